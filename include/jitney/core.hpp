@@ -1,0 +1,119 @@
+// What all of the header-only C++ layer shares: errors, dtypes and tensor views.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include <jitney/core.h>
+
+namespace jitney {
+
+class Error : public std::runtime_error {
+ public:
+  Error(jitney_status status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+
+  [[nodiscard]] jitney_status status() const noexcept { return status_; }
+
+ private:
+  jitney_status status_;
+};
+
+/// Throws this thread's last error unless `status` is JITNEY_OK.
+inline void check(jitney_status status) {
+  if (status != JITNEY_OK) throw Error(status, jitney_last_error());
+}
+
+inline constexpr jitney_dtype kUInt8{JITNEY_DTYPE_UINT, 8, 1};
+inline constexpr jitney_dtype kUInt64{JITNEY_DTYPE_UINT, 64, 1};
+inline constexpr jitney_dtype kInt16{JITNEY_DTYPE_INT, 16, 1};
+inline constexpr jitney_dtype kInt32{JITNEY_DTYPE_INT, 32, 1};
+inline constexpr jitney_dtype kInt64{JITNEY_DTYPE_INT, 64, 1};
+inline constexpr jitney_dtype kFloat8E4M3{JITNEY_DTYPE_FLOAT8_E4M3FN, 8, 1};
+inline constexpr jitney_dtype kFloat16{JITNEY_DTYPE_FLOAT, 16, 1};
+inline constexpr jitney_dtype kBFloat16{JITNEY_DTYPE_BFLOAT, 16, 1};
+inline constexpr jitney_dtype kFloat32{JITNEY_DTYPE_FLOAT, 32, 1};
+
+inline constexpr jitney_device kHost{JITNEY_DEVICE_CPU, 0};
+
+constexpr jitney_device gpu(int ordinal = 0) {
+  return {JITNEY_DEVICE_CUDA, ordinal};
+}
+
+/// A view of the caller's memory that keeps its own shape, and converts to `const jitney_tensor*`.
+class Tensor {
+ public:
+  static constexpr std::size_t kMaxRank = 8;
+
+  /// Strides count elements. Without them the tensor is dense and row-major.
+  Tensor(void* data, jitney_device device, jitney_dtype dtype, std::span<const int64_t> shape,
+         std::span<const int64_t> strides = {})
+      : view_{data, device, static_cast<int32_t>(shape.size()), dtype, nullptr, nullptr, 0} {
+    if (shape.size() > kMaxRank || (!strides.empty() && strides.size() != shape.size())) {
+      throw Error(JITNEY_ERROR_INVALID_ARGUMENT,
+                  "Tensor: expected at most 8 sizes, and no strides or one for each size");
+    }
+    int64_t dense_stride = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      shape_[axis] = shape[axis];
+      strides_[axis] = strides.empty() ? dense_stride : strides[axis];
+      dense_stride *= shape[axis];
+    }
+    point_at_own_arrays();
+  }
+
+  Tensor(void* data, jitney_device device, jitney_dtype dtype, std::initializer_list<int64_t> shape,
+         std::initializer_list<int64_t> strides = {})
+      : Tensor(data, device, dtype, std::span(shape), std::span(strides)) {}
+
+  Tensor(const Tensor& other) : view_(other.view_), shape_(other.shape_), strides_(other.strides_) {
+    point_at_own_arrays();
+  }
+
+  Tensor& operator=(const Tensor& other) {
+    if (this != &other) {
+      view_ = other.view_;
+      shape_ = other.shape_;
+      strides_ = other.strides_;
+      point_at_own_arrays();
+    }
+    return *this;
+  }
+
+  ~Tensor() = default;
+
+  operator const jitney_tensor*() const noexcept { return &view_; }
+  const jitney_tensor* operator->() const noexcept { return &view_; }
+
+ private:
+  void point_at_own_arrays() {
+    view_.shape = shape_.data();
+    view_.strides = strides_.data();
+  }
+
+  jitney_tensor view_;
+  std::array<int64_t, kMaxRank> shape_{};
+  std::array<int64_t, kMaxRank> strides_{};
+};
+
+namespace detail {
+
+/// Copies and frees text that the library returned.
+inline std::string take_string(char* text) {
+  const std::unique_ptr<char, decltype(&jitney_string_free)> owner(text, &jitney_string_free);
+  return text != nullptr ? text : "";
+}
+
+template <class Struct>
+Struct with_size(Struct fields) {
+  fields.struct_size = sizeof(Struct);
+  return fields;
+}
+
+}  // namespace detail
+}  // namespace jitney

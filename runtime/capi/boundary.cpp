@@ -1,0 +1,76 @@
+#include "runtime/capi/boundary.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <string>
+
+namespace jitney::core {
+namespace {
+
+constexpr std::size_t kMaxStructSize = 4096;  // beyond it, the field was never set
+
+thread_local std::string last_message;
+thread_local const char* last_error = "";
+
+jitney_status record(jitney_status status, std::string_view context, const char* what) noexcept {
+  try {
+    last_message = formatted("{}: {}", context, what);
+    last_error = last_message.c_str();
+  } catch (...) {
+    last_error = "out of memory";
+  }
+  return status;
+}
+
+}  // namespace
+
+jitney_status record_current_exception(std::string_view context) noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return record(error.status(), context, error.what());
+  } catch (const std::bad_alloc&) {
+    return record(JITNEY_ERROR_OUT_OF_MEMORY, context, "out of host memory");
+  } catch (const std::exception& error) {
+    return record(JITNEY_ERROR_INTERNAL, context, error.what());
+  } catch (...) {
+    return record(JITNEY_ERROR_INTERNAL, context, "an exception of unknown type");
+  }
+}
+
+void read_resized_struct(void* to, std::size_t known_size, const void* from, std::size_t given_size,
+                         std::string_view name) {
+  if (given_size == 0 || given_size > kMaxStructSize || given_size % sizeof(std::size_t) != 0) {
+    refuse("{}.struct_size: expected the size of the struct ({} in this release), got {}", name,
+           known_size, given_size);
+  }
+  const auto* bytes = static_cast<const std::byte*>(from);
+  const std::size_t shared_size = std::min(known_size, given_size);
+  if (std::any_of(bytes + shared_size, bytes + given_size,
+                  [](std::byte byte) { return byte != std::byte{0}; })) {
+    refuse("{}: expected the {} bytes that jitney {} knows, got {} with a later field set", name,
+           known_size, jitney_version(), given_size);
+  }
+  std::memcpy(to, from, shared_size);
+}
+
+char* give_string(std::string_view text) {
+  char* copy = new char[text.size() + 1]{};
+  text.copy(copy, text.size());
+  return copy;
+}
+
+}  // namespace jitney::core
+
+const char* jitney_version(void) {
+  return JITNEY_VERSION_TEXT;
+}
+
+const char* jitney_last_error(void) {
+  return jitney::core::last_error;
+}
+
+void jitney_string_free(char* text) {
+  delete[] text;
+}

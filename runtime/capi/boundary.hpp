@@ -1,0 +1,52 @@
+// What every function of the C ABI does on its way in and out.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#include "runtime/base/error.hpp"
+
+namespace jitney::core {
+
+/// Makes the exception in flight this thread's last error, after "<context>: ".
+jitney_status record_current_exception(std::string_view context) noexcept;
+
+/// Runs `body`, and lets no exception out.
+template <class Body>
+jitney_status guarded(std::string_view context, Body&& body) noexcept {
+  try {
+    std::forward<Body>(body)();
+    return JITNEY_OK;
+  } catch (...) {
+    return record_current_exception(context);
+  }
+}
+
+template <class T>
+T& required(T* pointer, std::string_view name) {
+  if (pointer == nullptr) refuse("{}: expected a pointer, got NULL", name);
+  return *pointer;
+}
+
+/// Copies a struct of another release's size over the zeroed `known_size` bytes at `to`.
+void read_resized_struct(void* to, std::size_t known_size, const void* from, std::size_t given_size,
+                         std::string_view name);
+
+/// The caller's struct in this release's layout, with zeros for the fields that it lacks.
+template <class Struct>
+Struct read_struct(const Struct* given, std::string_view name) {
+  static_assert(std::has_unique_object_representations_v<Struct>,
+                "padding holds garbage, so a later field could never take its place");
+  if (required(given, name).struct_size == sizeof(Struct)) [[likely]] {
+    return *given;
+  }
+  Struct fields{};
+  read_resized_struct(&fields, sizeof fields, given, given->struct_size, name);
+  return fields;
+}
+
+/// A copy of `text` for the caller to pass to jitney_string_free().
+char* give_string(std::string_view text);
+
+}  // namespace jitney::core

@@ -1,0 +1,78 @@
+#include "runtime/cuda/function.hpp"
+
+#include <array>
+
+#include "runtime/base/error.hpp"
+
+namespace jitney::core::cuda {
+
+Function::Function(const Device& device, std::span<const std::byte> cubin,
+                   const std::string& symbol)
+    : device_(device) {
+  const ContextScope context(device);
+  CUlibrary library = nullptr;
+  driver().LibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+  driver().LibraryGetKernel(&kernel_, library, symbol.c_str());
+
+  // The driver loads lazily. Asking for the function makes a bad cubin fail here, not at a launch.
+  CUfunction loaded = nullptr;
+  driver().KernelGetFunction(&loaded, kernel_);
+
+  int limit = 0;
+  driver().KernelGetAttribute(&limit, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel_,
+                              device.handle);
+  shared_limit_ = limit;
+}
+
+void Function::launch(const LaunchShape& shape, CUstream stream, void** arguments) const {
+  if (shape.shared_bytes > shared_limit_.load(std::memory_order_acquire)) [[unlikely]] {
+    raise_shared_limit(shape.shared_bytes);
+  }
+
+  std::array<CUlaunchAttribute, 3> attributes;
+  unsigned used = 0;
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+    attributes[used] = {.id = id};
+    return attributes[used++].value;
+  };
+  if (const auto [x, y, z] = shape.cluster; x != 1 || y != 1 || z != 1) {
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {x, y, z};
+  }
+  if (shape.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  if (shape.dependent && device_.has_dependent_launch()) {
+    add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        .programmaticStreamSerializationAllowed = 1;
+  }
+
+  const CUlaunchConfig config{.gridDimX = shape.grid.x,
+                              .gridDimY = shape.grid.y,
+                              .gridDimZ = shape.grid.z,
+                              .blockDimX = shape.block.x,
+                              .blockDimY = shape.block.y,
+                              .blockDimZ = shape.block.z,
+                              .sharedMemBytes = shape.shared_bytes,
+                              .hStream = stream,
+                              .attrs = attributes.data(),
+                              .numAttrs = used};
+  // The driver takes a CUkernel here, and finds its function in the stream's context.
+  driver().LaunchKernelEx(&config, reinterpret_cast<CUfunction>(kernel_), arguments, nullptr);
+}
+
+// The limit never falls, or one thread's small launch could break another's large one.
+void Function::raise_shared_limit(unsigned bytes) const {
+  const std::scoped_lock lock(shared_limit_mutex_);
+  if (bytes <= shared_limit_) return;
+  int static_bytes = 0;
+  driver().KernelGetAttribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel_,
+                              device_.handle);
+  const auto available = static_cast<unsigned>(device_.max_shared_bytes - static_bytes);
+  if (bytes > available) {
+    refuse("shared memory: expected at most the {} bytes that {} has for this kernel, got {}",
+           available, device_.name, bytes);
+  }
+  driver().KernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                              static_cast<int>(bytes), kernel_, device_.handle);
+  shared_limit_.store(bytes, std::memory_order_release);
+}
+
+}  // namespace jitney::core::cuda

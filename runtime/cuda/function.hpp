@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "runtime/cuda/device.hpp"
+
+namespace jitney::core::cuda {
+
+struct Extent {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+};
+
+struct LaunchShape {
+  Extent grid;  // in blocks
+  Extent block;
+  Extent cluster;  // 1 x 1 x 1 launches without clusters
+  unsigned shared_bytes = 0;
+  bool cooperative = false;
+  /// The kernel may start before its predecessor ends, and waits for it itself. GPUs without
+  /// programmatic dependent launch run the two in order.
+  bool dependent = false;
+};
+
+/// A kernel loaded for one device. Its code is never unloaded, since a graph may still use it.
+class Function {
+ public:
+  /// Allowed during stream capture. The driver keeps its own copy of `cubin`.
+  Function(const Device& device, std::span<const std::byte> cubin, const std::string& symbol);
+
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] CUkernel handle() const { return kernel_; }
+
+  /// Needs a ContextScope of the device. Locks only to raise the limit on shared memory.
+  void launch(const LaunchShape& shape, CUstream stream, void** arguments) const;
+
+ private:
+  void raise_shared_limit(unsigned bytes) const;
+
+  const Device& device_;
+  CUkernel kernel_ = nullptr;
+  mutable std::atomic<unsigned> shared_limit_{0};
+  mutable std::mutex shared_limit_mutex_;
+};
+
+}  // namespace jitney::core::cuda

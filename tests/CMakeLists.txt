@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Test code is mostly GoogleTest's macros, and optimising those takes longer than running them.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(jitney_test_support STATIC ${support_sources})
+target_link_libraries(jitney_test_support PUBLIC jitney_base GTest::gmock GTest::gtest)
+
+# jitney_add_test(<name> <source>...) builds bin/<name>_test, with the library's insides linked in.
+function(jitney_add_test name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE jitney_core jitney_test_support GTest::gtest_main)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,16 @@
+#include "tests/support/gpu_test.hpp"
+
+#include <cstdlib>
+
+namespace jitney::testing {
+
+void GpuTest::SetUp() {
+  if (core::cuda::device_count() == 0) {
+    ASSERT_EQ(std::getenv("JITNEY_TEST_REQUIRE_GPU"), nullptr) << "there is no usable GPU";
+    GTEST_SKIP() << "needs a GPU";
+  }
+  context_.emplace(core::cuda::device(0));
+  stream_ = core::cuda::make_stream();
+}
+
+}  // namespace jitney::testing

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include <gtest/gtest.h>
+
+#include "runtime/cuda/device.hpp"
+#include "runtime/cuda/resources.hpp"
+
+namespace jitney::testing {
+
+/// A fixture with a context and a stream on GPU 0. With no GPU the test is skipped, or fails if
+/// JITNEY_TEST_REQUIRE_GPU is set.
+class GpuTest : public ::testing::Test {
+ protected:
+  void SetUp() override;
+
+  [[nodiscard]] CUstream stream() const { return stream_.get(); }
+  void synchronize() const { core::cuda::driver().StreamSynchronize(stream()); }
+
+ private:
+  std::optional<core::cuda::ContextScope> context_;
+  core::cuda::Stream stream_;
+};
+
+}  // namespace jitney::testing

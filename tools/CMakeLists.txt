@@ -1,0 +1,1 @@
+# The jitney command, and the references that it shares with the tests.
