@@ -1,4 +1,3 @@
-find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Test code is mostly GoogleTest's macros, and optimising those takes longer than running them.

@@ -1,0 +1,74 @@
+# Sets JITNEY_CUDA_INCLUDE_DIR and JITNEY_NVRTC_LIBRARY, both from one toolkit, or else from NVIDIA's
+# wheels. FindCUDAToolkit needs nvcc, and can pair one toolkit's headers with another's NVRTC.
+set(JITNEY_CUDA_ROOT "" CACHE PATH "The CUDA toolkit to build with; empty to search for one")
+
+# Takes the toolkit at `root` if it has the driver's headers and NVRTC, of CUDA 12.4 or later.
+function(jitney_try_cuda root)
+  set(version "")
+  foreach(prefix IN ITEMS ${root} ${root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux)
+    if(NOT version AND EXISTS ${prefix}/include/cudaTypedefs.h AND EXISTS ${prefix}/include/nvrtc.h)
+      set(headers ${prefix}/include)
+      file(STRINGS ${headers}/cuda.h version REGEX "^#define CUDA_VERSION ")
+      string(REGEX MATCH "[0-9]+" version "${version}")
+    endif()
+  endforeach()
+  if(NOT version GREATER_EQUAL 12040)
+    return()
+  endif()
+  math(EXPR major "${version} / 1000")
+  foreach(folder IN ITEMS lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
+    if(EXISTS ${root}/${folder}/libnvrtc.so.${major})
+      set(JITNEY_CUDA_INCLUDE_DIR ${headers} PARENT_SCOPE)
+      set(JITNEY_NVRTC_LIBRARY ${root}/${folder}/libnvrtc.so.${major} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+endfunction()
+
+function(jitney_install_cuda_wheels folder)
+  set(wheels "cuda-toolkit[cudart,crt,cccl,nvrtc]==13.0.2")
+  message(STATUS "jitney: no CUDA toolkit of 12.4 or later; installing ${wheels} in ${folder}")
+  find_program(JITNEY_PIP_PYTHON python3)
+  # Renamed once complete, so that an interrupted download is not taken for a toolkit.
+  file(REMOVE_RECURSE ${folder} ${folder}.part)
+  execute_process(
+    COMMAND ${JITNEY_PIP_PYTHON} -m pip install --quiet --target ${folder}.part "${wheels}"
+    RESULT_VARIABLE result ERROR_VARIABLE log)
+  if(NOT result EQUAL 0)
+    message(FATAL_ERROR "Found no CUDA toolkit of 12.4 or later, and pip could not install "
+      "${wheels}: ${log}\nInstall python3-pip; or NVIDIA's packages cuda-cudart-dev-13-0 and "
+      "cuda-nvrtc-dev-13-0; or name a toolkit with -DJITNEY_CUDA_ROOT=<folder>.")
+  endif()
+  file(RENAME ${folder}.part ${folder})
+endfunction()
+
+unset(JITNEY_CUDA_INCLUDE_DIR CACHE)
+if(JITNEY_CUDA_ROOT)
+  jitney_try_cuda(${JITNEY_CUDA_ROOT})
+  if(NOT JITNEY_NVRTC_LIBRARY)
+    message(FATAL_ERROR "JITNEY_CUDA_ROOT: expected include/cuda.h, include/nvrtc.h and "
+      "lib/libnvrtc.so.* of CUDA 12.4 or later in ${JITNEY_CUDA_ROOT}")
+  endif()
+else()
+  find_program(nvcc nvcc NO_CACHE)
+  set(nvcc_root "")
+  if(nvcc)
+    cmake_path(GET nvcc PARENT_PATH nvcc_root)
+    cmake_path(GET nvcc_root PARENT_PATH nvcc_root)
+  endif()
+  # pip puts the build's requirements, NVIDIA's wheels among them, on the prefix path.
+  set(cuda_wheels ${PROJECT_BINARY_DIR}/cuda)
+  set(wheel_roots ${CMAKE_PREFIX_PATH} ${cuda_wheels})
+  list(TRANSFORM wheel_roots APPEND /nvidia/cu13)
+  foreach(root IN ITEMS ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${nvcc_root}
+                        /usr/local/cuda $ENV{CONDA_PREFIX} /usr ${wheel_roots})
+    if(NOT JITNEY_NVRTC_LIBRARY)
+      jitney_try_cuda(${root})
+    endif()
+  endforeach()
+  if(NOT JITNEY_NVRTC_LIBRARY)
+    jitney_install_cuda_wheels(${cuda_wheels})
+    jitney_try_cuda(${cuda_wheels}/nvidia/cu13)
+  endif()
+endif()
+message(STATUS "jitney: CUDA headers in ${JITNEY_CUDA_INCLUDE_DIR}, NVRTC ${JITNEY_NVRTC_LIBRARY}")
