@@ -1,1 +1,2 @@
 # The jitney command, and the references that it shares with the tests.
+add_subdirectory(cli)

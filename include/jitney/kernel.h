@@ -1,0 +1,98 @@
+/* Your own kernels, compiled and cached like the built-in ones. docs/kernels.md is the manual.
+ *
+ * A kernel is also its own future: creating it starts the work in the background. All functions
+ * here are thread-safe, except that destroying a kernel must be the last call on it, and all may
+ * run during stream capture. */
+#ifndef JITNEY_KERNEL_H
+#define JITNEY_KERNEL_H
+
+#include <jitney/core.h>
+
+typedef struct jitney_kernel jitney_kernel;
+
+/* A header that is in memory, under the name that #include uses. */
+typedef struct jitney_header {
+  const char* name;
+  const char* text;
+} jitney_header;
+
+/* Give exactly one of `code`, `source` and `op`. */
+typedef struct jitney_kernel_options {
+  size_t struct_size;
+  const char* code;   /* CUDA C++ text */
+  const char* source; /* the path of a file of it */
+  const char* entry;  /* the __global__ function in either, such as "scale<float, 4>" */
+
+  const char* const* defines; /* "NAME" or "NAME=VALUE" */
+  size_t define_count;
+  const char* const* options; /* NVRTC's, such as "--use_fast_math" */
+  size_t option_count;
+  const char* const* include_paths; /* the toolkit's headers need none */
+  size_t include_path_count;
+  const jitney_header* headers;
+  size_t header_count;
+
+  const char* op; /* a built-in op, to have its kernels ready before its first call */
+  /* The op's parameters as JSON, such as {"top_k": 2048}. As in a manifest, a list or a parameter
+   * left out stands for several kernels: waiting covers them all, the other calls the first. */
+  const char* op_params;
+
+  /* The target, such as "sm_90a"; default the device's. With one, only launching needs a GPU. */
+  const char* arch;
+  /* The GPU that runs it: {JITNEY_DEVICE_CUDA, ordinal}. Default the device of this thread's
+   * context, or GPU 0. With `arch` and no device, the first launch decides in the same way. */
+  jitney_device device;
+} jitney_kernel_options;
+
+/* A size of 0 means 1. */
+typedef struct jitney_extent {
+  uint32_t x, y, z;
+} jitney_extent;
+
+typedef struct jitney_launch_options {
+  size_t struct_size;
+  jitney_extent grid; /* in blocks. `grid.x` = 0 is an empty launch, which does nothing */
+  jitney_extent block;
+  jitney_extent cluster; /* in blocks; needs sm_90 */
+  uint32_t shared_bytes; /* dynamic shared memory; more than 48 KiB needs no further call */
+  int32_t cooperative;   /* non-zero: the grid may synchronise */
+  /* Non-zero: programmatic dependent launch, where the GPU has it. The kernel may start before its
+   * predecessor ends, and must wait for it with `griddepcontrol.wait`. */
+  int32_t dependent;
+} jitney_launch_options;
+
+/* Copies `options`, reads the source and its headers, and returns without waiting for the compile.
+ * The files must stay as they are until the kernel is ready. */
+JITNEY_API jitney_status jitney_kernel_create(jitney_runtime* runtime,
+                                              const jitney_kernel_options* options,
+                                              jitney_kernel** kernel);
+
+/* Accepts NULL, and does not wait. Launches and graphs that use the kernel stay valid. */
+JITNEY_API void jitney_kernel_destroy(jitney_kernel* kernel);
+
+/* Sets `done` to 1 once the compile has ended, well or badly, else to 0. Does not block. */
+JITNEY_API jitney_status jitney_kernel_poll(jitney_kernel* kernel, int32_t* done);
+
+/* Waits for the compile, and loads the kernel if it has a device. Every call returns the same
+ * compile error, whose message holds NVRTC's log. The functions below wait in the same way. */
+JITNEY_API jitney_status jitney_kernel_wait(jitney_kernel* kernel);
+
+/* JSON, to free with jitney_string_free():
+ *   {"name": "scale<float, 4>", "symbol": "_Z5scale...", "arch": "sm_90", "status": "cached",
+ *    "nvrtc": "13.0", "milliseconds": 0.1, "cubin_bytes": 3752, "log": ""}
+ * Once it is loaded, also "device", "registers", "shared_bytes" (static), "local_bytes",
+ * "max_threads_per_block" and "parameter_sizes". */
+JITNEY_API jitney_status jitney_kernel_info(jitney_kernel* kernel, char** json);
+
+/* The bytes belong to the kernel, and last until it is destroyed. */
+JITNEY_API jitney_status jitney_kernel_cubin(jitney_kernel* kernel, const void** data,
+                                             size_t* size);
+
+/* Enqueues the kernel. `arguments[i]` points at the value of parameter i, of `sizes[i]` bytes.
+ * A count or a size that differs from the kernel's is refused. */
+JITNEY_API jitney_status jitney_kernel_launch(jitney_kernel* kernel,
+                                              const jitney_launch_options* options,
+                                              const void* const* arguments, const size_t* sizes,
+                                              size_t count, jitney_stream stream);
+
+#endif /* JITNEY_KERNEL_H */

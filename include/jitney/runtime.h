@@ -1,0 +1,89 @@
+/* The runtime: settings, the caches and the log. docs/cache.md describes the JSON and the files.
+ *
+ * All functions here are thread-safe. None calls into a stream, so all may run during stream
+ * capture. Text returned through a `char**` is the caller's, to free with jitney_string_free(). */
+#ifndef JITNEY_RUNTIME_H
+#define JITNEY_RUNTIME_H
+
+#include <jitney/core.h>
+
+enum {
+  JITNEY_LOG_WARNING = 1, /* the call goes on, but someone should look */
+  JITNEY_LOG_INFO = 2     /* a kernel was compiled or read from disk */
+};
+
+/* Runs only on a thread that is inside a call of jitney's, possibly on several at once. Messages
+ * of background work wait for the next such call that looks for a kernel. */
+typedef void (*jitney_log_fn)(void* user_data, int32_t level, const char* message);
+
+enum { JITNEY_SWITCH_DEFAULT = 0, JITNEY_SWITCH_ON = 1, JITNEY_SWITCH_OFF = 2 };
+
+/* A field left at zero takes the environment variable in its comment, then the default. */
+typedef struct jitney_runtime_options {
+  size_t struct_size;
+  /* JITNEY_CACHE_DIR; $XDG_CACHE_HOME/jitney or ~/.cache/jitney. "none" writes nothing to disk. */
+  const char* cache_dir;
+  /* JITNEY_CACHE_LAYERS: read-only caches under the writable one, separated by colons. */
+  const char* cache_layers;
+  /* JITNEY_NVRTC: the path of libnvrtc.so or of its folder, or "none"; else it is searched for. */
+  const char* nvrtc_path;
+  /* JITNEY_RECORD: a manifest, to which each kernel is added on its first use. */
+  const char* record_path;
+  jitney_log_fn log; /* never called after jitney_runtime_destroy() */
+  void* log_user_data;
+  uint64_t max_cache_bytes; /* JITNEY_CACHE_MAX_SIZE; 4 GiB */
+  int64_t lock_timeout_ms;  /* JITNEY_LOCK_TIMEOUT_MS: the wait for another's compile; 30,000 */
+  int32_t compile_threads;  /* JITNEY_COMPILE_THREADS; one for each core */
+  int32_t strict;           /* JITNEY_STRICT: JITNEY_SWITCH_ON makes a compile an error */
+} jitney_runtime_options;
+
+/* `options` may be NULL. Reads the environment, but opens neither the driver nor NVRTC. */
+JITNEY_API jitney_status jitney_runtime_create(const jitney_runtime_options* options,
+                                               jitney_runtime** runtime);
+
+/* Accepts NULL. The runtime's kernels, executors and captured graphs stay usable. */
+JITNEY_API void jitney_runtime_destroy(jitney_runtime* runtime);
+
+/* What this runtime has compiled or read from disk so far:
+ *   {"compiled": 1, "cached": 0, "failed": 0, "kernels": [{"name": "scale<float, 4>",
+ *    "arch": "sm_90", "status": "compiled", "milliseconds": 88.1}]} */
+JITNEY_API jitney_status jitney_runtime_statistics(jitney_runtime* runtime, char** json);
+
+/* A manifest of the kernels that this runtime was asked for, which jitney_prewarm() replays. */
+JITNEY_API jitney_status jitney_runtime_recording(jitney_runtime* runtime, char** json);
+
+/* The driver, GPUs, NVRTC, headers and cache folders in use, and "problems" with their remedies.
+ * Opens the driver and NVRTC. */
+JITNEY_API jitney_status jitney_runtime_diagnose(jitney_runtime* runtime, char** json);
+
+/* Gets one kernel of the report as JSON, on the thread that called jitney_prewarm(). A non-zero
+ * result starts no further kernel. */
+typedef int32_t (*jitney_progress_fn)(void* user_data, size_t done, size_t total, const char* json);
+
+/* Fills the disk cache. Needs no GPU if the request names the targets. Each key is optional:
+ *   {"manifests": ["kernels.json"], "kernels": [{"op": "stage"}], "model": "config.json",
+ *    "hot_buffer_sizes": [4096], "page_sizes": [64], "arch": "9.0;10.0", "jobs": 8,
+ *    "dry_run": false}
+ * Bad input fails the call before any work. A kernel that fails does not: see the report's counts,
+ *   {"compiled": 2, "cached": 5, "failed": 0, "missing": 0, "kernels": [...]}
+ * where "missing" is what a dry run or a cancelled one left undone. `progress` may be NULL. */
+JITNEY_API jitney_status jitney_prewarm(jitney_runtime* runtime, const char* request_json,
+                                        jitney_progress_fn progress, void* user_data,
+                                        char** report_json);
+
+/* Looks after the disk cache, beside any number of readers and writers. The commands are "ls",
+ * "stats" and "verify", whose argument is NULL; "prune", with a size such as "2G" or NULL for the
+ * runtime's cap; and "export" and "import", with the path of a bundle. */
+JITNEY_API jitney_status jitney_cache_command(jitney_runtime* runtime, const char* command,
+                                              const char* argument, char** report_json);
+
+/* The built-in ops, with their parameters and the values that those take. */
+JITNEY_API jitney_status jitney_list_ops(char** json);
+
+/* The sizes of a model with sparse attention, from its config.json or the folder that holds it:
+ *   {"top_k": 2048, "dtype": "bf16", "scale_format": "ue8m0", "layout": "linear",
+ *    "row_bytes": [656, 1152], "layers": 4, "reuses_selection": [false, false, true, true]}
+ * "layout" is "linear" or "dsv4". "row_bytes" has the FP8 row first. */
+JITNEY_API jitney_status jitney_read_model(const char* path, char** json);
+
+#endif /* JITNEY_RUNTIME_H */

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include <jitney/runtime.h>
+
+#include "runtime/cuda/function.hpp"
+#include "runtime/jit/op.hpp"
+
+namespace jitney::core {
+
+/// Settings, caches and the log. Thread-safe, and always owned by a std::shared_ptr: whatever
+/// outlives the call that was given the runtime keeps `shared_from_this()`.
+class Runtime : public std::enable_shared_from_this<Runtime> {
+ public:
+  explicit Runtime(const jitney_runtime_options& options);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  /// The op's kernel, valid for the life of the process. The first call for a set of values checks
+  /// them, then reads or compiles the kernel. Later calls only compare a few words.
+  const cuda::Function& op_function(const Op& op, const OpValues& values,
+                                    const cuda::Device& device) {
+    for (const LoadedOp* loaded = chain_of(op, values, device).load(std::memory_order_acquire);
+         loaded != nullptr; loaded = loaded->next) {
+      if (loaded->op == &op && loaded->device == &device && loaded->values == values) {
+        return *loaded->function;
+      }
+    }
+    return load_op(op, values, device);
+  }
+
+ private:
+  struct LoadedOp {
+    const Op* op;
+    const cuda::Device* device;
+    OpValues values;
+    const cuda::Function* function;
+    const LoadedOp* next;
+  };
+  using Chain = std::atomic<const LoadedOp*>;  // only ever grows, so readers need no lock
+
+  Chain& chain_of(const Op& op, const OpValues& values, const cuda::Device& device) {
+    auto sum = reinterpret_cast<std::uintptr_t>(&op) + device.ordinal;
+    for (const int64_t value : values) sum += value;
+    return chains_[sum % chains_.size()];
+  }
+
+  const cuda::Function& load_op(const Op& op, const OpValues& values, const cuda::Device& device);
+
+  std::array<Chain, 61> chains_{};
+};
+
+}  // namespace jitney::core

@@ -1,0 +1,26 @@
+#include "tools/cli/command.hpp"
+
+#include <cstdio>
+
+namespace jitney::cli {
+namespace {
+
+void print_warning(void* /*user_data*/, int32_t level, const char* message) {
+  if (level == JITNEY_LOG_WARNING) std::fprintf(stderr, "jitney: warning: %s\n", message);
+}
+
+}  // namespace
+
+Option cache_dir_option(std::string& cache_dir) {
+  return {"--cache-dir", "The cache; default JITNEY_CACHE_DIR, else ~/.cache/jitney", &cache_dir};
+}
+
+Option json_option(bool& json) {
+  return {"--json", "Print the result as JSON", &json};
+}
+
+Runtime open_runtime(const std::string& cache_dir) {
+  return Runtime({.cache_dir = cache_dir.c_str(), .log = print_warning});
+}
+
+}  // namespace jitney::cli
