@@ -39,17 +39,26 @@
   X(StreamCreate, 2000)                     \
   X(StreamDestroy, 4000)                    \
   X(StreamSynchronize, 2000)                \
+  X(StreamGetId, 12000)                     \
   X(StreamWaitEvent, 3020)                  \
   X(EventCreate, 2000)                      \
   X(EventDestroy, 4000)                     \
   X(EventRecord, 2000)                      \
+  X(EventQuery, 2000)                       \
   X(EventSynchronize, 2000)                 \
   X(EventElapsedTime, 2000)                 \
                                             \
   X(ThreadExchangeStreamCaptureMode, 10010) \
   X(StreamBeginCapture, 10010)              \
   X(StreamEndCapture, 10000)                \
+  X(StreamIsCapturing, 10000)               \
+  X(GraphClone, 10000)                      \
+  X(GraphGetRootNodes, 10000)               \
+  X(GraphAddKernelNode, 12000)              \
+  X(GraphAddDependencies, 12030)            \
   X(GraphDestroy, 10000)                    \
   X(GraphInstantiateWithFlags, 11040)       \
+  X(GraphExecKernelNodeSetParams, 12000)    \
+  X(GraphUpload, 11010)                     \
   X(GraphExecDestroy, 10000)                \
   X(GraphLaunch, 10000)
