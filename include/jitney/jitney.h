@@ -2,8 +2,11 @@
 #ifndef JITNEY_JITNEY_H
 #define JITNEY_JITNEY_H
 
+#include <jitney/buffer.h>
 #include <jitney/core.h>
+#include <jitney/executor.h>
 #include <jitney/kernel.h>
+#include <jitney/ladder.h>
 #include <jitney/ops.h>
 #include <jitney/runtime.h>
 

@@ -1,7 +1,11 @@
 // All of jitney's header-only C++ layer.
 #pragma once
 
+#include <jitney/buffer.hpp>
 #include <jitney/core.hpp>
+#include <jitney/decode.hpp>
+#include <jitney/executor.hpp>
 #include <jitney/jitney.h>
 #include <jitney/kernel.hpp>
+#include <jitney/ladder.hpp>
 #include <jitney/runtime.hpp>

@@ -1,0 +1,39 @@
+/* The process-wide pool of input buffers, keyed by name, element count, dtype and device.
+ *
+ * All functions here are thread-safe, and may run during stream capture. */
+#ifndef JITNEY_BUFFER_H
+#define JITNEY_BUFFER_H
+
+#include <jitney/core.h>
+
+/* A lease on an entry of the pool. The entry stays where it is until its last lease ends. */
+typedef struct jitney_buffer jitney_buffer;
+
+typedef struct jitney_buffer_args {
+  size_t struct_size;
+  const char* name;
+  /* The view that is wanted. If the pool has no such entry, this memory becomes the entry; with
+   * NULL data the pool allocates it, uninitialised. Host memory needs no GPU. */
+  const jitney_tensor* tensor;
+  /* What keeps that memory alive. Unless the call fails, `release` gets `owner` exactly once: at
+   * once if the entry was there already, else on the thread that ends the entry's last lease. */
+  void* owner;
+  void (*release)(void* owner);
+} jitney_buffer_args;
+
+/* Refuses a view that would reach memory outside the entry. */
+JITNEY_API jitney_status jitney_buffer_acquire(const jitney_buffer_args* args,
+                                               jitney_buffer** buffer);
+
+/* The entry's memory in the shape and strides that were asked for, valid as long as the lease.
+ * `owner`, unless NULL, receives the entry's owner, which is NULL if the pool allocated it. */
+JITNEY_API const jitney_tensor* jitney_buffer_view(const jitney_buffer* buffer, void** owner);
+
+/* Ends a lease. Accepts NULL. */
+JITNEY_API void jitney_buffer_release(jitney_buffer* buffer);
+
+/* While sharing is off, each new lease gets an entry of its own. Returns the previous setting,
+ * which starts as 1. */
+JITNEY_API int32_t jitney_buffer_set_sharing(int32_t enabled);
+
+#endif /* JITNEY_BUFFER_H */
