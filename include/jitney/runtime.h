@@ -27,6 +27,9 @@ typedef struct jitney_runtime_options {
   const char* cache_layers;
   /* JITNEY_NVRTC: the path of libnvrtc.so or of its folder, or "none"; else it is searched for. */
   const char* nvrtc_path;
+  /* JITNEY_TOOLKIT_INCLUDE: the folders of CUDA's headers, or "none"; else they are searched for.
+   */
+  const char* toolkit_include;
   /* JITNEY_RECORD: a manifest, to which each kernel is added on its first use. */
   const char* record_path;
   jitney_log_fn log; /* never called after jitney_runtime_destroy() */

@@ -1,8 +1,31 @@
 #include <jitney/runtime.h>
 
+#include "runtime/base/text.hpp"
+#include "runtime/cache/upkeep.hpp"
+#include "runtime/capi/give_json.hpp"
 #include "runtime/capi/handles.hpp"
+#include "runtime/jit/build.hpp"
 
 using namespace jitney::core;
+
+namespace {
+
+Json run_cache_command(DiskCache& cache, std::string_view command, const char* argument) {
+  if (command == "prune") {
+    return prune_entries(cache, argument != nullptr ? parse_byte_size(argument, "max_size")
+                                                    : cache.settings().max_bytes);
+  }
+  if (command == "export") return export_bundle(cache, &required(argument, "argument"));
+  if (command == "import") return import_bundle(cache, &required(argument, "argument"));
+  if (command != "ls" && command != "stats" && command != "verify") {
+    refuse("command: expected ls, stats, verify, prune, export or import, got {}", command);
+  }
+  if (argument != nullptr) refuse("argument: expected NULL for {}, got {}", command, argument);
+  if (command == "ls") return list_entries(cache);
+  return command == "stats" ? cache_statistics(cache) : verify_entries(cache);
+}
+
+}  // namespace
 
 jitney_status jitney_runtime_create(const jitney_runtime_options* options,
                                     jitney_runtime** runtime) {
@@ -14,5 +37,25 @@ jitney_status jitney_runtime_create(const jitney_runtime_options* options,
 }
 
 void jitney_runtime_destroy(jitney_runtime* runtime) {
+  if (runtime != nullptr) runtime->runtime->services().log.close();
   delete runtime;
+}
+
+jitney_status jitney_runtime_statistics(jitney_runtime* runtime, char** json) {
+  return give_json("runtime_statistics", json,
+                   [&] { return unwrap(runtime).services().statistics.report(); });
+}
+
+jitney_status jitney_runtime_recording(jitney_runtime* runtime, char** json) {
+  return give_json("runtime_recording", json,
+                   [&] { return unwrap(runtime).services().recording.manifest(); });
+}
+
+jitney_status jitney_cache_command(jitney_runtime* runtime, const char* command,
+                                   const char* argument, char** report_json) {
+  return give_json("cache", report_json, [&] {
+    Services& services = unwrap(runtime).services();
+    const LogDelivery delivery(services.log);
+    return run_cache_command(services.compiler.cache(), &required(command, "command"), argument);
+  });
 }

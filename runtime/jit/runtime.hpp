@@ -4,14 +4,22 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <forward_list>
+#include <map>
 #include <memory>
 
 #include <jitney/runtime.h>
 
+#include "runtime/base/hash.hpp"
 #include "runtime/cuda/function.hpp"
 #include "runtime/jit/op.hpp"
 
 namespace jitney::core {
+
+class Build;
+class Workers;
+struct KernelSpec;
+struct Services;
 
 /// Settings, caches and the log. Thread-safe, and always owned by a std::shared_ptr: whatever
 /// outlives the call that was given the runtime keeps `shared_from_this()`.
@@ -35,6 +43,13 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     return load_op(op, values, device);
   }
 
+  /// The kernel's build, from the memory cache or else new and not started. It is for the spec's
+  /// own target if that has one, and otherwise for `device`, which may then not be null.
+  std::shared_ptr<Build> build(KernelSpec spec, const cuda::Device* device);
+
+  [[nodiscard]] Services& services() const { return *services_; }
+  [[nodiscard]] Workers& workers() const { return *workers_; }
+
  private:
   struct LoadedOp {
     const Op* op;
@@ -54,6 +69,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const cuda::Function& load_op(const Op& op, const OpValues& values, const cuda::Device& device);
 
   std::array<Chain, 61> chains_{};
+  std::forward_list<LoadedOp> loaded_ops_;
+  std::map<Digest, std::shared_ptr<Build>> builds_;
+  std::shared_ptr<Services> services_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace jitney::core

@@ -1,0 +1,83 @@
+// Files and folders. Failures are JITNEY_ERROR_IO, and name the path and the system's reason.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace jitney::core {
+
+/// An open file. It is closed on exec.
+class File {
+ public:
+  /// Never blocks on a FIFO. Where this fails the result is false, and errno says why.
+  static File open(const std::string& path, int flags);
+
+  File() = default;
+  File(File&& other) noexcept { *this = std::move(other); }
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] uint64_t size() const;
+
+  /// Shorter than `count` only at the end of the file.
+  [[nodiscard]] std::string read_at(uint64_t offset, std::size_t count) const;
+  void write(std::string_view bytes) const;
+
+  /// Network file systems report a failed write only here.
+  void close();
+
+ private:
+  int descriptor_ = -1;
+  std::string path_;
+};
+
+/// A file that appears under its name whole, or not at all.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  [[nodiscard]] const File& file() const { return file_; }
+  void publish();
+
+ private:
+  std::string path_;
+  std::string temporary_path_;  // "<path>.<random>.tmp"
+  File file_;
+};
+
+void write_atomically(const std::string& path, std::string_view bytes);
+
+/// Reads a file or a pipe that the user named. One that is missing or too long is bad input.
+std::string read_input(const std::string& path, std::size_t max_bytes);
+
+[[noreturn]] void fail_on_file(std::string_view action, const std::string& path);
+
+bool is_file(const std::string& path);
+bool is_folder(const std::string& path);
+
+/// The names in a folder, sorted. None if it cannot be read.
+std::vector<std::string> names_in(const std::string& folder);
+
+/// Creates the folder and its parents, writable by their owner alone.
+void make_folders(const std::string& path);
+
+std::string folder_of(std::string_view path);
+std::string_view file_name_of(std::string_view path);
+
+/// `path` if it is absolute, else `path` under `folder`, or under the working directory for "".
+std::string absolute_path(const std::string& path, const std::string& folder = "");
+
+/// The path with no links or dots in it, or nothing if it does not exist.
+std::optional<std::string> real_path(const std::string& path);
+
+}  // namespace jitney::core

@@ -1,0 +1,38 @@
+// What makes the library safe to fork, and safe to exit, while other threads are inside it.
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+namespace jitney::core {
+
+/// The one lock of the compiler and the caches. Having only one is what lets fork() take it, so
+/// that a child inherits whole data and no held lock. Hold it briefly: never over I/O, a compile
+/// or a caller's callback.
+class ProcessLock {
+ public:
+  ProcessLock();
+
+  /// Releases the lock until `ready` holds. Whoever makes it hold calls notify().
+  void wait_until(const std::function<bool()>& ready);
+  void notify() const;
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+};
+
+/// Marks a thread as inside NVRTC, whose locks a child must not inherit, and whose statics exit()
+/// must not destroy under it. Both wait for these scopes to end. Once exit() has begun, opening one
+/// on another thread fails.
+class CompilerScope {
+ public:
+  CompilerScope();
+  CompilerScope(const CompilerScope&) = delete;
+  CompilerScope& operator=(const CompilerScope&) = delete;
+  ~CompilerScope();
+};
+
+/// The cores that this process may use, by its affinity and its container's quota.
+int usable_cores();
+
+}  // namespace jitney::core

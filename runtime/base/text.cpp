@@ -1,0 +1,85 @@
+#include "runtime/base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "runtime/base/error.hpp"
+
+namespace jitney::core {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+    if (end > start) parts.emplace_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+uint64_t parse_byte_size(std::string_view text, std::string_view what) {
+  const std::string_view size = trimmed(text);
+  double number = -1;
+  const char* end = std::from_chars(size.begin(), size.end(), number).ptr;
+  const std::string unit = lower_case(trimmed({end, size.end()}));
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    const bool matches = unit == prefix || unit == prefix + "b" || unit == prefix + "ib" ||
+                         unit == prefix + "i";  // as Kubernetes writes it
+    if (matches && number >= 0 && number < 0x1p63) return static_cast<uint64_t>(number);
+    number *= 1024;
+  }
+  refuse("{}: expected a size such as 500M or 2G, got \"{}\"", what, text);
+}
+
+std::string byte_size_text(uint64_t bytes) {
+  if (bytes < 1024) return formatted("{} B", bytes);
+  const int power = std::ilogb(bytes) / 10;
+  return formatted("{:.1f} {}iB", std::ldexp(bytes, -10 * power), "KMGTPE"[power - 1]);
+}
+
+std::string cuda_version_text(int version) {
+  return formatted("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace jitney::core

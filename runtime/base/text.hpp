@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jitney::core {
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string_view without_bom(std::string_view text);
+
+/// Splits at each of the `separators`, and drops the empty parts.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
+
+/// Nothing unless the whole of `text` is a decimal integer.
+std::optional<int64_t> parse_integer(std::string_view text);
+
+/// "500M", "1.5 GiB" or "4096"; each unit is 1024 of the one before. `what` names it in an error.
+uint64_t parse_byte_size(std::string_view text, std::string_view what);
+
+/// "1.5 GiB".
+std::string byte_size_text(uint64_t bytes);
+
+/// "12.4" for 12040.
+std::string cuda_version_text(int version);
+
+/// The variable's value, or "" if it is not set.
+std::string environment(const char* name);
+
+}  // namespace jitney::core

@@ -1,0 +1,66 @@
+// One cache on disk:
+//
+//   <root>/v1/<the request's first two digits>/<request>-<target>-<toolchain>.entry
+//
+// with a .lock beside an entry that is being compiled, and a .tmp beside one that is being written.
+// There is no index, so nothing can go out of step, and any file may be deleted at any time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/cache/entry.hpp"
+
+namespace jitney::core {
+
+struct StoredEntry {
+  EntryKey key;
+  uint64_t bytes;
+  int64_t last_used;  // nanoseconds since 1970
+};
+
+struct Pruning {
+  uint64_t removed = 0;
+  uint64_t removed_bytes = 0;
+  uint64_t kept = 0;
+  uint64_t kept_bytes = 0;
+};
+
+class CacheFolder {
+ public:
+  struct Reading {
+    std::optional<Entry> entry;
+    bool damaged = false;  // as opposed to missing or unreadable
+  };
+
+  explicit CacheFolder(std::string root) : root_(std::move(root)) {}
+
+  [[nodiscard]] const std::string& root() const { return root_; }
+  [[nodiscard]] std::string path_of(const EntryKey& key) const;
+
+  /// An I/O error is a miss.
+  [[nodiscard]] Reading read(const EntryKey& key) const;
+  /// The request's entries, for all targets and toolchains.
+  [[nodiscard]] std::vector<EntryKey> keys_of(const Digest& request) const;
+  [[nodiscard]] std::vector<StoredEntry> list() const;
+
+  /// Returns the entry's size. Fails with JITNEY_ERROR_IO.
+  uint64_t write(const Entry& entry) const;
+  void mark_used(const EntryKey& key) const;
+  bool remove(const EntryKey& key) const;
+
+  /// If the entries take more than `max_bytes`, removes the least recently used until they take at
+  /// most `goal_bytes`, but never `spared`. Also removes what dead processes left behind.
+  Pruning prune(uint64_t max_bytes, uint64_t goal_bytes,
+                const std::optional<EntryKey>& spared = std::nullopt) const;
+
+ private:
+  [[nodiscard]] std::string folder_for(const Digest& request) const;
+  [[nodiscard]] std::vector<StoredEntry> scan(bool remove_litter) const;
+
+  std::string root_;
+};
+
+}  // namespace jitney::core

@@ -1,0 +1,52 @@
+// A cache entry: one compiled kernel. Integers are little-endian.
+//
+//   entry   = "jitney\0\1" size:u64 checksum:u128 body      size counts the whole entry,
+//   body    = request:u128 toolchain:u128 nvrtc:u64          and the checksum is XXH3-128 of body
+//             created:u64 target name symbol log cubin
+//   target, name, symbol, log, cubin = length:u64 bytes
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/base/hash.hpp"
+#include "runtime/base/target.hpp"
+
+namespace jitney::core {
+
+class File;
+
+struct EntryKey {
+  Digest request;
+  Target target;
+  Digest toolchain;
+
+  /// "<request>-sm_90-<toolchain>.entry".
+  [[nodiscard]] std::string file_name() const;
+  static std::optional<EntryKey> from_file_name(std::string_view name);
+
+  auto operator<=>(const EntryKey&) const = default;
+};
+
+struct Entry {
+  EntryKey key;
+  int nvrtc_version = 0;
+  uint64_t created = 0;  // nanoseconds since 1970
+  std::string name;      // as the user wrote it
+  std::string symbol;
+  std::string log;
+  std::string cubin;
+};
+
+std::string serialize(const Entry& entry);
+
+/// Nothing unless `bytes` are exactly one sound entry.
+std::optional<Entry> parse_entry(std::string_view bytes);
+
+/// The bytes of the entry that starts at `offset`, by its own size. None if no entry starts there.
+std::string read_entry_bytes(const File& file, uint64_t offset);
+
+}  // namespace jitney::core

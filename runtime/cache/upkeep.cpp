@@ -1,0 +1,172 @@
+#include "runtime/cache/upkeep.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+
+namespace jitney::core {
+namespace {
+
+constexpr std::string_view kBundleMagic = "jitbndl\1";
+constexpr std::size_t kBundleHeaderBytes = kBundleMagic.size() + sizeof(uint64_t);
+
+// Calls `visit(folder, stored, reading)` for each entry that is still there when its turn comes.
+template <class Visit>
+void read_each(const DiskCache& cache, Visit visit) {
+  for (const CacheFolder& folder : cache.folders()) {
+    for (const StoredEntry& stored : folder.list()) {
+      const CacheFolder::Reading reading = folder.read(stored.key);
+      if (reading.entry || is_file(folder.path_of(stored.key))) visit(folder, stored, reading);
+    }
+  }
+}
+
+std::string bundle_header(uint64_t count) {
+  return std::string(kBundleMagic).append(reinterpret_cast<const char*>(&count), sizeof count);
+}
+
+uint64_t read_bundle_header(const File& file, const std::string& path) {
+  const std::string header = file.read_at(0, kBundleHeaderBytes);
+  if (header.size() != kBundleHeaderBytes || !header.starts_with(kBundleMagic)) {
+    refuse("{} is not a bundle that jitney {} can read", path, jitney_version());
+  }
+  uint64_t count = 0;
+  header.copy(reinterpret_cast<char*>(&count), sizeof count, kBundleMagic.size());
+  return count;
+}
+
+}  // namespace
+
+Json list_entries(const DiskCache& cache) {
+  std::vector<Json> entries;
+  read_each(cache, [&](const CacheFolder& folder, const StoredEntry& stored, const auto& reading) {
+    const std::optional<Entry>& entry = reading.entry;
+    entries.push_back(
+        Json::object({{"name", entry ? Json(entry->name) : Json()},
+                      {"arch", stored.key.target.name()},
+                      {"nvrtc", entry ? Json(cuda_version_text(entry->nvrtc_version)) : Json()},
+                      {"bytes", stored.bytes},
+                      {"last_used", stored.last_used / 1'000'000'000},
+                      {"path", folder.path_of(stored.key)}}));
+  });
+  return Json::object({{"entries", Json::lines(entries)}});
+}
+
+Json cache_statistics(const DiskCache& cache) {
+  std::vector<Json> folders;
+  std::map<Target, uint64_t> targets;
+  uint64_t total_entries = 0;
+  uint64_t total_bytes = 0;
+  for (const CacheFolder& folder : cache.folders()) {
+    const std::vector<StoredEntry> entries = folder.list();
+    uint64_t bytes = 0;
+    for (const StoredEntry& entry : entries) {
+      bytes += entry.bytes;
+      ++targets[entry.key.target];
+    }
+    total_entries += entries.size();
+    total_bytes += bytes;
+    folders.push_back(Json::object({{"path", folder.root()},
+                                    {"layer", &folder != cache.writable()},
+                                    {"entries", entries.size()},
+                                    {"bytes", bytes}}));
+  }
+  Json::Members by_arch;
+  for (const auto& [target, count] : targets) by_arch.emplace_back(target.name(), count);
+  return Json::object({{"entries", total_entries},
+                       {"bytes", total_bytes},
+                       {"max_bytes", cache.settings().max_bytes},
+                       {"entries_by_arch", Json::object(by_arch)},
+                       {"folders", Json::lines(folders)}});
+}
+
+Json verify_entries(const DiskCache& cache) {
+  uint64_t sound = 0;
+  std::vector<Json> problems;
+  read_each(cache, [&](const CacheFolder& folder, const StoredEntry& stored, const auto& reading) {
+    if (reading.entry) {
+      ++sound;
+      return;
+    }
+    const bool removed =
+        reading.damaged && &folder == cache.writable() && folder.remove(stored.key);
+    problems.push_back(Json::object({{"path", folder.path_of(stored.key)},
+                                     {"problem", reading.damaged ? "damaged" : "unreadable"},
+                                     {"removed", removed}}));
+  });
+  return Json::object(
+      {{"sound", sound}, {"damaged", problems.size()}, {"problems", Json::lines(problems)}});
+}
+
+Json prune_entries(const DiskCache& cache, uint64_t max_bytes) {
+  const CacheFolder& folder = cache.expect_writable();
+  const Pruning pruning = folder.prune(max_bytes, max_bytes);
+  if (pruning.kept_bytes > max_bytes) {
+    fail(JITNEY_ERROR_IO, "{} still holds {}: its entries cannot be removed", folder.root(),
+         byte_size_text(pruning.kept_bytes));
+  }
+  return Json::object({{"removed", pruning.removed},
+                       {"removed_bytes", pruning.removed_bytes},
+                       {"entries", pruning.kept},
+                       {"bytes", pruning.kept_bytes}});
+}
+
+Json export_bundle(const DiskCache& cache, const std::string& path) {
+  // The rename would replace a device, a pipe or a link to one, rather than write to it.
+  if (access(path.c_str(), F_OK) == 0 && !is_file(path)) refuse("{} is not a plain file", path);
+  AtomicFile output(real_path(path).value_or(path));
+  const File& file = output.file();
+  file.write(bundle_header(0));
+  std::set<EntryKey> exported;
+  uint64_t damaged = 0;
+  read_each(cache, [&](const CacheFolder&, const StoredEntry& stored, const auto& reading) {
+    if (!reading.entry) {
+      ++damaged;
+    } else if (exported.insert(stored.key).second) {
+      file.write(serialize(*reading.entry));
+    }
+  });
+  if (lseek(file.descriptor(), 0, SEEK_SET) != 0) fail_on_file("write", path);
+  file.write(bundle_header(exported.size()));
+  if (fsync(file.descriptor()) != 0) fail_on_file("write", path);
+  const uint64_t bytes = file.size();
+  output.publish();
+  return Json::object({{"exported", exported.size()}, {"damaged", damaged}, {"bytes", bytes}});
+}
+
+Json import_bundle(DiskCache& cache, const std::string& path) {
+  const CacheFolder& folder = cache.expect_writable();
+  const File file = File::open(path, O_RDONLY);
+  if (!file || !is_file(path)) refuse("{} is not a file that can be read", path);
+  const uint64_t promised = read_bundle_header(file, path);
+
+  uint64_t imported = 0;
+  uint64_t present = 0;
+  uint64_t damaged = 0;
+  for (uint64_t offset = kBundleHeaderBytes; offset < file.size();) {
+    const std::string bytes = read_entry_bytes(file, offset);
+    const std::optional<Entry> entry = parse_entry(bytes);
+    if (!entry) {
+      ++damaged;
+    } else if (folder.read(entry->key).entry) {
+      folder.mark_used(entry->key);
+      ++present;
+    } else {
+      cache.store(*entry);
+      ++imported;
+    }
+    if (bytes.empty()) break;  // with no size, there is no telling where the next entry starts
+    offset += bytes.size();
+  }
+  const uint64_t sound = imported + present;
+  if (sound != promised) damaged = std::max<uint64_t>(promised - std::min(promised, sound), 1);
+  return Json::object({{"imported", imported}, {"present", present}, {"damaged", damaged}});
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,29 @@
+// The commands of `jitney cache`. Each returns its report.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/base/json.hpp"
+#include "runtime/cache/disk_cache.hpp"
+
+namespace jitney::core {
+
+Json list_entries(const DiskCache& cache);
+Json cache_statistics(const DiskCache& cache);
+
+/// Reads every entry, and removes the damaged ones from the writable folder.
+Json verify_entries(const DiskCache& cache);
+Json prune_entries(const DiskCache& cache, uint64_t max_bytes);
+
+/// A bundle is the sound entries of all layers, in one file:
+///
+///   bundle = "jitbndl\1" count:u64 entry*
+///
+/// It holds no paths. Each entry's place follows from its own checked key.
+Json export_bundle(const DiskCache& cache, const std::string& path);
+
+/// Imports the entries that are sound, and counts the others.
+Json import_bundle(DiskCache& cache, const std::string& path);
+
+}  // namespace jitney::core

@@ -1,0 +1,147 @@
+#include "runtime/compile/directives.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "runtime/base/text.hpp"
+
+namespace jitney::core {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+std::string without_line_splices(std::string_view text) {
+  std::string spliced;
+  for (std::size_t slash = 0; (slash = text.find('\\')) != kNowhere;) {
+    const std::string_view after = text.substr(slash + 1);
+    const std::size_t newline = after.starts_with("\r\n") ? 2 : after.starts_with('\n') ? 1 : 0;
+    spliced += text.substr(0, newline > 0 ? slash : slash + 1);
+    text = after.substr(newline);
+  }
+  return spliced += text;
+}
+
+// Just enough of a lexer to tell directives from comments and literals.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  Directives run() && {
+    while (!rest_.empty()) {
+      skip_blanks();
+      std::string_view directive;
+      if (eat("#") || eat("%:")) {
+        skip_blanks();
+        directive = take_word();
+      }
+      if (directive == "include" || directive == "import") read_include();
+      if (directive == "include_next") found_.computed = true;
+      finish_line(directive == "define");
+    }
+    return std::move(found_);
+  }
+
+ private:
+  bool eat(std::string_view prefix) {
+    if (!rest_.starts_with(prefix)) return false;
+    rest_.remove_prefix(prefix.size());
+    return true;
+  }
+
+  void skip(std::size_t count) { rest_.remove_prefix(std::min(count, rest_.size())); }
+
+  void skip_past(std::string_view end) {
+    skip(rest_.find(end));
+    eat(end);
+  }
+
+  void skip_blanks() {
+    while (true) {
+      skip(rest_.find_first_not_of(" \t\f\v"));
+      if (!eat("/*")) break;
+      skip_past("*/");
+    }
+    if (eat("//")) skip(rest_.find_first_of("\r\n"));
+  }
+
+  std::string_view take_word() {
+    const bool number = !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9';
+    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, [number](char c) {
+                                  return is_word_character(c) || (number && c == '\'');
+                                }));
+    skip(word.size());
+    return word;
+  }
+
+  void skip_literal(char quote) {
+    while (!rest_.empty() && rest_[0] != '\n') {
+      const char c = rest_[0];
+      skip(c == '\\' ? 2 : 1);
+      if (c == quote) return;
+    }
+  }
+
+  [[nodiscard]] std::optional<IncludeName> peek_name() const {
+    const bool quoted = rest_.starts_with('"');
+    if (!quoted && !rest_.starts_with('<')) return std::nullopt;
+    const std::size_t end = rest_.find_first_of(quoted ? "\"\n" : ">\n", 1);
+    if (end == kNowhere || rest_[end] == '\n') return std::nullopt;
+    return IncludeName{std::string(rest_.substr(1, end - 1)), quoted};
+  }
+
+  void read_include() {
+    skip_blanks();
+    if (const std::optional<IncludeName> include = peek_name()) {
+      skip(include->name.size() + 2);
+      found_.includes.push_back(*include);
+    } else {
+      found_.computed = true;
+    }
+  }
+
+  void read_word(bool in_macro) {
+    const std::string_view word = take_word();
+    if (word == "__has_include" || word == "__has_include_next") {
+      skip_blanks();
+      // Within a macro, even a literal name is resolved from wherever the macro is used.
+      if (in_macro || word != "__has_include") {
+        found_.computed = true;
+      } else if (eat("(")) {
+        read_include();
+      }
+    } else if ((word == "R" || word == "u8R" || word == "uR" || word == "UR" || word == "LR") &&
+               eat("\"")) {
+      skip_past(')' + std::string(rest_.substr(0, rest_.find('('))) + '"');
+    }
+  }
+
+  void finish_line(bool in_macro) {
+    for (skip_blanks(); !rest_.empty() && !eat("\n") && !eat("\r"); skip_blanks()) {
+      const char c = rest_[0];
+      if (is_word_character(c)) {
+        read_word(in_macro);
+        continue;
+      }
+      if (const auto name = in_macro ? peek_name() : std::nullopt) {
+        found_.macro_names.push_back(*name);
+      }
+      skip(1);
+      if (c == '"' || c == '\'') skip_literal(c);
+    }
+  }
+
+  std::string_view rest_;
+  Directives found_;
+};
+
+}  // namespace
+
+Directives scan_directives(std::string_view text) {
+  return Scanner(without_line_splices(without_bom(text))).run();
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jitney::core {
+
+struct IncludeName {
+  std::string name;
+  bool quoted;  // "name" rather than <name>
+};
+
+/// What a file's preprocessor directives could include. Conditions are not evaluated, so this errs
+/// towards too much.
+struct Directives {
+  std::vector<IncludeName> includes;     // of #include and __has_include
+  std::vector<IncludeName> macro_names;  // whatever looks like a header's name in a #define
+  bool computed = false;                 // some include goes through a macro, or is #include_next
+};
+
+Directives scan_directives(std::string_view text);
+
+}  // namespace jitney::core

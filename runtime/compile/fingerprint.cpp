@@ -1,0 +1,180 @@
+#include "runtime/compile/fingerprint.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <span>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/file.hpp"
+#include "runtime/compile/directives.hpp"
+
+namespace jitney::core {
+namespace {
+
+constexpr std::size_t kMaxFilesListed = 100'000;
+
+constexpr const char* kHeaderPatterns[] = {"*.h",   "*.hh",  "*.hpp", "*.hxx", "*.h++", "*.cuh",
+                                           "*.inc", "*.inl", "*.ipp", "*.tcc", "*.def", "*.cu"};
+
+// What the toolkit's own headers include. Include paths come before the toolkit's, so a user's file
+// or folder of such a name can be read without any of the user's code naming it.
+constexpr const char* kToolkitPatterns[] = {
+    "cuda*",     "nv",       "cub",      "thrust",   "crt",     "cooperative_groups*",
+    "*_types.h", "vector_*", "device_*", "driver_*", "sm_*",    "host_*",
+    "std*.h",    "cstd*",    "assert.h", "cassert",  "math*.h", "cmath",
+    "limits*",   "climits",  "float.h",  "cfloat",   "new",     "type_traits",
+    "utility",   "string.h", "cstring",  "mma.h",    "tuple",   "initializer_list"};
+
+bool matches_any(std::span<const char* const> patterns, const std::string& name) {
+  return std::ranges::any_of(
+      patterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
+class HeaderWalk {
+ public:
+  HeaderWalk(const Program& program, Fingerprint& result) : program_(program), result_(result) {}
+
+  void run() {
+    add_text(program_.code, folder_of(program_.path));
+    for (const auto& [name, text] : program_.headers) add_text(text, kMemoryFolder);
+    for (const std::string& option : program_.options) {
+      add_text("#define " + option, kMemoryFolder);  // -DHEADER="name"
+    }
+    follow_includes();
+    if (computed_) result_.uses_toolkit = true;
+    if (result_.uses_toolkit) add_toolkit_overrides();
+    if (computed_) add_all_that_a_macro_could_name();
+  }
+
+ private:
+  void add_text(std::string_view text, const std::string& folder) {
+    Directives found = scan_directives(text);
+    for (IncludeName& include : found.includes) pending_.emplace_back(std::move(include), folder);
+    macro_names_.insert(macro_names_.end(), found.macro_names.begin(), found.macro_names.end());
+    if (found.computed) computed_ = true;
+    if (found.computed && std::ranges::count(computing_folders_, folder) == 0) {
+      computing_folders_.push_back(folder);
+    }
+  }
+
+  // A file that was seen before counts by its position, as it may have `#pragma once`.
+  void add_file(const std::string& name, const std::string& path) {
+    const std::string identity =
+        formatted("{}/{}", real_path(folder_of(path)).value_or(""), file_name_of(path));
+    const auto [known, is_new] = positions_.try_emplace(identity, positions_.size());
+    result_.digest.add({name, std::to_string(known->second)});
+    if (!is_new) return;
+    const std::string text = read_input(path, kMaxSourceBytes);
+    result_.digest.add({text});
+    add_text(text, folder_of(path));
+  }
+
+  // NVRTC's order: memory, the including file's folder for a quoted name, then the include paths.
+  bool add_include(const IncludeName& include, const std::string& including_folder) {
+    if (program_.headers.contains(include.name)) return true;
+    std::vector<std::string> folders = program_.include_paths;
+    if (include.quoted || include.name.starts_with('/')) {
+      folders.insert(folders.begin(), including_folder);
+    }
+    for (const std::string& folder : folders) {
+      if (const std::string path = absolute_path(include.name, folder); is_file(path)) {
+        add_file(include.name, path);
+        return true;
+      }
+    }
+    result_.digest.add({include.name, "absent"});
+    return false;
+  }
+
+  void follow_includes() {
+    for (; !pending_.empty(); pending_.pop_front()) {
+      if (!add_include(pending_.front().first, pending_.front().second)) {
+        result_.uses_toolkit = true;
+      }
+    }
+  }
+
+  void add_headers_under(const std::string& folder, const std::string& prefix, bool every_file) {
+    const std::optional<std::string> identity = real_path(folder);
+    if (!identity || !listed_folders_.insert(*identity).second) return;
+    for (const std::string& name : names_in(folder)) {
+      if (++files_listed_ > kMaxFilesListed) {
+        refuse(
+            "an include goes through a macro, so every header near the source counts, and {} takes "
+            "that over the limit of {} files: give the kernel a folder of its own",
+            folder, kMaxFilesListed);
+      }
+      const std::string path = absolute_path(name, folder);
+      if (name.starts_with('.')) continue;
+      if (is_folder(path)) {
+        add_headers_under(path, prefix + name + '/', every_file);
+      } else if ((every_file || matches_any(kHeaderPatterns, name)) && is_file(path)) {
+        add_file(prefix + name, path);
+      }
+    }
+  }
+
+  void add_toolkit_overrides() {
+    for (const std::string& folder : program_.include_paths) {
+      for (const std::string& name : names_in(folder)) {
+        if (!matches_any(kToolkitPatterns, name)) continue;
+        const std::string path = absolute_path(name, folder);
+        if (is_file(path)) add_file(name, path);
+        const bool is_library = name == "cuda" || name == "nv";  // whose headers have no extension
+        if (is_folder(path)) add_headers_under(path, name + '/', is_library);
+      }
+    }
+    follow_includes();
+  }
+
+  // Each header found may bring further names and folders, so this repeats until none does.
+  void add_all_that_a_macro_could_name() {
+    std::set<std::pair<std::string, std::string>> tried;
+    for (const std::string& folder : program_.include_paths) add_folder(folder);
+    for (std::size_t known = 0; known != positions_.size() + 1;) {
+      known = positions_.size() + 1;
+      for (const std::string& folder : std::vector(computing_folders_)) {
+        add_folder(folder);
+        for (const IncludeName& include : std::vector(macro_names_)) {
+          if (tried.emplace((include.quoted ? '"' : '<') + include.name, folder).second) {
+            add_include(include, folder);
+          }
+        }
+      }
+      follow_includes();
+    }
+  }
+
+  // The mark tells a header in one folder from the same header in the next.
+  void add_folder(const std::string& folder) {
+    const std::size_t known = positions_.size();
+    add_headers_under(folder, "", false);
+    if (positions_.size() != known) result_.digest.add({"end of folder"});
+  }
+
+  const Program& program_;
+  Fingerprint& result_;
+  std::deque<std::pair<IncludeName, std::string>> pending_;  // with the including file's folder
+  std::map<std::string, std::size_t> positions_;
+  bool computed_ = false;
+  std::vector<std::string> computing_folders_;  // of the files that include through a macro
+  std::vector<IncludeName> macro_names_;
+  std::set<std::string> listed_folders_;
+  std::size_t files_listed_ = 0;
+};
+
+}  // namespace
+
+Fingerprint fingerprint(const Program& program) {
+  Fingerprint result;
+  result.digest.add({program.entry, file_name_of(program.path), program.code});
+  for (const std::string& option : program.options) result.digest.add({"option", option});
+  for (const auto& [name, text] : program.headers) result.digest.add({"header", name, text});
+  if (program.reads_files) HeaderWalk(program, result).run();
+  return result;
+}
+
+}  // namespace jitney::core

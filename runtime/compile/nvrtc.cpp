@@ -1,0 +1,185 @@
+#include "runtime/compile/nvrtc.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include <nvrtc.h>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/file.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/compile/shared_objects.hpp"
+
+namespace jitney::core {
+namespace {
+
+constexpr int kOldestVersion = 12040;
+constexpr int kFirstVersionWithOwnCache = 12090;
+
+template <class Function>
+Function* resolve(void* library, const char* name) {
+  void* address = dlsym(library, name);
+  if (address == nullptr) fail(JITNEY_ERROR_UNAVAILABLE, "this is not NVRTC: {}", dlerror());
+  return reinterpret_cast<Function*>(address);
+}
+
+// NVRTC opens its companion by name, which fails in a wheel unless that name is already loaded.
+void preload_builtins(const std::string& nvrtc_path, int version) {
+  const std::string folder = folder_of(real_path(nvrtc_path).value_or(nvrtc_path));
+  dlopen(formatted("{}/libnvrtc-builtins.so.{}", folder, cuda_version_text(version)).c_str(),
+         RTLD_NOW | RTLD_LOCAL);
+}
+
+std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+// NVRTC resolves a header's own includes from the header's name, which for a relative name means
+// the working directory. So that name only forwards to an absolute one, which holds the text.
+struct HeaderTable {
+  explicit HeaderTable(const Program& program) {
+    for (const auto& [name, text] : program.headers) {
+      const std::string absolute = formatted("{}/{}", kMemoryFolder, name);
+      names.insert(names.end(), {name, absolute});
+      texts.insert(texts.end(), {formatted("#include \"{}\"\n", absolute), text});
+    }
+  }
+
+  std::vector<std::string> names;
+  std::vector<std::string> texts;
+};
+
+std::vector<std::string> command_line(const Program& program, Target target, int version,
+                                      const std::vector<std::string>& toolkit_paths) {
+  std::vector<std::string> options = program.options;
+  options.push_back("--gpu-architecture=" + target.name());
+  if (std::ranges::none_of(options, [](const std::string& option) {
+        return option.starts_with("-std") || option.starts_with("--std");
+      })) {
+    options.emplace_back("--std=c++20");
+  }
+  // NVRTC's own cache calls cuInit, after which a forked child could not use CUDA.
+  if (version >= kFirstVersionWithOwnCache) options.emplace_back("--no-cache");
+  for (const std::string& folder : program.include_paths) options.push_back("-I" + folder);
+  for (const std::string& folder : toolkit_paths) options.push_back("-I" + folder);
+  return options;
+}
+
+}  // namespace
+
+struct Nvrtc::Functions {
+  void check(nvrtcResult result) const {
+    if (result == NVRTC_SUCCESS) return;
+    fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? JITNEY_ERROR_OUT_OF_MEMORY : JITNEY_ERROR_COMPILE,
+         "NVRTC gave {}", GetErrorString(result));
+  }
+
+  template <class GetSize, class Get>
+  std::string fetch(nvrtcProgram program, GetSize get_size, Get get) const {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    if (size > 0) check(get(program, bytes.data()));
+    return bytes;
+  }
+
+  void* library;
+#define JITNEY_RESOLVE(name) \
+  decltype(&nvrtc##name) name = resolve<decltype(nvrtc##name)>(library, "nvrtc" #name)
+  JITNEY_RESOLVE(Version);
+  JITNEY_RESOLVE(GetErrorString);
+  JITNEY_RESOLVE(GetNumSupportedArchs);
+  JITNEY_RESOLVE(GetSupportedArchs);
+  JITNEY_RESOLVE(CreateProgram);
+  JITNEY_RESOLVE(DestroyProgram);
+  JITNEY_RESOLVE(AddNameExpression);
+  JITNEY_RESOLVE(CompileProgram);
+  JITNEY_RESOLVE(GetLoweredName);
+  JITNEY_RESOLVE(GetProgramLogSize);
+  JITNEY_RESOLVE(GetProgramLog);
+  JITNEY_RESOLVE(GetCUBINSize);
+  JITNEY_RESOLVE(GetCUBIN);
+#undef JITNEY_RESOLVE
+};
+
+Nvrtc::Nvrtc(const std::string& path) {
+  const CompilerScope scope;
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) fail(JITNEY_ERROR_UNAVAILABLE, "cannot open NVRTC: {}", dlerror());
+  functions_ = std::make_shared<const Functions>(Functions{library});
+
+  int major = 0;
+  int minor = 0;
+  functions_->check(functions_->Version(&major, &minor));
+  version_ = 1000 * major + 10 * minor;
+  if (version_ < kOldestVersion) {
+    fail(JITNEY_ERROR_UNAVAILABLE, "{} is NVRTC {}, and {} is the minimum", path,
+         cuda_version_text(version_), cuda_version_text(kOldestVersion));
+  }
+  preload_builtins(path, version_);
+
+  const link_map* loaded = nullptr;
+  build_id_ = core::build_id(
+      dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name : path);
+  int count = 0;
+  functions_->check(functions_->GetNumSupportedArchs(&count));
+  capabilities_.resize(count);
+  functions_->check(functions_->GetSupportedArchs(capabilities_.data()));
+}
+
+const Nvrtc& Nvrtc::open(const std::string& path) {
+  static std::map<std::string, Nvrtc>* opened = nullptr;  // never destroyed
+  {
+    const ProcessLock lock;
+    if (opened == nullptr) opened = new std::map<std::string, Nvrtc>;
+    if (const auto found = opened->find(path); found != opened->end()) return found->second;
+  }
+  Nvrtc nvrtc(path);
+  const ProcessLock lock;
+  return opened->try_emplace(path, std::move(nvrtc)).first->second;
+}
+
+Compilation Nvrtc::compile(const Program& program, Target target,
+                           const std::vector<std::string>& toolkit_paths) const {
+  const Functions& call = *functions_;
+  const HeaderTable headers(program);
+  const std::vector<std::string> options = command_line(program, target, version_, toolkit_paths);
+
+  const CompilerScope scope;
+  nvrtcProgram handle = nullptr;
+  call.check(call.CreateProgram(&handle, program.code.c_str(), program.path.c_str(),
+                                static_cast<int>(headers.names.size()),
+                                c_strings(headers.texts).data(), c_strings(headers.names).data()));
+  const std::unique_ptr<nvrtcProgram, decltype(call.DestroyProgram)> owner(&handle,
+                                                                           call.DestroyProgram);
+  call.check(call.AddNameExpression(handle, program.entry.c_str()));
+  const nvrtcResult result =
+      call.CompileProgram(handle, static_cast<int>(options.size()), c_strings(options).data());
+
+  const std::string raw_log = call.fetch(handle, call.GetProgramLogSize, call.GetProgramLog);
+  const std::string log(trimmed(std::string_view(raw_log).substr(0, raw_log.find('\0'))));
+  if (result != NVRTC_SUCCESS) {
+    fail(JITNEY_ERROR_COMPILE, "{} does not compile for {} with NVRTC {}:\n{}", program.entry,
+         target.name(), cuda_version_text(version_),
+         log.empty() ? call.GetErrorString(result) : log);
+  }
+  const char* symbol = nullptr;
+  call.check(call.GetLoweredName(handle, program.entry.c_str(), &symbol));
+  std::string cubin = call.fetch(handle, call.GetCUBINSize, call.GetCUBIN);
+  // A kernel has a section of its own. NVRTC also takes the name of a variable.
+  if (cubin.find(formatted(".text.{}{}", symbol, '\0')) == std::string::npos) {
+    fail(JITNEY_ERROR_COMPILE, "{} is not a __global__ function that the source defines",
+         program.entry);
+  }
+  return {std::move(cubin), symbol, log};
+}
+
+}  // namespace jitney::core

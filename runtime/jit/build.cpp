@@ -1,0 +1,119 @@
+#include "runtime/jit/build.hpp"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/stopwatch.hpp"
+
+namespace jitney::core {
+namespace {
+
+using FunctionKey = std::pair<const cuda::Device*, Digest>;
+using FunctionTable = std::map<FunctionKey, std::unique_ptr<const cuda::Function>>;
+
+FunctionTable& loaded_functions(const ProcessLock& /*held*/) {
+  static auto* const table = new FunctionTable;
+  return *table;
+}
+
+}  // namespace
+
+Services::Services(const jitney_runtime_options& options)
+    : log(options.log, options.log_user_data),
+      compiler(Settings::from(options), log),
+      recording(compiler.settings().record_path, log) {}
+
+Artifact Services::obtain(const Request& request) {
+  const Stopwatch stopwatch;
+  try {
+    Artifact artifact = compiler.obtain(request);
+    const Target target = artifact.entry.key.target;
+    statistics.add(request.spec, target, artifact.status(), artifact.milliseconds);
+    log.info(formatted("{} {} for {} in {:.1f} ms", artifact.compiled ? "compiled" : "read",
+                       request.spec.name(), target.name(), artifact.milliseconds));
+    return artifact;
+  } catch (const Error&) {
+    statistics.add(request.spec, request.goal.target, "failed", stopwatch.milliseconds());
+    throw;
+  }
+}
+
+void Build::start(Workers& workers) {
+  if (const ProcessLock lock;
+      artifact_ || error_ || std::exchange(queued_in_, getpid()) == getpid()) {
+    return;
+  }
+  workers.submit([wanted = weak_from_this()] {
+    if (const std::shared_ptr<Build> build = wanted.lock()) build->run_unless_taken();
+  });
+}
+
+bool Build::done() const {
+  const ProcessLock lock;
+  return artifact_ || error_;
+}
+
+void Build::run_unless_taken() {
+  if (const ProcessLock lock;
+      artifact_ || error_ || std::exchange(running_in_, getpid()) == getpid()) {
+    return;
+  }
+  std::optional<Artifact> artifact;
+  std::exception_ptr error;
+  try {
+    artifact = run();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  const ProcessLock lock;
+  artifact_ = std::move(artifact);
+  error_ = error;
+  lock.notify();
+}
+
+// A miss in strict mode is recorded too: it is just what the next prewarm has to add.
+Artifact Build::run() {
+  try {
+    Artifact artifact = services_->obtain(request_);
+    services_->recording.add(request_.spec);
+    if (!artifact.why_not_stored.empty() && !services_->compiler.settings().cache.turned_off) {
+      services_->log.warn_once(
+          "store", "compiled kernels are kept in memory only, because " + artifact.why_not_stored);
+    }
+    return artifact;
+  } catch (const Error& error) {
+    if (error.status() == JITNEY_ERROR_NOT_CACHED) services_->recording.add(request_.spec);
+    throw;
+  }
+}
+
+const Artifact& Build::wait() {
+  const LogDelivery delivery(services_->log);
+  run_unless_taken();
+  ProcessLock lock;
+  lock.wait_until([this] { return artifact_ || error_; });
+  if (!artifact_) std::rethrow_exception(error_);
+  return *artifact_;
+}
+
+const cuda::Function& Build::load(const cuda::Device& device) {
+  const Entry& entry = wait().entry;
+  if (!entry.key.target.runs_on(device.capability)) {
+    refuse("arch: expected a target that {} (sm_{}) runs, got {}", device.name, device.capability,
+           entry.key.target.name());
+  }
+  FunctionKey key{&device, {}};
+  key.second.add({entry.cubin, entry.symbol});
+  if (const ProcessLock lock; loaded_functions(lock).contains(key)) {
+    return *loaded_functions(lock).at(key);
+  }
+  auto function = std::make_unique<const cuda::Function>(
+      device, std::as_bytes(std::span(entry.cubin)), entry.symbol);
+  const ProcessLock lock;
+  return *loaded_functions(lock).try_emplace(key, std::move(function)).first->second;
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,200 @@
+#include "runtime/jit/compiler.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <tuple>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/stopwatch.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/compile/nvrtc.hpp"
+
+namespace jitney::core {
+namespace {
+
+// Two threads may both search, and then both get the first one's result.
+template <class Map, class Search>
+const typename Map::mapped_type& remembered(Map& map, const typename Map::key_type& key,
+                                            Search search) {
+  if (const ProcessLock lock; map.contains(key)) return map.at(key);
+  auto found = search();
+  const ProcessLock lock;
+  return map.try_emplace(key, std::move(found)).first->second;
+}
+
+bool serves(Target target, const Goal& goal) {
+  return goal.exact ? target == goal.target : target.runs_on(goal.target.capability);
+}
+
+// The goal's own target, or for a GPU that is newer than NVRTC the closest one that it runs.
+std::optional<Target> target_to_compile(const Nvrtc& nvrtc, const Goal& goal) {
+  std::optional<Target> best;
+  for (const int capability : nvrtc.capabilities()) {
+    if (const Target target{capability, goal.target.suffix}; serves(target, goal)) best = target;
+  }
+  return best;
+}
+
+uint64_t nanoseconds_since_1970() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Request::Request(KernelSpec kernel, const Goal& goal)
+    : spec(std::move(kernel)),
+      goal(goal),
+      program(spec.program()),
+      fingerprint(core::fingerprint(program)) {}
+
+Compiler::Compiler(Settings settings, Log& log)
+    : settings_(std::move(settings)), log_(log), cache_(settings_.cache, log) {}
+
+const NvrtcFile& Compiler::nvrtc_file(int driver_version) {
+  return remembered(nvrtc_files_, driver_version,
+                    [&] { return find_nvrtc(settings_.nvrtc, driver_version); });
+}
+
+const Toolkit& Compiler::toolkit(const NvrtcFile& nvrtc) {
+  return remembered(toolkits_, nvrtc.path,
+                    [&] { return find_toolkit(settings_.toolkit, nvrtc.path); });
+}
+
+Digest Compiler::toolchain_of(const Request& request, const NvrtcFile& nvrtc,
+                              const std::string& build_id) {
+  Digest toolchain = Digest::of(build_id);
+  if (request.fingerprint.uses_toolkit) toolchain.add({toolkit(nvrtc).version});
+  return toolchain;
+}
+
+std::optional<Entry> Compiler::find_own(const Request& request, const NvrtcFile& nvrtc) {
+  const Goal& goal = request.goal;
+  EntryKey key{request.fingerprint.digest, goal.target,
+               toolchain_of(request, nvrtc, nvrtc.build_id)};
+  std::optional<Entry> entry = cache_.find(key);
+  if (!entry && !goal.exact) {
+    key.target.suffix = 'a';
+    entry = cache_.find(key);
+  }
+  return entry && driver_loads(goal.driver_version, entry->nvrtc_version) ? entry : std::nullopt;
+}
+
+// The closest target wins, then the newest NVRTC, then the latest compile.
+std::optional<Entry> Compiler::find_any(const Request& request) {
+  const auto rank = [](const Entry& entry) {
+    return std::tuple(entry.key.target.capability, entry.nvrtc_version, entry.created);
+  };
+  std::optional<Entry> best;
+  for (const EntryKey& key : cache_.keys_of(request.fingerprint.digest)) {
+    if (!serves(key.target, request.goal)) continue;
+    std::optional<Entry> entry = cache_.find(key);
+    if (!entry || !driver_loads(request.goal.driver_version, entry->nvrtc_version)) continue;
+    if (!best || rank(*best) < rank(*entry)) best = std::move(entry);
+  }
+  return best;
+}
+
+std::optional<Entry> Compiler::find(const Request& request) {
+  if (settings_.strict) return find_any(request);
+  const NvrtcFile& nvrtc = nvrtc_file(request.goal.driver_version);
+  return nvrtc.path.empty() ? find_any(request) : find_own(request, nvrtc);
+}
+
+Artifact Compiler::obtain(const Request& request) {
+  const Stopwatch stopwatch;
+  Artifact artifact = find_or_compile(request);
+  artifact.milliseconds = stopwatch.milliseconds();
+  return artifact;
+}
+
+Artifact Compiler::find_or_compile(const Request& request) {
+  const Goal& goal = request.goal;
+  const auto without_compiling = [&](const std::string& reason) {
+    return serve_without_compiling(request, JITNEY_ERROR_NOT_CACHED, reason);
+  };
+  if (settings_.strict) return without_compiling("strict mode forbids compiling");
+  const NvrtcFile& file = nvrtc_file(goal.driver_version);
+  if (file.path.empty()) return without_compiling(file.problem);
+  if (std::optional<Entry> entry = find_own(request, file)) return {*std::move(entry)};
+
+  const Nvrtc* nvrtc = nullptr;
+  try {
+    nvrtc = &Nvrtc::open(file.path);
+  } catch (const Error& error) {
+    return without_compiling(error.what());
+  }
+  const std::string version = cuda_version_text(nvrtc->version());
+  if (!driver_loads(goal.driver_version, nvrtc->version())) {
+    return serve_without_compiling(
+        request, JITNEY_ERROR_UNAVAILABLE,
+        formatted("the driver, which supports CUDA {}, cannot load what NVRTC {} compiles",
+                  cuda_version_text(goal.driver_version), version));
+  }
+  const std::optional<Target> target = target_to_compile(*nvrtc, goal);
+  if (!target) {
+    return serve_without_compiling(
+        request, JITNEY_ERROR_UNAVAILABLE,
+        formatted("NVRTC {} compiles only for {}", version,
+                  one_of(nvrtc->capabilities(), [](int known) { return Target{known}.name(); })));
+  }
+  return compile_once(request, file, *nvrtc, *target);
+}
+
+Artifact Compiler::compile_once(const Request& request, const NvrtcFile& file, const Nvrtc& nvrtc,
+                                Target target) {
+  const EntryKey key{request.fingerprint.digest, target,
+                     toolchain_of(request, file, nvrtc.build_id())};
+  std::optional<Entry> theirs;
+  const auto has_appeared = [&] { return theirs || (theirs = cache_.find(key)); };
+  const FileLock lock = cache_.lock(key, has_appeared);
+  if (has_appeared()) return {*std::move(theirs)};
+  if (lock.timed_out()) {
+    log_.warn_once("lock",
+                   formatted("another process has been compiling {} for over {} ms, so this "
+                             "one compiles it too",
+                             request.spec.name(), settings_.cache.lock_timeout.count()));
+  }
+
+  Compilation compilation = nvrtc.compile(
+      request.program, target,
+      request.fingerprint.uses_toolkit ? toolkit(file).include_paths : std::vector<std::string>{});
+  Artifact artifact{.entry = {key, nvrtc.version(), nanoseconds_since_1970(), request.spec.name(),
+                              std::move(compilation.symbol), std::move(compilation.log),
+                              std::move(compilation.cubin)},
+                    .compiled = true};
+  try {
+    if (fingerprint(request.program) != request.fingerprint) {
+      fail(JITNEY_ERROR_IO, "a header changed while it was being compiled");
+    }
+    cache_.store(artifact.entry);
+  } catch (const Error& error) {
+    artifact.why_not_stored = error.what();
+  }
+  return artifact;
+}
+
+Artifact Compiler::serve_without_compiling(const Request& request, jitney_status status,
+                                           const std::string& reason) {
+  if (std::optional<Entry> entry = find_any(request)) return {*std::move(entry)};
+
+  const Goal& goal = request.goal;
+  std::string message = formatted("{} is not cached for {}, and {}.", request.spec.name(),
+                                  goal.target.name(), reason);
+  for (const EntryKey& key : cache_.keys_of(request.fingerprint.digest)) {
+    const std::optional<Entry> entry = cache_.find(key);
+    if (!entry) continue;
+    message += formatted(" The cache has it for {} from NVRTC {}", key.target.name(),
+                         cuda_version_text(entry->nvrtc_version));
+    message += serves(key.target, goal) ? formatted(", which a driver for CUDA {} cannot load.",
+                                                    cuda_version_text(goal.driver_version))
+                                        : ".";
+  }
+  constexpr std::size_t kLongestItemShown = 2000;
+  const std::string item = Json::object(request.spec.manifest_item()).text();
+  fail(status, "{} Run `jitney prewarm MANIFEST --arch {}` with {}", message, goal.target.name(),
+       item.size() <= kLongestItemShown ? formatted("the manifest {{\"kernels\": [{}]}}", item)
+                                        : "the manifest that JITNEY_RECORD=FILE writes");
+}
+
+}  // namespace jitney::core

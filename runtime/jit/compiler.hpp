@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "runtime/base/log.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "runtime/compile/fingerprint.hpp"
+#include "runtime/compile/toolchain.hpp"
+#include "runtime/jit/settings.hpp"
+#include "runtime/jit/spec.hpp"
+
+namespace jitney::core {
+
+class Nvrtc;
+
+/// What a cubin is wanted for.
+struct Goal {
+  Target target;
+  bool exact = true;       // false: for a GPU of that capability, which other targets may serve too
+  int driver_version = 0;  // of the driver that is to load it, if one is
+};
+
+/// A kernel with its sources read and hashed.
+struct Request {
+  Request(KernelSpec kernel, const Goal& goal);
+
+  KernelSpec spec;
+  Goal goal;
+  Program program;
+  Fingerprint fingerprint;
+};
+
+struct Artifact {
+  Entry entry;
+  bool compiled = false;
+  std::string why_not_stored;  // empty if the entry is on disk
+  double milliseconds = 0;
+
+  [[nodiscard]] const char* status() const { return compiled ? "compiled" : "cached"; }
+};
+
+/// Turns a request into a cubin: from the disk cache, or else by compiling it into the cache.
+/// Thread-safe. It never calls the driver.
+class Compiler {
+ public:
+  Compiler(Settings settings, Log& log);
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] DiskCache& cache() { return cache_; }
+
+  /// Each is searched for once, on first need.
+  const NvrtcFile& nvrtc_file(int driver_version);
+  const Toolkit& toolkit(const NvrtcFile& nvrtc);
+
+  /// The entry that the request would be served from, found without opening NVRTC.
+  std::optional<Entry> find(const Request& request);
+
+  Artifact obtain(const Request& request);
+
+ private:
+  std::optional<Entry> find_own(const Request& request, const NvrtcFile& nvrtc);
+  std::optional<Entry> find_any(const Request& request);
+  Digest toolchain_of(const Request& request, const NvrtcFile& nvrtc, const std::string& build_id);
+  Artifact find_or_compile(const Request& request);
+  Artifact compile_once(const Request& request, const NvrtcFile& file, const Nvrtc& nvrtc,
+                        Target target);
+  Artifact serve_without_compiling(const Request& request, jitney_status status,
+                                   const std::string& reason);
+
+  Settings settings_;
+  Log& log_;
+  DiskCache cache_;
+  std::map<int, NvrtcFile> nvrtc_files_;     // by driver version
+  std::map<std::string, Toolkit> toolkits_;  // by NVRTC's path
+};
+
+}  // namespace jitney::core

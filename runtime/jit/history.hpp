@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runtime/base/json.hpp"
+#include "runtime/base/log.hpp"
+#include "runtime/jit/compiler.hpp"
+
+namespace jitney::core {
+
+/// How a runtime's kernels were obtained. Thread-safe.
+class Statistics {
+ public:
+  void add(const KernelSpec& spec, Target target, const std::string& status, double milliseconds);
+  [[nodiscard]] Json report() const;
+
+ private:
+  std::map<std::string, uint64_t> counts_{{"compiled", 0}, {"cached", 0}, {"failed", 0}};
+  std::vector<Json> kernels_;
+};
+
+/// The kernels that a runtime was asked for, as a manifest. Thread-safe.
+class Recording {
+ public:
+  /// With a path, each new kernel is merged into that file at once, so that a process that is
+  /// killed loses nothing, and several processes can share the file.
+  Recording(std::string path, Log& log) : path_(std::move(path)), log_(log) {}
+
+  void add(const KernelSpec& spec);
+  [[nodiscard]] Json manifest() const;
+
+ private:
+  void merge_into_file(const KernelSpec& spec) const;
+
+  std::string path_;
+  Log& log_;
+  std::set<std::string> seen_;
+  std::vector<Json> items_;
+};
+
+}  // namespace jitney::core

@@ -1,0 +1,124 @@
+#include "runtime/jit/spec.hpp"
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/file.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/compile/fingerprint.hpp"
+#include "runtime/compile/toolchain.hpp"
+
+namespace jitney::core {
+namespace {
+
+constexpr std::string_view kKernelNamespace = "jitney::kernels::";
+
+Program op_program(const Op& op, const OpValues& values) {
+  Program program{.entry = instantiation(op, values),
+                  .code = formatted("#include \"{}\"\n", op.header),
+                  .path = formatted("{}/{}.cu", kMemoryFolder, op.name),
+                  .reads_files = false};
+  for (const EmbeddedFile& file : op.sources()) program.headers.emplace(file.path, file.text);
+  return program;
+}
+
+std::string read_source(const std::string& path) {
+  std::string text = read_input(path, kMaxSourceBytes);
+  if (text.find('\0') != std::string::npos) {
+    refuse("source: expected UTF-8 text in {}, got a NUL byte", path);
+  }
+  return text;
+}
+
+Json op_params(const Op& op, const OpValues& values) {
+  Json::Members params;
+  for (std::size_t i = 0; i < op.params.size(); ++i) {
+    const std::span<const OpChoice> choices = op.params[i].choices;
+    params.emplace_back(op.params[i].name,
+                        choices.empty() ? Json(values[i]) : Json(choices[values[i]].name));
+  }
+  return Json::object(params);
+}
+
+// In a manifest's entry and defines, single braces stand around a parameter.
+std::string with_doubled_braces(const std::string& text) {
+  std::string escaped;
+  for (const char c : text) escaped.append(c == '{' || c == '}' ? 2 : 1, c);
+  return escaped;
+}
+
+template <class Convert>
+void add_list(Json::Members& item, const char* key, const std::vector<std::string>& texts,
+              Convert convert) {
+  std::vector<Json> list;
+  list.reserve(texts.size());
+  for (const std::string& text : texts) list.emplace_back(convert(text));
+  if (!list.empty()) item.emplace_back(key, Json::list(list));
+}
+
+}  // namespace
+
+void UserSource::normalize(const std::string& folder) {
+  if (!path.empty()) path = absolute_path(path, folder);
+  for (const auto& [name, text] : headers) {
+    if (name.empty() || name.find_first_of("\"\r\n") != std::string::npos) {
+      refuse("headers: expected a name that #include can take, got {}", Json(name).text());
+    }
+  }
+  Program parsed;
+  for (const std::string& include_path : include_paths) {
+    parsed.include_paths.push_back(absolute_path(include_path, folder));
+  }
+  parsed.add_options(options, folder);
+  options = std::move(parsed.options);
+  include_paths = std::move(parsed.include_paths);
+}
+
+std::string KernelSpec::name() const {
+  if (op == nullptr) return entry;
+  std::string name = instantiation(*op, values);
+  for (std::size_t at = 0; (at = name.find(kKernelNamespace)) != std::string::npos;) {
+    name.erase(at, kKernelNamespace.size());
+  }
+  return name;
+}
+
+Program KernelSpec::program() const {
+  if (op != nullptr) return op_program(*op, values);
+  const bool in_file = !source->path.empty();
+  Program program{
+      .entry = entry,
+      .code = std::string(without_bom(in_file ? read_source(source->path) : source->code)),
+      .path = in_file ? source->path : formatted("{}/kernel.cu", kMemoryFolder),
+      .options = source->options};
+  for (const std::string& define : defines) program.options.push_back("-D" + define);
+  for (const auto& [name, text] : source->headers) program.headers.emplace(name, without_bom(text));
+  for (const std::string& folder : source->include_paths) {
+    if (!is_toolkit_folder(folder)) program.include_paths.push_back(folder);
+  }
+  return program;
+}
+
+Json::Members KernelSpec::manifest_item(const std::string& folder) const {
+  Json::Members item;
+  if (op != nullptr) {
+    item = {{"op", op->name}, {"params", op_params(*op, values)}};
+  } else {
+    const auto relative = [&](const std::string& path) -> std::string {
+      if (path == folder) return ".";
+      return !folder.empty() && path.starts_with(folder + '/') ? path.substr(folder.size() + 1)
+                                                               : path;
+    };
+    item.emplace_back(source->path.empty() ? "code" : "source",
+                      source->path.empty() ? source->code : relative(source->path));
+    item.emplace_back("entry", with_doubled_braces(entry));
+    add_list(item, "defines", defines, with_doubled_braces);
+    add_list(item, "options", source->options, std::identity{});
+    add_list(item, "include_paths", source->include_paths, relative);
+    if (!source->headers.empty()) {
+      item.emplace_back("headers", Json::object({source->headers.begin(), source->headers.end()}));
+    }
+  }
+  if (arch) item.emplace_back("arch", arch->name());
+  return item;
+}
+
+}  // namespace jitney::core
