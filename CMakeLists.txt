@@ -5,6 +5,7 @@ string(REGEX MATCH "MAJOR ([0-9]+).*MINOR ([0-9]+).*PATCH ([0-9]+)" _ "${core_he
 project(jitney VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAGES C CXX)
 
 option(JITNEY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(JITNEY_BUILD_PYTHON "Build the Python package's native module" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -24,6 +25,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)  # so that bin/ and lib/ can be copied to a
 # Leaving a field out of a designated initialiser is how this code asks for its default.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
 # Sets `result` to the .cpp files under the given folders.
@@ -58,11 +60,22 @@ add_library(jitney SHARED)
 add_library(jitney::jitney ALIAS jitney)
 target_link_libraries(jitney PRIVATE jitney_core)
 target_include_directories(jitney INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(jitney INTERFACE cxx_std_20)
 set(export_map ${PROJECT_SOURCE_DIR}/runtime/capi/exports.map)
 target_link_options(jitney PRIVATE LINKER:--version-script=${export_map} LINKER:--no-undefined)
 set_target_properties(jitney PROPERTIES SOVERSION 0 LINK_DEPENDS ${export_map})
 
-add_subdirectory(tools)
+# A project that embeds jitney builds the tool only if it asks for the target jitney_cli.
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tools)
+else()
+  add_subdirectory(tools EXCLUDE_FROM_ALL)
+endif()
+include(cmake/install.cmake)
+
+if(JITNEY_BUILD_PYTHON)
+  add_subdirectory(runtime/python)
+endif()
 
 if(JITNEY_BUILD_TESTS)
   enable_testing()
