@@ -65,8 +65,8 @@ typedef int32_t (*jitney_progress_fn)(void* user_data, size_t done, size_t total
 
 /* Fills the disk cache. Needs no GPU if the request names the targets. Each key is optional:
  *   {"manifests": ["kernels.json"], "kernels": [{"op": "stage"}], "model": "config.json",
- *    "hot_buffer_sizes": [4096], "page_sizes": [64], "arch": "9.0;10.0", "jobs": 8,
- *    "dry_run": false}
+ *    "hot_buffer_sizes": [4096], "page_sizes": [64], "queries": [1], "arch": "9.0;10.0",
+ *    "jobs": 8, "dry_run": false}
  * Bad input fails the call before any work. A kernel that fails does not: see the report's counts,
  *   {"compiled": 2, "cached": 5, "failed": 0, "missing": 0, "kernels": [...]}
  * where "missing" is what a dry run or a cancelled one left undone. `progress` may be NULL. */

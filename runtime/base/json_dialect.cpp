@@ -112,9 +112,6 @@ class Rewriter {
 }  // namespace
 
 std::string to_standard_json(std::string_view text, const std::string& origin) {
-  if (text.size() > kMaxJsonBytes) {
-    refuse("{} is over the size limit of {}", origin, byte_size_text(kMaxJsonBytes));
-  }
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     return Rewriter(from_utf16(text), origin).run();
   }

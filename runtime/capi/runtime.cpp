@@ -5,6 +5,7 @@
 #include "runtime/capi/give_json.hpp"
 #include "runtime/capi/handles.hpp"
 #include "runtime/jit/build.hpp"
+#include "runtime/jit/diagnosis.hpp"
 
 using namespace jitney::core;
 
@@ -49,6 +50,11 @@ jitney_status jitney_runtime_statistics(jitney_runtime* runtime, char** json) {
 jitney_status jitney_runtime_recording(jitney_runtime* runtime, char** json) {
   return give_json("runtime_recording", json,
                    [&] { return unwrap(runtime).services().recording.manifest(); });
+}
+
+jitney_status jitney_runtime_diagnose(jitney_runtime* runtime, char** json) {
+  return give_json("runtime_diagnose", json,
+                   [&] { return diagnose(unwrap(runtime).services().compiler); });
 }
 
 jitney_status jitney_cache_command(jitney_runtime* runtime, const char* command,

@@ -190,6 +190,8 @@ Artifact Compiler::serve_without_compiling(const Request& request, jitney_status
                                                     cuda_version_text(goal.driver_version))
                                         : ".";
   }
+  if (status == JITNEY_ERROR_UNAVAILABLE)
+    fail(status, "{} JITNEY_NVRTC chooses another NVRTC.", message);
   constexpr std::size_t kLongestItemShown = 2000;
   const std::string item = Json::object(request.spec.manifest_item()).text();
   fail(status, "{} Run `jitney prewarm MANIFEST --arch {}` with {}", message, goal.target.name(),

@@ -31,9 +31,7 @@ std::string read_source(const std::string& path) {
 Json op_params(const Op& op, const OpValues& values) {
   Json::Members params;
   for (std::size_t i = 0; i < op.params.size(); ++i) {
-    const std::span<const OpChoice> choices = op.params[i].choices;
-    params.emplace_back(op.params[i].name,
-                        choices.empty() ? Json(values[i]) : Json(choices[values[i]].name));
+    params.emplace_back(op.params[i].name, op_value_json(op.params[i], values[i]));
   }
   return Json::object(params);
 }
@@ -55,6 +53,10 @@ void add_list(Json::Members& item, const char* key, const std::vector<std::strin
 }
 
 }  // namespace
+
+Json op_value_json(const OpParam& param, int64_t value) {
+  return param.choices.empty() ? Json(value) : Json(param.choices[value].name);
+}
 
 void UserSource::normalize(const std::string& folder) {
   if (!path.empty()) path = absolute_path(path, folder);

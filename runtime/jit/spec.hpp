@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,7 @@ struct KernelSpec {
   std::shared_ptr<const UserSource> source;
   std::string entry;
   std::vector<std::string> defines;
+  Json::Members params;  // what a manifest filled into those two, for its report
 
   std::optional<Target> arch;  // only if the user named one
 
@@ -45,5 +47,8 @@ struct KernelSpec {
   /// The keys of the manifest item that stands for this kernel. Paths under `folder` are relative.
   [[nodiscard]] Json::Members manifest_item(const std::string& folder = "") const;
 };
+
+/// The value as a manifest spells it.
+Json op_value_json(const OpParam& param, int64_t value);
 
 }  // namespace jitney::core

@@ -100,6 +100,10 @@ CUresult get_attribute(int* value, CUfunction_attribute attribute, CUkernel kern
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
       *value = shared_limit(*kernel, device);
       return CUDA_SUCCESS;
+    case CU_FUNC_ATTRIBUTE_NUM_REGS:
+    case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+      *value = 0;
+      return CUDA_SUCCESS;
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
       *value = kMaxBlockThreads;
       return CUDA_SUCCESS;

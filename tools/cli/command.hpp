@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <string>
 #include <variant>
@@ -10,10 +11,12 @@
 
 #include <jitney/runtime.hpp>
 
+#include "runtime/base/format.hpp"
+
 namespace jitney::cli {
 
 /// A command that throws JITNEY_ERROR_INVALID_ARGUMENT exits with kBadInput; any other, kFailed.
-enum ExitCode : uint8_t { kDone = 0, kFailed = 1, kBadInput = 2, kInterrupted = 130 };
+enum ExitCode : uint8_t { kDone = 0, kFailed = 1, kBadInput = 2, kEndedBySignal = 128 };
 
 struct Option {
   std::string names;  // "-j,--jobs"; a positional has no dashes
@@ -33,6 +36,12 @@ struct Command {
   std::function<int()> run;  // returns the exit code; empty where there are subcommands
   std::vector<Command> subcommands;
 };
+
+/// Results go to stdout, and all else to stderr.
+template <class... Args>
+void print(fmt::format_string<Args...> pattern, Args&&... args) {
+  std::fputs(core::formatted(pattern, std::forward<Args>(args)...).c_str(), stdout);
+}
 
 Option cache_dir_option(std::string& cache_dir);
 Option json_option(bool& json);

@@ -7,8 +7,13 @@
 
 namespace jitney::cli {
 
+Command cache_command();
+Command doctor_command();
+Command ops_command();
+Command prewarm_command();
+
 inline std::vector<Command> all_commands() {
-  return {};
+  return {prewarm_command(), cache_command(), ops_command(), doctor_command()};
 }
 
 }  // namespace jitney::cli

@@ -1,0 +1,34 @@
+// Manifests: lists of kernels, in which a list of values means "each of these".
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "runtime/jit/spec.hpp"
+
+namespace jitney::core {
+
+inline constexpr std::size_t kMaxKernels = 100'000;
+
+/// The kernels that one item stands for. Its paths start at `folder`.
+std::vector<KernelSpec> expand_item(const JsonNode& item, const std::string& folder);
+
+/// Gathers the kernels of several manifests, within the limits on their number and their text.
+class KernelList {
+ public:
+  void add_manifest(const std::string& path);
+  void add_items(const JsonNode& items, const std::string& folder);
+
+  /// Whether some kernel names no target of its own.
+  [[nodiscard]] bool needs_targets() const;
+
+  /// Each kernel once: for its own target, or else for each of `targets`.
+  [[nodiscard]] std::vector<KernelSpec> for_targets(const std::vector<Target>& targets) const;
+
+ private:
+  std::vector<KernelSpec> kernels_;
+  std::size_t text_bytes_ = 0;
+};
+
+}  // namespace jitney::core

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/base/json.hpp"
+
+namespace jitney::core {
+
+/// What an engine chooses, where a model's config is silent. Empty means the usual values.
+struct ServingChoices {
+  std::vector<int64_t> hot_buffer_sizes;
+  std::vector<int64_t> page_sizes;
+  std::vector<int64_t> queries;
+};
+
+/// What the built-in ops need to know of a model with sparse attention.
+struct Model {
+  /// From a config.json, or the folder that holds one.
+  static Model read(const std::string& path);
+
+  [[nodiscard]] Json json() const;
+
+  /// Manifest items for every kernel that serving the model can ask for.
+  [[nodiscard]] Json kernels(const ServingChoices& choices) const;
+
+  int64_t top_k;
+  std::string dtype;
+  std::string scale_format;
+  std::string layout;
+  std::vector<int64_t> row_bytes;      // the FP8 row first
+  std::vector<bool> reuses_selection;  // for each layer
+};
+
+}  // namespace jitney::core

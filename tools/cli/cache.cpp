@@ -1,0 +1,124 @@
+// `jitney cache`: each subcommand is one call of jitney_cache_command().
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <ctime>
+#include <memory>
+
+#include "runtime/base/json.hpp"
+#include "runtime/base/text.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace jitney::cli {
+namespace {
+
+using core::JsonNode;
+
+std::string size_text(const JsonNode& bytes) {
+  return core::byte_size_text(bytes.integer());
+}
+
+std::string date_text(std::time_t seconds) {
+  std::array<char, 32> text{};
+  std::tm local{};
+  std::strftime(text.data(), text.size(), "%F %R", localtime_r(&seconds, &local));
+  return text.data();
+}
+
+void show_entries(const JsonNode& report) {
+  std::vector<std::pair<std::string, JsonNode>> entries;
+  for (const JsonNode& entry : report["entries"].items()) {
+    const std::optional<JsonNode> name = entry.find("name");
+    entries.emplace_back(name ? name->text() : "(damaged) " + entry["path"].text(), entry);
+  }
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first; });
+  constexpr const char* kRow = "{:<8} {:<5} {:>10}  {:<16}  {}\n";
+  print(kRow, "ARCH", "NVRTC", "SIZE", "LAST USED", "KERNEL");
+  for (const auto& [name, entry] : entries) {
+    print(kRow, entry["arch"].text(), entry.find("nvrtc") ? entry["nvrtc"].text() : "?",
+          size_text(entry["bytes"]), date_text(entry["last_used"].integer()), name);
+  }
+}
+
+void show_statistics(const JsonNode& report) {
+  for (const JsonNode& folder : report["folders"].items()) {
+    print("{}: {} entries, {} {}\n", folder["path"].text(), folder["entries"].integer(),
+          size_text(folder["bytes"]),
+          folder["layer"].boolean() ? "(read-only layer)" : "of " + size_text(report["max_bytes"]));
+  }
+  const JsonNode by_arch = report["entries_by_arch"];
+  for (const std::string& arch : by_arch.keys()) print("  {}: {}\n", arch, by_arch[arch].integer());
+}
+
+void show_verification(const JsonNode& report) {
+  for (const JsonNode& problem : report["problems"].items()) {
+    print("{}{}: {}\n", problem["problem"].text(), problem["removed"].boolean() ? ", removed" : "",
+          problem["path"].text());
+  }
+  print("{} sound, {} damaged\n", report["sound"].integer(), report["damaged"].integer());
+}
+
+void show_pruning(const JsonNode& report) {
+  print("removed {} entries ({}); {} are left ({})\n", report["removed"].integer(),
+        size_text(report["removed_bytes"]), report["entries"].integer(),
+        size_text(report["bytes"]));
+}
+
+void show_export(const JsonNode& report) {
+  print("exported {} entries ({})\n", report["exported"].integer(), size_text(report["bytes"]));
+}
+
+void show_import(const JsonNode& report) {
+  print("imported {} entries; {} were there already\n", report["imported"].integer(),
+        report["present"].integer());
+}
+
+struct Arguments {
+  std::string argument;
+  std::string cache_dir;
+  bool json = false;
+};
+
+Command subcommand(const std::string& name, const std::string& summary,
+                   void (*show)(const JsonNode&), std::optional<Option> argument = std::nullopt) {
+  const auto given = std::make_shared<Arguments>();
+  Command command{name, summary, {cache_dir_option(given->cache_dir), json_option(given->json)}};
+  if (argument) {
+    argument->value = &given->argument;
+    command.options.push_back(*argument);
+  }
+  command.run = [given, name, show] {
+    Runtime runtime = open_runtime(given->cache_dir);
+    const std::string text = given->argument.empty() ? runtime.cache_command(name)
+                                                     : runtime.cache_command(name, given->argument);
+    const JsonNode report = JsonNode::parse(text, "report");
+    if (given->json) {
+      print("{}\n", text);
+    } else {
+      show(report);
+    }
+    const int64_t damaged = report.find("damaged") ? report["damaged"].integer() : 0;
+    if (damaged == 0) return kDone;
+    std::fprintf(stderr, "jitney: %ld damaged or missing entries were left out\n", damaged);
+    return kFailed;
+  };
+  return command;
+}
+
+}  // namespace
+
+Command cache_command() {
+  const Option bundle{.names = "file", .help = "The bundle", .required = true};
+  const Option max_size{.names = "--max-size", .help = "Such as 2G, or 0; default the cache's cap"};
+  return {.name = "cache",
+          .summary = "Inspect, check, prune and ship the cache",
+          .subcommands = {
+              subcommand("ls", "List the entries", show_entries),
+              subcommand("stats", "Count the entries and their bytes", show_statistics),
+              subcommand("verify", "Check every entry, and remove the damaged", show_verification),
+              subcommand("prune", "Remove the least recently used entries", show_pruning, max_size),
+              subcommand("export", "Write all entries to one file", show_export, bundle),
+              subcommand("import", "Add the entries of an exported file", show_import, bundle)}};
+}
+
+}  // namespace jitney::cli
