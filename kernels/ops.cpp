@@ -5,7 +5,9 @@
 namespace jitney::core {
 
 std::span<const Op* const> builtin_ops() {
-  static constexpr std::array<const Op*, 0> kOps{};
+  static constexpr std::array kOps{&kStoreIndexK,  &kGatherIndexK, &kStoreMlaFp8,
+                                   &kHisparseLoad, &kHisparseCopy, &kHisparseTransfer,
+                                   &kHisparseReset};
   return kOps;
 }
 

@@ -88,6 +88,7 @@ class Tensor {
   ~Tensor() = default;
 
   operator const jitney_tensor*() const noexcept { return &view_; }
+  [[nodiscard]] const jitney_tensor* get() const noexcept { return &view_; }
   const jitney_tensor* operator->() const noexcept { return &view_; }
 
  private:

@@ -8,4 +8,5 @@
 #include <jitney/jitney.h>
 #include <jitney/kernel.hpp>
 #include <jitney/ladder.hpp>
+#include <jitney/ops.hpp>
 #include <jitney/runtime.hpp>

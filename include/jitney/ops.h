@@ -51,6 +51,36 @@ JITNEY_API jitney_status jitney_store_index_k(jitney_runtime* runtime,
                                               const jitney_store_index_k_args* args,
                                               jitney_stream stream);
 
+typedef struct jitney_gather_index_k_args {
+  size_t struct_size;
+  const jitney_tensor* index_k_with_scale; /* uint8 [pages, 132 * page_size] */
+  const jitney_tensor* block_table;        /* int32 [B, pages of the longest sequence] */
+  const jitney_tensor* cu_seq_lens;        /* int32 [B + 1] */
+  const jitney_tensor* key_out;            /* out: uint8 or e4m3 [T, 128] */
+  const jitney_tensor* scale_out;          /* out: fp32 [T] or [T, 1], or uint8 [T, 4] */
+  int64_t page_size;                       /* a power of two; default 64 */
+} jitney_gather_index_k_args;
+
+/* Copies sequences out of the indexer's paged cache into dense rows. */
+JITNEY_API jitney_status jitney_gather_index_k(jitney_runtime* runtime,
+                                               const jitney_gather_index_k_args* args,
+                                               jitney_stream stream);
+
+typedef struct jitney_store_mla_fp8_args {
+  size_t struct_size;
+  const jitney_tensor* k_nope;        /* bf16 [N, 512], or [N, 448] for the DSV4 layout */
+  const jitney_tensor* k_rope;        /* bf16 [N, 64] */
+  const jitney_tensor* kv_cache;      /* out: any dtype, dense; linear rows have 656 bytes */
+  const jitney_tensor* out_cache_loc; /* index [N] */
+  int32_t layout;                     /* JITNEY_LAYOUT_* */
+  int32_t scale_format;               /* JITNEY_SCALE_*; the DSV4 layout always has powers of two */
+} jitney_store_mla_fp8_args;
+
+/* Quantises MLA latents to FP8 and stores them, with their scales and RoPE values, as KV rows. */
+JITNEY_API jitney_status jitney_store_mla_fp8(jitney_runtime* runtime,
+                                              const jitney_store_mla_fp8_args* args,
+                                              jitney_stream stream);
+
 typedef struct jitney_hisparse_load_args {
   size_t struct_size;
   const jitney_tensor* top_k_tokens;         /* int32 [B, K] or [B, Q, K] */
@@ -81,5 +111,56 @@ typedef struct jitney_hisparse_load_args {
 JITNEY_API jitney_status jitney_hisparse_load(jitney_runtime* runtime,
                                               const jitney_hisparse_load_args* args,
                                               jitney_stream stream);
+
+typedef struct jitney_hisparse_copy_args {
+  size_t struct_size;
+  const jitney_tensor* miss_src;      /* int64 [B, n] */
+  const jitney_tensor* miss_dst;      /* int32 [B, n] */
+  const jitney_tensor* miss_count;    /* int32 [B] */
+  const jitney_tensor* num_real_reqs; /* optional; this and the pools are as in the load */
+  const jitney_tensor* host_cache;
+  const jitney_tensor* device_buffer;
+  const jitney_tensor* host_cache_v;
+  const jitney_tensor* device_buffer_v;
+  int64_t item_size_bytes;
+  int32_t layout;
+  int32_t num_blocks; /* the most SMs to use; default 4 */
+} jitney_hisparse_copy_args;
+
+/* Makes the copies that a load recorded, between another layer's pools. */
+JITNEY_API jitney_status jitney_hisparse_copy(jitney_runtime* runtime,
+                                              const jitney_hisparse_copy_args* args,
+                                              jitney_stream stream);
+
+typedef struct jitney_hisparse_transfer_args {
+  size_t struct_size;
+  const jitney_tensor* src_ptrs; /* uint64 or int64 [layers]: the pools' addresses, each on the */
+  const jitney_tensor* dst_ptrs; /*   GPU or pinned, and aligned to 16 bytes */
+  const jitney_tensor* src_indices; /* index [N] */
+  const jitney_tensor* dst_indices; /* index [N] */
+  int64_t item_size_bytes;
+  int64_t layout;
+  int64_t src_rows; /* rows in each pool; with 0, only negative indices are skipped */
+  int64_t dst_rows;
+} jitney_hisparse_transfer_args;
+
+/* Copies the same rows in every layer, to the host or from it. */
+JITNEY_API jitney_status jitney_hisparse_transfer(jitney_runtime* runtime,
+                                                  const jitney_hisparse_transfer_args* args,
+                                                  jitney_stream stream);
+
+typedef struct jitney_hisparse_reset_args {
+  size_t struct_size;
+  const jitney_tensor* req_pool_indices; /* index [B] */
+  const jitney_tensor* seq_lens;         /* index [B] to admit the requests; NULL to release them */
+  const jitney_tensor* device_buffer_tokens; /* out: int32 [R, >= H] */
+  const jitney_tensor* lru_slots;            /* out: int16 [R, H] */
+  int64_t hot_buffer_size;                   /* H; default the last size of lru_slots */
+} jitney_hisparse_reset_args;
+
+/* Sets requests' state rows up, or clears them. */
+JITNEY_API jitney_status jitney_hisparse_reset(jitney_runtime* runtime,
+                                               const jitney_hisparse_reset_args* args,
+                                               jitney_stream stream);
 
 #endif /* JITNEY_OPS_H */

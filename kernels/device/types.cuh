@@ -36,6 +36,31 @@ JITNEY_HOST_DEVICE constexpr Integer ceil_div(Integer value, Integer divisor) {
   return (value + divisor - 1) / divisor;
 }
 
+JITNEY_HOST_DEVICE constexpr int power_of_two_at_least(int value) {
+  int power = 1;
+  while (power < value) power *= 2;
+  return power;
+}
+
+/// The widest access, of at most 16 bytes, that tiles any multiple of `bytes`.
+JITNEY_HOST_DEVICE constexpr int word_bytes_for(i64 bytes) {
+  return static_cast<int>(smaller<i64>(bytes & -bytes, 16));
+}
+
+/// Values that move as a whole, in accesses of `kAlignment` bytes.
+template <class T, int kCount, int kAlignment = word_bytes_for(kCount * sizeof(T))>
+struct alignas(kAlignment) Vector {
+  T at[kCount];
+};
+
+/// One access of 1, 2, 4, 8 or 16 bytes.
+template <int kBytes>
+struct Word : Vector<u32, kBytes / 4> {};
+template <>
+struct Word<2> : Vector<u16, 1> {};
+template <>
+struct Word<1> : Vector<u8, 1> {};
+
 /// Whether 0 <= index < size, in one comparison. `size` must not be negative.
 JITNEY_HOST_DEVICE constexpr bool in_range(i32 index, i32 size) {
   return static_cast<u32>(index) < static_cast<u32>(size);

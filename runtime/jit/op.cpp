@@ -15,13 +15,14 @@ bool accepts(const OpParam& param, int64_t value) {
 
 }  // namespace
 
-void check_values(const Op& op, const OpValues& values) {
-  for (std::size_t i = 0; i < op.params.size(); ++i) {
-    const OpParam& param = op.params[i];
-    if (!accepts(param, values[i])) {
-      refuse("{}: expected {}, got {}", param.name, valid_values_text(param), values[i]);
-    }
+void check_value(const OpParam& param, int64_t value) {
+  if (!accepts(param, value)) {
+    refuse("{}: expected {}, got {}", param.name, valid_values_text(param), value);
   }
+}
+
+void check_values(const Op& op, const OpValues& values) {
+  for (std::size_t i = 0; i < op.params.size(); ++i) check_value(op.params[i], values[i]);
   if (op.check_together != nullptr) op.check_together(values);
 }
 

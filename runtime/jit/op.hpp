@@ -47,6 +47,7 @@ struct Op {
 };
 
 /// Refuses a value that is out of range, naming the parameter and what it takes.
+void check_value(const OpParam& param, int64_t value);
 void check_values(const Op& op, const OpValues& values);
 
 /// "a power of two from 1 to 65536", or "bf16, fp16 or fp32".

@@ -1,0 +1,41 @@
+// The number formats and cache layouts that host and device code both describe.
+#pragma once
+
+#include "kernels/device/types.cuh"
+
+namespace jitney::kernels {
+
+enum class Scalar : u8 { bf16, fp16, fp32 };
+enum class ScaleFormat : u8 { fp32, ue8m0 };
+enum class Rounding : u8 { reciprocal, divide };
+enum class Layout : u8 { linear, dsv4 };
+
+/// Pages that hold all their tokens' values first, and then all their scales.
+template <int kTokens, int kValues, int kScales>
+struct SplitPages {
+  static constexpr int kPageTokens = kTokens;
+  static constexpr int kValueBytes = kValues;
+  static constexpr int kScaleBytes = kScales;
+  static constexpr int kTokenBytes = kValueBytes + kScaleBytes;
+
+  JITNEY_HOST_DEVICE static constexpr u64 values_at(u64 token, u64 page_stride) {
+    return token / kPageTokens * page_stride + token % kPageTokens * kValueBytes;
+  }
+
+  JITNEY_HOST_DEVICE static constexpr u64 scales_at(u64 token, u64 page_stride) {
+    return token / kPageTokens * page_stride + u64{kPageTokens} * kValueBytes +
+           token % kPageTokens * kScaleBytes;
+  }
+};
+
+/// The indexer's cache: 128 e4m3 values and an fp32 scale for each token.
+inline constexpr int kIndexKeyValues = 128;
+inline constexpr int kIndexTokenBytes = kIndexKeyValues + 4;
+template <int kPageSize>
+using IndexPages = SplitPages<kPageSize, kIndexKeyValues, 4>;
+
+/// DeepSeek-V4's KV pools.
+using Dsv4Pages = SplitPages<64, 576, 8>;
+inline constexpr i64 kDsv4PageStride = 37440;
+
+}  // namespace jitney::kernels

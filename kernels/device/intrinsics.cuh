@@ -1,0 +1,151 @@
+// All that kernels ask of the hardware, and all inline PTX. The tests replace this one file to run
+// the kernels on a CPU. Grids and blocks have one dimension, and blocks are whole warps.
+#pragma once
+
+#include "kernels/device/types.cuh"
+
+#define JITNEY_DEVICE __device__ __forceinline__
+#define JITNEY_KERNEL(threads) __global__ void __launch_bounds__(threads)
+#define JITNEY_UNROLL _Pragma("unroll")
+
+namespace jitney::kernels {
+
+// Position
+
+JITNEY_DEVICE int thread_index() {
+  return static_cast<int>(threadIdx.x);
+}
+JITNEY_DEVICE int block_index() {
+  return static_cast<int>(blockIdx.x);
+}
+JITNEY_DEVICE int block_count() {
+  return static_cast<int>(gridDim.x);
+}
+
+// Warps. All 32 lanes take part in each of these.
+
+inline constexpr u32 kAllLanes = 0xFFFFFFFF;
+
+JITNEY_DEVICE u32 ballot(bool vote) {
+  return __ballot_sync(kAllLanes, vote);
+}
+template <class T>
+JITNEY_DEVICE T from_lane(T value, int lane) {
+  return __shfl_sync(kAllLanes, value, lane);
+}
+JITNEY_DEVICE u32 warp_sum(u32 value) {
+  return __reduce_add_sync(kAllLanes, value);
+}
+
+// Blocks
+
+JITNEY_DEVICE void sync_block() {
+  __syncthreads();
+}
+
+/// The block's dynamic shared memory. Its contents start undefined.
+template <class Layout>
+JITNEY_DEVICE Layout& shared_memory() {
+  extern __shared__ __align__(16) u8 bytes[];
+  return *reinterpret_cast<Layout*>(bytes);
+}
+
+// Clusters. Before sm_90 each block is a cluster of its own.
+
+/// Orders no memory: a load counts as done only if its value was used before.
+JITNEY_DEVICE void cluster_arrive() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+#endif
+}
+
+/// Returns once every thread of the cluster has arrived.
+JITNEY_DEVICE void cluster_wait() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+#endif
+}
+
+// Grids
+
+/// Waits for the kernel before this one, then lets the next one start up. With programmatic
+/// dependent launch, no global memory may be touched before this call.
+JITNEY_DEVICE void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Memory
+
+JITNEY_DEVICE u32 atomic_compare_swap(u32* address, u32 expected, u32 desired) {
+  return atomicCAS(address, expected, desired);
+}
+JITNEY_DEVICE void atomic_min(u32* address, u32 value) {
+  atomicMin(address, value);
+}
+JITNEY_DEVICE u32 atomic_add(u32* address, u32 value) {
+  return atomicAdd(address, value);
+}
+JITNEY_DEVICE void atomic_add(i64* address, i64 value) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(address), value);
+}
+
+JITNEY_DEVICE void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/// Loads data that is read once. The load is issued where it stands, not where its value is used.
+template <int kBytes>
+JITNEY_DEVICE Word<kBytes> load_once(const void* address) {
+  Word<kBytes> word;
+  if constexpr (kBytes == 16) {
+    asm volatile("ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(word.at[0]), "=r"(word.at[1]), "=r"(word.at[2]), "=r"(word.at[3])
+                 : "l"(address));
+  } else if constexpr (kBytes == 8) {
+    asm volatile("ld.global.L1::no_allocate.v2.u32 {%0, %1}, [%2];"
+                 : "=r"(word.at[0]), "=r"(word.at[1])
+                 : "l"(address));
+  } else {
+    word = *static_cast<const Word<kBytes>*>(address);
+  }
+  return word;
+}
+
+// Arithmetic
+
+JITNEY_DEVICE int count_bits(u32 bits) {
+  return __popc(bits);
+}
+/// `bits` must not be 0.
+JITNEY_DEVICE int lowest_bit(u32 bits) {
+  return __ffs(static_cast<int>(bits)) - 1;
+}
+JITNEY_DEVICE u32 bits_of(float value) {
+  return __float_as_uint(value);
+}
+JITNEY_DEVICE float float_from_bits(u32 bits) {
+  return __uint_as_float(bits);
+}
+JITNEY_DEVICE float float_from_half(u16 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+/// The larger of `largest` and |value|. A NaN value is ignored.
+JITNEY_DEVICE float max_magnitude(float largest, float value) {
+  return fmaxf(largest, fabsf(value));
+}
+
+#if __CUDA_ARCH__ >= 890
+#define JITNEY_HAS_E4M3_CONVERSION
+JITNEY_DEVICE u16 e4m3_pair(float low, float high) {
+  u16 pair;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+#endif
+
+}  // namespace jitney::kernels

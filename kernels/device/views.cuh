@@ -1,0 +1,46 @@
+// Tensors, as kernels receive them. Strides count elements.
+#pragma once
+
+#include "kernels/device/types.cuh"
+
+namespace jitney::kernels {
+
+/// Rows of adjacent elements.
+template <class T>
+struct Table {
+  T* data;
+  i64 stride;
+
+  JITNEY_HOST_DEVICE T* operator[](i64 row) const { return data + row * stride; }
+};
+
+template <class T>
+struct Strided {
+  T* data;
+  i64 stride;
+
+  JITNEY_HOST_DEVICE T& operator[](i64 position) const { return data[position * stride]; }
+};
+
+/// A vector of int32 or int64, told apart at run time so that one cubin serves both.
+struct Indices {
+  const void* data;
+  i64 stride;
+  bool wide;
+
+  JITNEY_HOST_DEVICE i64 operator[](i64 position) const {
+    return wide ? static_cast<const i64*>(data)[position * stride]
+                : static_cast<const i32*>(data)[position * stride];
+  }
+};
+
+/// The host and device pools of one layer: one pair, or a second for separate K and V.
+struct SwapPools {
+  const u8* host[2];
+  u8* device[2];
+  i32 host_rows;
+  i32 device_rows;
+  i32 pairs;
+};
+
+}  // namespace jitney::kernels

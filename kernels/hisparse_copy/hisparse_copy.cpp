@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <limits>
+
+#include "kernels/arguments.hpp"
+#include "kernels/hisparse_copy/params.cuh"
+#include "kernels/launch.hpp"
+#include "kernels/op_params.hpp"
+#include "kernels/ops.hpp"
+#include "kernels/pools.hpp"
+
+namespace jitney::core {
+namespace {
+
+using Params = kernels::HisparseCopyParams;
+
+constexpr int kDefaultBlocks = 4;
+
+}  // namespace
+
+constinit const Op kHisparseCopy{.name = "hisparse_copy",
+                                 .summary = "replay a load's copies between another layer's pools",
+                                 .header = "kernels/hisparse_copy/hisparse_copy.cuh",
+                                 .sources = kernel_sources,
+                                 .params = kRowCopyParams,
+                                 .check_together = check_row_copy_values};
+
+void enqueue(Runtime& runtime, const jitney_hisparse_copy_args& args, jitney_stream stream) {
+  const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
+  if (args.num_blocks < 0) refuse("num_blocks: expected at least 1, got {}", args.num_blocks);
+
+  const TensorArg miss_src("miss_src", args.miss_src);
+  const TensorArg miss_dst("miss_dst", args.miss_dst);
+  const int gpu = miss_src.expect_gpu();
+  const auto sources = table_of<const int64_t>(miss_src, gpu, 0, 0);
+  const int64_t requests = miss_src.size(0);
+  const auto destinations = table_of<const int32_t>(miss_dst, gpu, requests, 0);
+  const int64_t width = std::min(miss_src.size(1), miss_dst.size(1));
+
+  const OpLauncher launcher(gpu);
+  const Params params{
+      .sources = sources,
+      .destinations = destinations,
+      .counts = vector_of<const int32_t>({"miss_count", args.miss_count}, gpu, requests),
+      .real_requests = real_requests_of(args.num_real_reqs, gpu),
+      .pools = swap_pools_of(
+          {args.host_cache, args.device_buffer, args.host_cache_v, args.device_buffer_v}, format,
+          gpu),
+      .requests = requests,
+      .plan_width =
+          static_cast<int32_t>(std::min<int64_t>(width, std::numeric_limits<int32_t>::max()))};
+
+  const int blocks =
+      std::min(args.num_blocks != 0 ? args.num_blocks : kDefaultBlocks, launcher.device().sm_count);
+  launcher.launch(
+      runtime, kHisparseCopy, {format.bytes, args.layout},
+      {.grid = {requests > 0 ? static_cast<unsigned>(blocks) : 0}, .block = {Params::kThreads}},
+      params, stream);
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <limits>
+
+#include "kernels/arguments.hpp"
+#include "kernels/hisparse_load/params.cuh"
+#include "kernels/launch.hpp"
+#include "kernels/op_params.hpp"
+#include "kernels/ops.hpp"
+#include "kernels/pools.hpp"
+
+namespace jitney::core {
+namespace {
+
+using Params = kernels::HisparseLoadParams;
+
+constexpr int64_t kMaxColumns = 32768;
+constexpr int kMaxClusterBits = 3;  // 8 blocks, the largest portable cluster
+
+constexpr std::array kParams{
+    OpParam{
+        .name = "top_k", .summary = "tokens that a query selects", .min = 1, .max = kMaxColumns},
+    kHotBufferSizeParam, kItemSizeParam, kLayoutParam,
+    OpParam{.name = "queries",
+            .summary = "queries in a request",
+            .min = 1,
+            .max = 64,
+            .defaults = kDefaults<1>}};
+
+void check_together(const OpValues& values) {
+  const auto [top_k, slots, item_size_bytes, layout, queries, unused] = values;
+  if (top_k > slots) {
+    refuse("top_k: expected at most hot_buffer_size, which is {}, got {}", slots, top_k);
+  }
+  if (queries * top_k > kMaxColumns) {
+    refuse("top_k: expected at most {} over all {} queries, got {} for each", kMaxColumns, queries,
+           top_k);
+  }
+  check_item_size_fits_layout(item_size_bytes, layout);
+}
+
+struct BatchShape {
+  int64_t requests;
+  int64_t queries;
+  int64_t top_k;
+};
+
+BatchShape batch_shape_of(const TensorArg& tokens, int64_t num_top_k) {
+  if (tokens.rank() != 2 && tokens.rank() != 3) tokens.refuse("the shape [B, K] or [B, Q, K]");
+  return {tokens.size(0), tokens.rank() == 3 ? tokens.size(1) : 1,
+          size_or_last_axis(num_top_k, tokens)};
+}
+
+template <class T>
+kernels::Selections<T> selections_of(const TensorArg& tensor, int gpu, BatchShape shape) {
+  if (tensor.rank() != 3 && shape.queries == 1) {
+    const kernels::Table<T> table = table_of<T>(tensor, gpu, shape.requests, shape.top_k);
+    return {table.data, table.stride, 0};
+  }
+  tensor.expect_dtype({kInt32});
+  tensor.expect_gpu(gpu);
+  if (tensor.rank() != 3 || tensor.size(0) < shape.requests || tensor.size(1) != shape.queries ||
+      tensor.size(2) < shape.top_k) {
+    tensor.refuse(
+        formatted("the shape [>= {}, {}, >= {}]", shape.requests, shape.queries, shape.top_k));
+  }
+  if (!tensor.dense_from(2)) tensor.refuse("a last stride of 1");
+  if constexpr (!std::is_const_v<T>) {
+    // Either requests or queries may be the outer axis in memory.
+    const int inner = std::abs(tensor.stride(1)) <= std::abs(tensor.stride(0)) ? 1 : 0;
+    expect_no_overlap(tensor, inner, shape.top_k);
+    expect_no_overlap(tensor, 1 - inner,
+                      (tensor.size(inner) - 1) * std::abs(tensor.stride(inner)) + shape.top_k);
+  }
+  return {tensor.data<T>(), tensor.stride(0), tensor.stride(1)};
+}
+
+kernels::MissPlan plan_of(const jitney_hisparse_load_args& args, int gpu, BatchShape shape) {
+  if (args.miss_src == nullptr && args.miss_dst == nullptr && args.miss_count == nullptr) return {};
+  const int64_t columns = shape.queries * shape.top_k;
+  return {table_of<int64_t>({"miss_src", args.miss_src}, gpu, shape.requests, columns),
+          table_of<int32_t>({"miss_dst", args.miss_dst}, gpu, shape.requests, columns),
+          vector_of<int32_t>({"miss_count", args.miss_count}, gpu, shape.requests)};
+}
+
+kernels::LoadCounters* counters_of(const jitney_tensor* view, int gpu) {
+  if (view == nullptr) return nullptr;
+  const TensorArg counters("counters", view);
+  if (vector_of<int64_t>(counters, gpu, sizeof(kernels::LoadCounters) / sizeof(int64_t)).stride !=
+      1) {
+    counters.refuse("a stride of 1");
+  }
+  return counters.data<kernels::LoadCounters>();
+}
+
+void add_state(Params& params, const jitney_hisparse_load_args& args, int gpu, int64_t slots,
+               int64_t queries) {
+  const TensorArg tags("device_buffer_tokens", args.device_buffer_tokens);
+  const TensorArg lru("lru_slots", args.lru_slots);
+  const TensorArg device_rows("device_buffer_locs", args.device_buffer_locs);
+  const TensorArg host_rows("host_cache_locs", args.host_cache_locs);
+  params.tags = table_of<int32_t>(tags, gpu, 0, slots);
+  params.lru = table_of<int16_t>(lru, gpu, 0, slots);
+  params.device_rows = table_of<const int32_t>(device_rows, gpu, 0, slots + queries);
+  params.host_rows = table_of<const int64_t>(host_rows, gpu, 0, 0);
+  params.state_row_count =
+      std::min({tags.size(0), lru.size(0), device_rows.size(0), host_rows.size(0)});
+  params.host_rows_width = static_cast<int32_t>(
+      std::min<int64_t>(host_rows.size(1), std::numeric_limits<int32_t>::max()));
+}
+
+// Clusters grow until the batch has half of the SMs. The rest are for the next kernel's start-up.
+int cluster_bits_for(int64_t requests, const cuda::Device& device) {
+  int bits = device.has_clusters() ? kMaxClusterBits : 0;
+  while (bits > 0 && requests > (device.sm_count / 2 >> bits)) --bits;
+  return bits;
+}
+
+}  // namespace
+
+constinit const Op kHisparseLoad{
+    .name = "hisparse_load",
+    .summary = "make selected tokens resident in each request's LRU buffer",
+    .header = "kernels/hisparse_load/hisparse_load.cuh",
+    .sources = kernel_sources,
+    .params = kParams,
+    .check_together = check_together};
+
+void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_stream stream) {
+  const TensorArg tokens("top_k_tokens", args.top_k_tokens);
+  const int gpu = tokens.expect_gpu();
+  const BatchShape batch = batch_shape_of(tokens, args.num_top_k);
+  const int64_t slots = size_or_last_axis(args.hot_buffer_size, {"lru_slots", args.lru_slots});
+  const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
+  const OpValues values{batch.top_k, slots, format.bytes, args.layout, batch.queries};
+  check_values(kHisparseLoad, values);
+
+  const OpLauncher launcher(gpu);
+  const cuda::Device& device = launcher.device();
+  const kernels::LoadGeometry geometry{static_cast<int>(batch.queries * batch.top_k),
+                                       static_cast<int>(slots)};
+  if (geometry.shared_bytes() > device.max_shared_bytes) {
+    refuse("top_k: {} tokens for each request need {} bytes of shared memory, and {} has {}",
+           geometry.columns, geometry.shared_bytes(), device.name, device.max_shared_bytes);
+  }
+
+  Params params{
+      .tokens = selections_of<const int32_t>(tokens, gpu, batch),
+      .results = selections_of<int32_t>({"top_k_device_locs", args.top_k_device_locs}, gpu, batch),
+      .state_rows = indices_of({"req_pool_indices", args.req_pool_indices}, gpu, batch.requests),
+      .lengths = indices_of({"seq_lens", args.seq_lens}, gpu, batch.requests),
+      .real_requests = real_requests_of(args.num_real_reqs, gpu),
+      .cluster_bits = cluster_bits_for(batch.requests, device),
+      .copy_warps = 32,
+      .sort_from = batch.requests >= 16 ? 16 : 1 << 20,
+      .prefetch_host_rows = batch.requests <= 8,
+      .pools = swap_pools_of(
+          {args.host_cache, args.device_buffer, args.host_cache_v, args.device_buffer_v}, format,
+          gpu),
+      .plan = plan_of(args, gpu, batch),
+      .counters = counters_of(args.counters, gpu)};
+  add_state(params, args, gpu, slots, batch.queries);
+  if (args.skip_io != 0) params.pools.pairs = 0;
+
+  launcher.launch(runtime, kHisparseLoad, values,
+                  {.grid = {blocks_for(batch.requests, 1, tokens.name()) << params.cluster_bits},
+                   .block = {static_cast<unsigned>(geometry.threads())},
+                   .cluster = {1U << params.cluster_bits},
+                   .shared_bytes = static_cast<unsigned>(geometry.shared_bytes())},
+                  params, stream);
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "kernels/device/views.cuh"
+
+namespace jitney::kernels {
+
+/// A [B, Q, K] tensor.
+template <class T>
+struct Selections {
+  T* data;
+  i64 request_stride;
+  i64 query_stride;
+};
+
+struct MissPlan {
+  Table<i64> sources;
+  Table<i32> destinations;
+  Strided<i32> counts;  // no data: no plan is recorded
+};
+
+struct LoadCounters {
+  i64 hits;
+  i64 misses;
+  i64 overflows;
+  i64 invalid;
+};
+
+struct HisparseLoadParams {
+  Selections<const i32> tokens;
+  Selections<i32> results;
+  Indices state_rows;
+  Indices lengths;
+  const i32* real_requests;  // or null
+
+  Table<i32> tags;
+  Table<i16> lru;
+  Table<const i32> device_rows;
+  Table<const i64> host_rows;
+  i64 state_row_count;
+  i32 host_rows_width;
+
+  i32 cluster_bits;  // 2^cluster_bits blocks serve each request
+  i32 copy_warps;    // the warps of a block that copy, unless it has very many misses
+  i32 sort_from;     // with this many copies, a block orders them by address
+  i32 prefetch_host_rows;
+  SwapPools pools;  // no pairs: nothing is copied
+  MissPlan plan;
+  LoadCounters* counters;  // or null
+};
+
+/// The sizes that follow from Q K columns and H slots, which the launch must know too.
+struct LoadGeometry {
+  int columns;
+  int slots;
+
+  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int threads() const {
+    return larger(smaller(power_of_two_at_least(larger(columns, slots / 2)), 1024), 64);
+  }
+
+  /// A warp probes for as long as its unluckiest lane, so the table is kept sparse where it can be.
+  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int table_size() const {
+    const int least = power_of_two_at_least(columns);
+    return larger(smaller(8 * least, 16384), larger(2 * least, 256));
+  }
+
+  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int shared_bytes() const {
+    const int threads = this->threads();
+    const int misses = 8 * ceil_div(columns, 2) * 2 + 4 * threads;
+    const int rest = 6 * ceil_div(columns, threads) * threads +
+                     ceil_div(slots, threads) * threads / 8 + threads / 8;
+    return ceil_div(larger(4 * table_size(), misses) + rest, 16) * 16 + 16;
+  }
+};
+
+}  // namespace jitney::kernels

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernels/device/views.cuh"
+
+namespace jitney::kernels {
+
+struct HisparseResetParams {
+  static constexpr int kThreads = 256;
+
+  Indices state_rows;
+  Indices lengths;  // no data: release
+  Table<i32> tags;
+  Table<i16> lru;
+  i64 state_row_count;
+  i32 slots;
+};
+
+}  // namespace jitney::kernels

@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <limits>
+
+#include "kernels/arguments.hpp"
+#include "kernels/hisparse_transfer/params.cuh"
+#include "kernels/launch.hpp"
+#include "kernels/op_params.hpp"
+#include "kernels/ops.hpp"
+#include "kernels/pools.hpp"
+
+namespace jitney::core {
+namespace {
+
+using Params = kernels::HisparseTransferParams;
+
+kernels::Strided<const uint64_t> pointers_of(const TensorArg& tensor, int gpu) {
+  tensor.expect_dtype({kUInt64, kInt64});
+  expect_vector(tensor, gpu, 0);
+  return {tensor.data<const uint64_t>(), tensor.stride(0)};
+}
+
+void expect_same_length(const TensorArg& tensor, const TensorArg& other) {
+  if (tensor.size(0) != other.size(0)) {
+    tensor.refuse(formatted("the shape [{}], as {} has", other.size(0), other.name()));
+  }
+}
+
+int64_t row_limit_of(std::string_view name, int64_t rows) {
+  if (rows < 0) refuse("{}: expected a number of rows, or 0 for no limit, got {}", name, rows);
+  return rows != 0 ? rows : std::numeric_limits<int64_t>::max();
+}
+
+}  // namespace
+
+constinit const Op kHisparseTransfer{
+    .name = "hisparse_transfer",
+    .summary = "copy the same rows in every layer, to the host or from it",
+    .header = "kernels/hisparse_transfer/hisparse_transfer.cuh",
+    .sources = kernel_sources,
+    .params = kRowCopyParams,
+    .check_together = check_row_copy_values};
+
+void enqueue(Runtime& runtime, const jitney_hisparse_transfer_args& args, jitney_stream stream) {
+  const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
+  const TensorArg src_ptrs("src_ptrs", args.src_ptrs);
+  const TensorArg dst_ptrs("dst_ptrs", args.dst_ptrs);
+  const TensorArg src_indices("src_indices", args.src_indices);
+  const TensorArg dst_indices("dst_indices", args.dst_indices);
+  const int gpu = src_ptrs.expect_gpu();
+  const Params params{.source_pools = pointers_of(src_ptrs, gpu),
+                      .destination_pools = pointers_of(dst_ptrs, gpu),
+                      .source_rows = indices_of(src_indices, gpu, 0),
+                      .destination_rows = indices_of(dst_indices, gpu, 0),
+                      .source_limit = row_limit_of("src_rows", args.src_rows),
+                      .destination_limit = row_limit_of("dst_rows", args.dst_rows),
+                      .layers = src_ptrs.size(0),
+                      .tokens = src_indices.size(0)};
+  expect_same_length(dst_ptrs, src_ptrs);
+  expect_same_length(dst_indices, src_indices);
+
+  // A block for each SM is more than the link can feed, and leaves most of each SM to other work.
+  const OpLauncher launcher(gpu);
+  const int64_t blocks =
+      std::min<int64_t>(kernels::ceil_div<int64_t>(params.layers * params.tokens,
+                                                   Params::kThreads / kernels::kWarpSize),
+                        launcher.device().sm_count);
+  launcher.launch(runtime, kHisparseTransfer, {format.bytes, args.layout},
+                  {.grid = {static_cast<unsigned>(blocks)}, .block = {Params::kThreads}}, params,
+                  stream);
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,31 @@
+// Copies the same rows in every layer's pool. A warp serves one row of one layer at a time.
+#pragma once
+
+#include "kernels/device/row_copy.cuh"
+#include "kernels/hisparse_transfer/params.cuh"
+
+namespace jitney::kernels {
+
+template <int kRowBytes, Layout kLayout>
+JITNEY_KERNEL(HisparseTransferParams::kThreads)
+hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
+  constexpr int kWarpsPerBlock = HisparseTransferParams::kThreads / kWarpSize;
+  const i64 warps = i64{block_count()} * kWarpsPerBlock;
+
+  follow_previous_kernel();
+  // Tokens vary fastest, which keeps the rows in flight close together in the host's memory.
+  for (i64 task = i64{block_index()} * kWarpsPerBlock + warp_index(); task < p.layers * p.tokens;
+       task += warps) {
+    const i64 layer = task / p.tokens;
+    const i64 token = task % p.tokens;
+    const auto* from_pool = reinterpret_cast<const u8*>(p.source_pools[layer]);
+    auto* to_pool = reinterpret_cast<u8*>(p.destination_pools[layer]);
+    const i64 from = p.source_rows[token];
+    const i64 to = p.destination_rows[token];
+    if (in_range(from, p.source_limit) && in_range(to, p.destination_limit)) {
+      Rows<kLayout, kRowBytes>::copy(from_pool, from, to_pool, to);
+    }
+  }
+}
+
+}  // namespace jitney::kernels

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/jit/runtime.hpp"
+
+namespace jitney::core {
+
+/// The GPU that a call's tensors are on, with its context current for the length of the call.
+class OpLauncher {
+ public:
+  explicit OpLauncher(int gpu) : device_(cuda::device(gpu)), context_(device_) {}
+
+  [[nodiscard]] const cuda::Device& device() const { return device_; }
+
+  /// Every op's kernel takes one struct, and calls follow_previous_kernel(). An empty grid does
+  /// nothing.
+  template <class Params>
+  void launch(Runtime& runtime, const Op& op, const OpValues& values, cuda::LaunchShape shape,
+              Params params, CUstream stream) const {
+    if (shape.grid.x == 0) return;
+    shape.dependent = true;
+    void* argument = &params;
+    runtime.op_function(op, values, device_).launch(shape, stream, &argument);
+  }
+
+ private:
+  const cuda::Device& device_;
+  cuda::ContextScope context_;
+};
+
+}  // namespace jitney::core

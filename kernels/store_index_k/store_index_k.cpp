@@ -1,0 +1,65 @@
+#include "kernels/arguments.hpp"
+#include "kernels/launch.hpp"
+#include "kernels/op_params.hpp"
+#include "kernels/ops.hpp"
+#include "kernels/store_index_k/params.cuh"
+
+namespace jitney::core {
+namespace {
+
+using Params = kernels::StoreIndexKParams;
+
+constexpr std::array kDtypes{OpChoice{"bf16", "jitney::kernels::Scalar::bf16"},
+                             OpChoice{"fp16", "jitney::kernels::Scalar::fp16"},
+                             OpChoice{"fp32", "jitney::kernels::Scalar::fp32"}};
+constexpr std::array kIndexDtypes{OpChoice{"int32", "int"}, OpChoice{"int64", "long"}};
+constexpr std::array kRoundings{OpChoice{"reciprocal", "jitney::kernels::Rounding::reciprocal"},
+                                OpChoice{"divide", "jitney::kernels::Rounding::divide"}};
+constexpr OpParam kRoundingParam{.name = "rounding",
+                                 .summary = "x * (1 / scale), or x / scale",
+                                 .choices = kRoundings,
+                                 .defaults = kDefaults<0>};
+constexpr std::array kParams{
+    OpParam{
+        .name = "dtype", .summary = "of key", .choices = kDtypes, .defaults = kDefaults<0, 1, 2>},
+    OpParam{.name = "index_dtype",
+            .summary = "of out_cache_loc",
+            .choices = kIndexDtypes,
+            .defaults = kDefaults<0, 1>},
+    kPageSizeParam, kScaleFormatParam, kRoundingParam};
+
+}  // namespace
+
+constinit const Op kStoreIndexK{
+    .name = "store_index_k",
+    .summary = "quantise indexer keys to FP8 and store them in a paged cache",
+    .header = "kernels/store_index_k/store_index_k.cuh",
+    .sources = kernel_sources,
+    .params = kParams};
+
+void enqueue(Runtime& runtime, const jitney_store_index_k_args& args, jitney_stream stream) {
+  const int64_t page_size = args.page_size != 0 ? args.page_size : kDefaultPageSize;
+  check_value(kPageSizeParam, page_size);
+  check_value(kScaleFormatParam, args.scale_format);
+  check_value(kRoundingParam, args.rounding);
+
+  const TensorArg key("key", args.key);
+  const int dtype = key.expect_dtype({kBFloat16, kFloat16, kFloat32});
+  const int gpu = key.expect_gpu();
+  const FlatRows keys = flat_rows_of(key, kernels::kIndexKeyValues, 16);
+  const FlatRows pages = index_pages_of(args.index_k_with_scale, gpu, page_size, 8);
+  const Params params{.keys = keys,
+                      .pages = pages,
+                      .locations = locations_of(args.out_cache_loc, gpu, keys.count),
+                      .tokens = keys.count,
+                      .cache_tokens = pages.count * page_size};
+
+  OpLauncher(gpu).launch(
+      runtime, kStoreIndexK,
+      {dtype, params.locations.wide ? 1 : 0, page_size, args.scale_format, args.rounding},
+      {.grid = {blocks_for(keys.count, Params::kTokensPerBlock, "key")},
+       .block = {Params::kThreads}},
+      params, stream);
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,46 @@
+#include "runtime/cuda/pinned.hpp"
+
+#include <array>
+#include <bit>
+
+#include "runtime/cuda/resources.hpp"
+
+namespace jitney::core::cuda {
+namespace {
+
+struct Mapping {
+  CUdeviceptr alias = 0;  // of the address asked about; 0 for pageable memory
+  CUdeviceptr range_start = 0;
+  std::size_t range_size = 0;
+};
+
+Mapping mapping_at(CUdeviceptr address) {
+  Mapping mapping;
+  std::array attributes{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, attributes.size()> values{&mapping.alias, &mapping.range_start,
+                                              &mapping.range_size};
+  driver().PointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
+  return mapping;
+}
+
+}  // namespace
+
+const void* device_alias(const void* host, std::size_t bytes) {
+  const CUdeviceptr start = address_of(host);
+  CUdeviceptr alias = 0;
+  // Engines register a large pool in several ranges, which must then be adjacent on the device too.
+  for (std::size_t checked = 0; checked < bytes;) {
+    const Mapping mapping = mapping_at(start + checked);
+    if (checked == 0) alias = mapping.alias;
+    const std::size_t into_range = start + checked - mapping.range_start;
+    if (mapping.alias == 0 || mapping.alias != alias + checked ||
+        into_range >= mapping.range_size) {
+      return nullptr;
+    }
+    checked += mapping.range_size - into_range;
+  }
+  return std::bit_cast<const void*>(alias);
+}
+
+}  // namespace jitney::core::cuda
