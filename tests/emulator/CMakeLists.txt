@@ -1,0 +1,10 @@
+add_library(jitney_emulator STATIC emulated_gpu.cpp machine.cpp)
+# This folder's intrinsics.cuh hides the real one.
+target_include_directories(jitney_emulator BEFORE PRIVATE include)
+target_link_libraries(jitney_emulator PUBLIC jitney_reference jitney_test_support)
+target_link_options(jitney_emulator INTERFACE LINKER:--export-dynamic)
+
+# A misaligned access, which faults on a GPU, or an index past an array's end stops the test.
+target_compile_options(jitney_emulator PRIVATE -O1 -fno-strict-aliasing -ffp-contract=off
+  -fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

@@ -1,0 +1,77 @@
+#include "tests/emulator/emulated_gpu.hpp"
+
+#include <dlfcn.h>
+
+#include <map>
+#include <string>
+
+#include <gtest/gtest.h>
+
+#include "kernels/gather_index_k/gather_index_k.cuh"
+#include "kernels/hisparse_copy/hisparse_copy.cuh"
+#include "kernels/hisparse_load/hisparse_load.cuh"
+#include "kernels/hisparse_reset/hisparse_reset.cuh"
+#include "kernels/hisparse_transfer/hisparse_transfer.cuh"
+#include "kernels/store_index_k/store_index_k.cuh"
+#include "kernels/store_mla_fp8/store_mla_fp8.cuh"
+#include "tests/support/fake_driver.hpp"
+
+namespace jitney::emulator {
+namespace {
+
+using namespace kernels;
+using Entry = std::function<void(const void* params)>;
+using Entries = std::map<std::string, Entry, std::less<>>;
+
+// The host compiler and NVRTC mangle names alike, so a cubin's symbol finds its twin here.
+template <class Params>
+Entries::value_type entry(void (*kernel)(Params)) {
+  Dl_info symbol{};
+  dladdr(reinterpret_cast<void*>(kernel), &symbol);
+  return {symbol.dli_sname,
+          [kernel](const void* params) { kernel(*static_cast<const Params*>(params)); }};
+}
+
+Entries specialisations() {
+  using enum Layout;
+  using enum Rounding;
+  return {
+      entry(store_index_k<Scalar::bf16, i64, 64, ScaleFormat::fp32, reciprocal>),
+      entry(store_index_k<Scalar::bf16, i64, 64, ScaleFormat::ue8m0, reciprocal>),
+      entry(store_index_k<Scalar::bf16, i64, 64, ScaleFormat::fp32, divide>),
+      entry(store_index_k<Scalar::fp16, i32, 1, ScaleFormat::fp32, reciprocal>),
+      entry(store_index_k<Scalar::fp32, i32, 2, ScaleFormat::ue8m0, divide>),
+      entry(store_index_k<Scalar::fp32, i64, 64, ScaleFormat::fp32, reciprocal>),
+      entry(gather_index_k<1>),
+      entry(gather_index_k<2>),
+      entry(gather_index_k<64>),
+      entry(store_mla_fp8<MlaFormat::fp32>),
+      entry(store_mla_fp8<MlaFormat::ue8m0>),
+      entry(store_mla_fp8<MlaFormat::dsv4>),
+      entry(hisparse_load<4, 4, 7, linear, 1>),
+      entry(hisparse_load<2, 4, 6, linear, 3>),
+      entry(hisparse_load<100, 300, 656, linear, 1>),
+      entry(hisparse_load<128, 256, 584, dsv4, 1>),
+      entry(hisparse_load<33, 70, 3000, linear, 4>),
+      entry(hisparse_copy<656, linear>),
+      entry(hisparse_copy<584, dsv4>),
+      entry(hisparse_transfer<656, linear>),
+      entry(hisparse_transfer<584, dsv4>),
+      entry(hisparse_reset),
+  };
+}
+
+}  // namespace
+
+void install() {
+  // With 16 SMs, batches of 1 to 5 meet every cluster size. The shared memory is an sm_86's.
+  testing::fake::install({{.capability = 90, .sm_count = 16, .max_shared_bytes = 101376}});
+  testing::fake::on_kernel([entries = specialisations(),
+                            seed = uint64_t{0}](const testing::fake::KernelLaunch& launch) mutable {
+    const auto found = entries.find(launch.symbol);
+    ASSERT_NE(found, entries.end()) << launch.symbol << " is not built for the emulator";
+    EXPECT_NO_THROW(run_grid(launch.shape, ++seed, [&] { found->second(launch.arguments[0]); }));
+  });
+}
+
+}  // namespace jitney::emulator

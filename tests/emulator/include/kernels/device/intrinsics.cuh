@@ -1,0 +1,104 @@
+// Stands in for the kernels' intrinsics.cuh, which documents these, when they are built for the
+// CPU.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "kernels/device/types.cuh"
+#include "tests/emulator/machine.hpp"
+#include "tools/reference/numbers.hpp"
+
+#define JITNEY_DEVICE inline
+#define JITNEY_KERNEL(threads) __attribute__((visibility("default"))) void
+#define JITNEY_UNROLL
+#define __grid_constant__
+
+namespace jitney::kernels {
+
+using emulator::block_count;
+using emulator::block_index;
+using emulator::cluster_arrive;
+using emulator::cluster_wait;
+using emulator::sync_block;
+using emulator::thread_index;
+
+inline u32 ballot(bool vote) {
+  const emulator::LaneValues& votes = emulator::exchange_in_warp(vote ? 1 : 0);
+  u32 lanes = 0;
+  for (int lane = 0; lane < kWarpSize; ++lane) lanes |= static_cast<u32>(votes[lane] << lane);
+  return lanes;
+}
+
+template <class T>
+T from_lane(T value, int lane) {
+  u64 bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  std::memcpy(&value, &emulator::exchange_in_warp(bits).at(lane), sizeof value);
+  return value;
+}
+
+inline u32 warp_sum(u32 value) {
+  u32 sum = 0;
+  for (const u64 term : emulator::exchange_in_warp(value)) sum += static_cast<u32>(term);
+  return sum;
+}
+
+template <class Layout>
+Layout& shared_memory() {
+  return *static_cast<Layout*>(emulator::shared_memory(sizeof(Layout)));
+}
+
+// Kernels run one after another here.
+inline void follow_previous_kernel() {}
+
+// Only one thread runs at a time, so any update is atomic. Others get a turn before each.
+template <class T, class Update>
+T atomically(T* address, Update update) {
+  emulator::yield();
+  const T old = *address;
+  *address = update(old);
+  return old;
+}
+
+inline u32 atomic_compare_swap(u32* address, u32 expected, u32 desired) {
+  return atomically(address, [=](u32 old) { return old == expected ? desired : old; });
+}
+inline void atomic_min(u32* address, u32 value) {
+  atomically(address, [=](u32 old) { return smaller(old, value); });
+}
+inline u32 atomic_add(u32* address, u32 value) {
+  return atomically(address, [=](u32 old) { return old + value; });
+}
+inline void atomic_add(i64* address, i64 value) {
+  atomically(address, [=](i64 old) { return old + value; });
+}
+
+inline void prefetch_to_l2(const void* /*address*/) {}
+
+template <int kBytes>
+Word<kBytes> load_once(const void* address) {
+  return *static_cast<const Word<kBytes>*>(address);
+}
+
+inline int count_bits(u32 bits) {
+  return std::popcount(bits);
+}
+inline int lowest_bit(u32 bits) {
+  return std::countr_zero(bits);
+}
+inline u32 bits_of(float value) {
+  return std::bit_cast<u32>(value);
+}
+inline float float_from_bits(u32 bits) {
+  return std::bit_cast<float>(bits);
+}
+inline float float_from_half(u16 bits) {
+  return reference::float_from_fp16(bits);
+}
+inline float max_magnitude(float largest, float value) {
+  return std::abs(value) > largest ? std::abs(value) : largest;
+}
+
+}  // namespace jitney::kernels

@@ -1,0 +1,225 @@
+#include "tests/emulator/machine.hpp"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "tools/reference/workload.hpp"
+
+namespace jitney::emulator {
+namespace {
+
+constexpr int kWarpSize = std::tuple_size_v<LaneValues>;
+constexpr std::size_t kStackBytes = 64 << 10;
+
+class Barrier {
+ public:
+  explicit Barrier(int threads) : threads_(threads) {}
+
+  /// Returns the phase to wait for the end of.
+  int arrive() {
+    const int phase = phase_;
+    ++arrived_;
+    release_if_complete();
+    return phase;
+  }
+
+  /// As on the GPU, a barrier no longer waits for a thread that has ended.
+  void leave() {
+    --threads_;
+    release_if_complete();
+  }
+
+  [[nodiscard]] int phase() const { return phase_; }
+
+ private:
+  void release_if_complete() {
+    if (arrived_ < threads_) return;
+    arrived_ = 0;
+    ++phase_;
+  }
+
+  int threads_;
+  int arrived_ = 0;
+  int phase_ = 0;
+};
+
+struct Warp {
+  Barrier barrier{kWarpSize};  // nobody leaves: a collective without all its lanes is a fault
+  std::array<LaneValues, 2> values{};  // a lane may start an exchange while others read the last
+};
+
+struct Block {
+  int index;
+  Barrier barrier;
+  reference::Bytes shared;
+};
+
+struct Thread {
+  int index = 0;
+  Block* block = nullptr;
+  Warp* warp = nullptr;
+  ucontext_t context{};
+  const Barrier* awaited = nullptr;
+  int awaited_phase = 0;
+  int cluster_phase = 0;
+  bool ended = false;
+
+  [[nodiscard]] bool runnable() const {
+    return !ended && (awaited == nullptr || awaited->phase() != awaited_phase);
+  }
+};
+
+struct Cluster {
+  const std::function<void()>& kernel;
+  int grid_blocks;
+  Barrier barrier;
+  std::vector<Block> blocks;
+  std::vector<Warp> warps;
+  std::vector<Thread> threads;
+  ucontext_t scheduler;
+  Thread* running;
+  const char* fault;
+};
+
+thread_local Cluster* cluster = nullptr;
+
+void wait_for(const Barrier& barrier, int phase) {
+  cluster->running->awaited = &barrier;
+  cluster->running->awaited_phase = phase;
+  yield();
+}
+
+void thread_main() {
+  cluster->kernel();
+  cluster->running->ended = true;
+  cluster->running->block->barrier.leave();
+  cluster->barrier.leave();
+}
+
+std::byte* stack_for(std::size_t thread) {
+  using Stack = std::array<std::byte, kStackBytes>;
+  thread_local std::vector<std::unique_ptr<Stack>> stacks;
+  while (stacks.size() <= thread) stacks.push_back(std::make_unique_for_overwrite<Stack>());
+  return stacks[thread]->data();
+}
+
+void start_thread(std::size_t number, std::size_t block_threads) {
+  Thread& thread = cluster->threads[number];
+  thread.index = static_cast<int>(number % block_threads);
+  thread.block = &cluster->blocks[number / block_threads];
+  thread.warp = &cluster->warps[number / kWarpSize];
+  getcontext(&thread.context);
+  thread.context.uc_stack = {.ss_sp = stack_for(number), .ss_size = kStackBytes};
+  thread.context.uc_link = &cluster->scheduler;
+  makecontext(&thread.context, thread_main, 0);
+}
+
+// Gives each lane that can run one turn, in a random order, and returns whether there was any.
+bool step_warp(std::size_t warp, reference::Random& random) {
+  const std::span lanes(&cluster->threads[warp * kWarpSize], kWarpSize);
+  const uint64_t first = random.bits();
+  const uint64_t odd_stride = random.bits() | 1;
+  bool ran = false;
+  for (int turn = 0; turn < kWarpSize; ++turn) {
+    Thread& thread = lanes[(first + turn * odd_stride) % kWarpSize];
+    if (!thread.runnable()) continue;
+    thread.awaited = nullptr;
+    cluster->running = &thread;
+    swapcontext(&cluster->scheduler, &thread.context);
+    if (cluster->fault != nullptr) throw std::runtime_error(cluster->fault);
+    ran = true;
+  }
+  return ran;
+}
+
+// A missing barrier shows when one warp or block gets far ahead, so each turn goes to the first
+// warp that can run in an order that only changes now and then.
+void run_cluster(reference::Random& random) {
+  std::vector<int32_t> order = random.permutation(std::ssize(cluster->warps));
+  const int64_t patience = int64_t{1} << random.below(12);
+  const auto step = [&](int32_t warp) { return step_warp(warp, random); };
+  while (std::ranges::any_of(order, step)) {
+    if (random.one_in(patience)) random.shuffle<int32_t>(order);
+  }
+  if (!std::ranges::all_of(cluster->threads, &Thread::ended)) {
+    throw std::runtime_error("deadlock: threads wait at a barrier that others never reach");
+  }
+}
+
+}  // namespace
+
+void run_grid(const core::cuda::LaunchShape& shape, uint64_t seed,
+              const std::function<void()>& kernel) {
+  reference::Random random(seed);
+  const int block_threads = static_cast<int>(shape.block.x);
+  const int blocks = static_cast<int>(shape.cluster.x);
+  const int threads = blocks * block_threads;
+  for (const int32_t number : random.permutation(shape.grid.x / blocks)) {
+    Cluster current{.kernel = kernel,
+                    .grid_blocks = static_cast<int>(shape.grid.x),
+                    .barrier = Barrier(threads),
+                    .warps = std::vector<Warp>(threads / kWarpSize),
+                    .threads = std::vector<Thread>(threads)};
+    for (int rank = 0; rank < blocks; ++rank) {
+      current.blocks.push_back(
+          {number * blocks + rank, Barrier(block_threads), random.bytes(shape.shared_bytes)});
+    }
+    cluster = &current;
+    for (int thread = 0; thread < threads; ++thread) start_thread(thread, block_threads);
+    run_cluster(random);
+  }
+  cluster = nullptr;
+}
+
+int thread_index() {
+  return cluster->running->index;
+}
+
+int block_index() {
+  return cluster->running->block->index;
+}
+
+int block_count() {
+  return cluster->grid_blocks;
+}
+
+const LaneValues& exchange_in_warp(uint64_t value) {
+  Warp& warp = *cluster->running->warp;
+  LaneValues& values = warp.values[warp.barrier.phase() % 2];
+  values[thread_index() % kWarpSize] = value;
+  wait_for(warp.barrier, warp.barrier.arrive());
+  return values;
+}
+
+void sync_block() {
+  Barrier& barrier = cluster->running->block->barrier;
+  wait_for(barrier, barrier.arrive());
+}
+
+void cluster_arrive() {
+  cluster->running->cluster_phase = cluster->barrier.arrive();
+}
+
+void cluster_wait() {
+  wait_for(cluster->barrier, cluster->running->cluster_phase);
+}
+
+void yield() {
+  swapcontext(&cluster->running->context, &cluster->scheduler);
+}
+
+void* shared_memory(std::size_t bytes) {
+  reference::Bytes& shared = cluster->running->block->shared;
+  if (bytes > shared.size()) {
+    cluster->fault = "the kernel uses more shared memory than its launch asked for";
+    yield();
+  }
+  return shared.data();
+}
+
+}  // namespace jitney::emulator

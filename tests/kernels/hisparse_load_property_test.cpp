@@ -1,0 +1,165 @@
+// hisparse_load against the reference, over many seeded decode steps.
+#include "tests/kernels/load_scene.hpp"
+
+namespace jitney::testing {
+namespace {
+
+constexpr LoadSizes kUneven{.top_k = 100, .slots = 300, .row_bytes = 656, .state_rows = 18};
+
+/// Requests that come, grow from short to long, and go, with some bad entries in their tables.
+class Decode {
+ public:
+  Decode(LoadScene& scene, uint64_t seed) : scene_(scene), sizes_(scene.sizes), random_(seed) {
+    for (int64_t row = 0; row < sizes_.state_rows; ++row) {
+      requests_.push_back({row, 0, std::vector<int32_t>(sizes_.columns(), -1)});
+      for (int64_t& host_row : scene.host_rows(row)) {
+        if (random_.one_in(200)) host_row = random_.one_in(2) ? -1 : int64_t{1} << 32;
+      }
+      if (random_.one_in(3))
+        scene.device_rows(row)[random_.below(sizes_.slots)] =
+            static_cast<int32_t>(scene.pool_rows.device);
+      restart(requests_.back());
+    }
+  }
+
+  ::testing::AssertionResult step() {
+    std::vector<BatchRow> batch;
+    const int64_t size =
+        std::min(random_.between(1, int64_t{1} << random_.below(8)), sizes_.state_rows);
+    for (const int32_t row : random_.permutation(sizes_.state_rows)) {
+      if (std::ssize(batch) < size) batch.push_back(advance(requests_[row]));
+    }
+    scene_.upload();
+    StepOptions options{.wide_indices = random_.one_in(2),
+                        .record = !random_.one_in(4),
+                        .skip_io = random_.one_in(10),
+                        .in_graph = random_.one_in(4)};
+    if (random_.one_in(2)) options.real_requests = random_.between(size - 2, size + 1);
+    return scene_.step(batch, options);
+  }
+
+ private:
+  void restart(BatchRow& request) {
+    request.length = random_.one_in(4) ? random_.between(sizes_.slots - 4, sizes_.slots)
+                                       : random_.between(1, sizes_.context - 1);
+    reference::admit(scene_.state(request.state_row), request.length);
+  }
+
+  BatchRow advance(BatchRow& request) {
+    request.length += random_.between(1, sizes_.queries);
+    if (request.length > sizes_.context || random_.one_in(50)) restart(request);
+
+    const std::span first = std::span(request.tokens).first(sizes_.top_k);
+    reference::drift(random_, first, request.length,
+                     random_.below(sizes_.top_k) >> random_.below(6));
+    for (int64_t query = 1; query < sizes_.queries; ++query) {
+      const std::span own = std::span(request.tokens).subspan(query * sizes_.top_k, sizes_.top_k);
+      std::ranges::copy(first, own.begin());
+      reference::drift(random_, own, request.length,
+                       random_.below(sizes_.top_k) >> random_.below(4));
+    }
+
+    BatchRow row = request;
+    if (random_.one_in(3)) {
+      for (int32_t& token : row.tokens) {
+        if (random_.one_in(8)) token = row.tokens[random_.below(sizes_.columns())];
+        if (random_.one_in(16))
+          token =
+              static_cast<int32_t>(random_.between(-2, 2) + (random_.one_in(2) ? row.length : 0));
+      }
+    }
+    if (random_.one_in(30)) row.state_row = random_.one_in(2) ? -1 : sizes_.state_rows;
+    return row;
+  }
+
+  LoadScene& scene_;
+  const LoadSizes& sizes_;
+  Random random_;
+  std::vector<BatchRow> requests_;
+};
+
+template <class Base>
+class DecodeTest : public Base {
+ protected:
+  void expect_reference(const LoadSizes& sizes, int steps) {
+    const uint64_t seed = sizes.top_k + sizes.slots;
+    LoadScene scene(Base::runtime(), this->placement(), sizes);
+    Decode decode(scene, seed);
+    for (int step = 0; step < steps; ++step)
+      ASSERT_TRUE(decode.step()) << "at step " << step << " of seed " << seed;
+    EXPECT_GT(scene.counters.expected[JITNEY_COUNTER_HITS], 0);
+    EXPECT_GT(scene.counters.expected[JITNEY_COUNTER_MISSES], 0);
+  }
+};
+
+using HisparseDecode = DecodeTest<OpTest>;
+using LargeHisparseDecode = DecodeTest<LargeOpTest>;
+
+TEST_F(HisparseDecode, TinyRowsAndNoSpareCapacity) {
+  expect_reference({.top_k = 4, .slots = 4, .row_bytes = 7}, 100);
+}
+
+TEST_F(HisparseDecode, SizesThatFillNoWarp) {
+  expect_reference(kUneven, 40);
+}
+
+TEST_F(HisparseDecode, Dsv4LayoutInTwoPools) {
+  expect_reference(
+      {.top_k = 128, .slots = 256, .row_bytes = 584, .layout = JITNEY_LAYOUT_DSV4, .pairs = 2}, 40);
+}
+
+TEST_F(HisparseDecode, SeveralQueriesThatOverflowTheBuffer) {
+  expect_reference({.top_k = 33, .slots = 70, .row_bytes = 3000, .queries = 4}, 40);
+}
+
+TEST_F(LargeHisparseDecode, ProductionSizes) {
+  expect_reference({.top_k = 2048, .slots = 4096, .row_bytes = 656, .context = 40000}, 30);
+  expect_reference({.top_k = 2048, .slots = 6144, .row_bytes = 1152, .state_rows = 2}, 20);
+  expect_reference({.top_k = 512,
+                    .slots = 1024,
+                    .row_bytes = 584,
+                    .layout = JITNEY_LAYOUT_DSV4,
+                    .state_rows = 20},
+                   30);
+}
+
+TEST_F(LargeHisparseDecode, LargeBatches) {
+  expect_reference({.top_k = 2048, .slots = 4096, .row_bytes = 48, .state_rows = 128}, 20);
+}
+
+TEST_F(LargeHisparseDecode, LargeBuffers) {
+  expect_reference({.top_k = 2048, .slots = 16384, .row_bytes = 48}, 20);
+  expect_reference({.top_k = 8192, .slots = 32768, .row_bytes = 48, .state_rows = 3}, 20);
+}
+
+TEST_F(LargeHisparseDecode, FourQueries) {
+  expect_reference({.top_k = 2048, .slots = 8192, .row_bytes = 48, .queries = 4}, 20);
+}
+
+TEST_F(HisparseDecode, CorruptStateStaysInBounds) {
+  LoadScene scene(runtime(), placement(), kUneven);
+  for (uint64_t seed = 0; seed < 10; ++seed) {
+    Random random(seed);
+    const auto scramble = [&](auto values) {
+      for (auto& value : values)
+        value =
+            static_cast<int64_t>(random.bits()) >> (random.one_in(4) ? 0 : random.between(52, 60));
+    };
+    std::vector<BatchRow> batch;
+    for (int64_t row = 0; row < 1 + static_cast<int64_t>(seed) * 17 / 9; ++row) {
+      scramble(scene.state(row).tags);
+      scramble(scene.state(row).lru);
+      scramble(scene.device_rows(row));
+      scramble(scene.host_rows(row));
+      batch.push_back(
+          {random.below(row + 1), random.between(0, 4000), std::vector<int32_t>(kUneven.top_k)});
+      scramble(std::span(batch.back().tokens));
+    }
+    scene.upload();
+    scene.launch(batch);
+    ASSERT_TRUE(scene.guards_intact()) << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace jitney::testing
