@@ -1,2 +1,4 @@
 # The jitney command, and the references that it shares with the tests.
+add_subdirectory(reference)
+add_subdirectory(bench)
 add_subdirectory(cli)

@@ -11,9 +11,10 @@ Command cache_command();
 Command doctor_command();
 Command ops_command();
 Command prewarm_command();
+Command bench_command();
 
 inline std::vector<Command> all_commands() {
-  return {prewarm_command(), cache_command(), ops_command(), doctor_command()};
+  return {prewarm_command(), cache_command(), ops_command(), doctor_command(), bench_command()};
 }
 
 }  // namespace jitney::cli

@@ -1,0 +1,44 @@
+// The list of the benchmark's sections. Each is defined in the file of its name.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <jitney/runtime.hpp>
+
+namespace jitney::bench {
+
+struct Figure {
+  std::string name;
+  double value;
+  std::string unit;
+  std::string remark;  // what the figure amounts to, such as its share of a ceiling
+};
+
+struct Session {
+  Runtime& runtime;
+  jitney_stream stream;  // in a current context; null in a section that needs no GPU
+  std::function<void(const Figure&)> report;
+};
+
+struct Section {
+  std::string_view name;
+  bool needs_gpu;
+  void (*run)(const Session&);
+};
+
+void swap_in(const Session& session);
+void large_pool(const Session& session);
+void planned_copy(const Session& session);
+void fp8_cache(const Session& session);
+void call_cost(const Session& session);
+
+inline constexpr std::array kSections{
+    Section{"swap_in", true, swap_in},           Section{"large_pool", true, large_pool},
+    Section{"planned_copy", true, planned_copy}, Section{"fp8_cache", true, fp8_cache},
+    Section{"call_cost", true, call_cost},
+};
+
+}  // namespace jitney::bench
