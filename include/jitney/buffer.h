@@ -13,7 +13,7 @@ typedef struct jitney_buffer_args {
   size_t struct_size;
   const char* name;
   /* The view that is wanted. If the pool has no such entry, this memory becomes the entry; with
-   * NULL data the pool allocates it, uninitialised. Host memory needs no GPU. */
+   * NULL data the pool allocates it, zeroed. Host memory needs no GPU. */
   const jitney_tensor* tensor;
   /* What keeps that memory alive. Unless the call fails, `release` gets `owner` exactly once: at
    * once if the entry was there already, else on the thread that ends the entry's last lease. */

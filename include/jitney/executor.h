@@ -256,7 +256,7 @@ JITNEY_API jitney_status jitney_executor_copy_result(jitney_executor* executor, 
                                                      jitney_stream stream);
 
 /* JSON, to free with jitney_string_free(). `jitney buckets fit` reads it.
- *   {"steps": 3, "graphs": 2, "capture_seconds": 0.01, "static_bytes": 4096, "refused": 0,
+ *   {"steps": 3, "graphs": 2, "capture_ms": 9.5, "static_bytes": 4096, "refused": 0,
  *    "buckets": [{"size": 4, "steps": 0, "padded_rows": 0}, {"size": 8, "steps": 2,
  *    "padded_rows": 6}], "fallbacks": {"over_capacity": 1, ...}, "sizes": [[5, 2], [9, 1]]} */
 JITNEY_API jitney_status jitney_executor_statistics(const jitney_executor* executor, char** json);

@@ -12,8 +12,10 @@ constexpr std::size_t kMaxStructSize = 4096;  // beyond it, the field was never 
 
 thread_local std::string last_message;
 thread_local const char* last_error = "";
+thread_local uint64_t failures = 0;
 
 jitney_status record(jitney_status status, std::string_view context, const char* what) noexcept {
+  ++failures;
   try {
     last_message = formatted("{}: {}", context, what);
     last_error = last_message.c_str();
@@ -37,6 +39,10 @@ jitney_status record_current_exception(std::string_view context) noexcept {
   } catch (...) {
     return record(JITNEY_ERROR_INTERNAL, context, "an exception of unknown type");
   }
+}
+
+uint64_t failure_count() {
+  return failures;
 }
 
 void read_resized_struct(void* to, std::size_t known_size, const void* from, std::size_t given_size,

@@ -12,6 +12,9 @@ namespace jitney::core {
 /// Makes the exception in flight this thread's last error, after "<context>: ".
 jitney_status record_current_exception(std::string_view context) noexcept;
 
+/// How many calls have failed on this thread, which tells a new last error from an old one.
+uint64_t failure_count();
+
 /// Runs `body`, and lets no exception out.
 template <class Body>
 jitney_status guarded(std::string_view context, Body&& body) noexcept {

@@ -1,0 +1,199 @@
+#include "kernels/stage/stage.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <limits>
+
+#include "kernels/ops.hpp"
+#include "runtime/base/arithmetic.hpp"
+#include "runtime/base/error.hpp"
+
+namespace jitney::core {
+namespace {
+
+using kernels::StageCopy;
+using kernels::StagePad;
+
+constexpr uint32_t kMaxBlocksPerCopy = 1024;
+constexpr int64_t kMaxUnits = std::numeric_limits<int32_t>::max();
+
+struct Axis {
+  int64_t real = 1;
+  int64_t padded = 1;
+  int64_t from_stride = 1;
+  int64_t to_stride = 1;
+};
+
+using Axes = std::array<Axis, kernels::kStageAxes>;
+
+/// Whether `outer` carries on where `inner` ends, in both tensors.
+bool continues(const Axis& inner, const Axis& outer, StagePad rule) {
+  // Extending repeats a whole row, which a joined axis would no longer know of.
+  if (rule == StagePad::kExtend && outer.real != outer.padded) return false;
+  return inner.real == inner.padded && outer.to_stride == inner.to_stride * inner.padded &&
+         (outer.real == 1 || outer.from_stride == inner.from_stride * inner.real);
+}
+
+Axes join_axes(std::string_view name, const Region& from, const Region& to, StagePad rule) {
+  Axes axes;
+  std::size_t used = 0;
+  for (int i = to.rank - 1; i >= 0; --i) {
+    // Frameworks give an axis of size 1 any stride they like.
+    const Axis axis{from.shape[i], to.shape[i], from.shape[i] == 1 ? 0 : from.strides[i],
+                    to.strides[i]};
+    if (axis.padded == 1) continue;
+    if (used > 0 && continues(axes[used - 1], axis, rule)) {
+      axes[used - 1].real *= axis.real;
+      axes[used - 1].padded *= axis.padded;
+    } else if (used < axes.size()) {
+      axes[used++] = axis;
+    } else {
+      refuse("{}: expected padding or gaps along at most {} axes, got more", name, axes.size());
+    }
+  }
+  std::fill(axes.begin() + std::max<std::size_t>(used, 1), axes.end(), Axis{1, 1, 0, 0});
+  return axes;
+}
+
+/// Regroups the elements of dense rows into the widest units that all addresses are aligned to.
+/// Returns the size of a unit.
+int widen(Axes& axes, const void* from, const void* to, int element_bytes) {
+  Axis& row = axes[0];
+  if (row.from_stride != 1 || row.to_stride != 1) return element_bytes;
+  const int64_t in_elements = row.real | row.padded | axes[1].from_stride | axes[1].to_stride |
+                              axes[2].from_stride | axes[2].to_stride;
+  const uint64_t in_bytes = static_cast<uint64_t>(in_elements) * element_bytes |
+                            std::bit_cast<uintptr_t>(from) | std::bit_cast<uintptr_t>(to) |
+                            sizeof(kernels::WideUnit);
+  const int shift = std::countr_zero(in_bytes) - std::countr_zero<unsigned>(element_bytes);
+  row.real >>= shift;
+  row.padded >>= shift;
+  for (Axis& outer : std::span(axes).subspan(1)) {
+    outer.from_stride >>= shift;
+    outer.to_stride >>= shift;
+  }
+  return element_bytes << shift;
+}
+
+uint64_t repeated(int64_t value, int element_bytes) {
+  auto pattern = static_cast<uint64_t>(value);
+  if (element_bytes >= 8) return pattern;
+  pattern &= (uint64_t{1} << 8 * element_bytes) - 1;
+  for (int bits = 8 * element_bytes; bits < 64; bits *= 2) pattern |= pattern << bits;
+  return pattern;
+}
+
+StageCopy plan_from_data(std::string_view name, const Region& from, const Region& to,
+                         Padding padding) {
+  const bool fills = padding.rule == StagePad::kFill;
+  Axes axes = join_axes(name, from, to, padding.rule);
+  const int unit_bytes =
+      fills ? widen(axes, from.data, to.data, to.element_bytes) : to.element_bytes;
+  StageCopy copy{.from = from.data,
+                 .to = to.data,
+                 .pad = fills ? repeated(padding.value, to.element_bytes) : padding.value,
+                 .rule = padding.rule,
+                 .unit_bytes = static_cast<uint32_t>(unit_bytes)};
+  int64_t units = 1;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const auto [real, padded, from_stride, to_stride] = axes[i];
+    units *= padded;
+    if (units > kMaxUnits || !std::in_range<int32_t>(from_stride) ||
+        !std::in_range<int32_t>(to_stride)) {
+      refuse("{}: expected a size and strides below 2^31 units of {} bytes, got larger ones", name,
+             unit_bytes);
+    }
+    copy.axes[i] = {static_cast<uint32_t>(real), static_cast<uint32_t>(padded),
+                    static_cast<int32_t>(from_stride), static_cast<int32_t>(to_stride)};
+  }
+  return copy;
+}
+
+}  // namespace
+
+const Op kStageOp{.name = "stage",
+                  .summary = "Copies and pads the inputs of an executor's step",
+                  .header = "kernels/stage/stage.cuh",
+                  .sources = kernel_sources};
+
+Region Region::of(const jitney_tensor& tensor) {
+  Region region{.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+                .element_bytes = tensor.dtype.bits / 8,
+                .rank = tensor.ndim};
+  int64_t dense_stride = 1;
+  for (int axis = tensor.ndim - 1; axis >= 0; --axis) {
+    region.shape[axis] = tensor.shape[axis];
+    region.strides[axis] = tensor.strides != nullptr ? tensor.strides[axis] : dense_stride;
+    dense_stride *= tensor.shape[axis];
+  }
+  return region;
+}
+
+Region Region::packed_at(std::byte* start) const {
+  return of({.data = start,
+             .ndim = rank,
+             .dtype = {.bits = static_cast<uint8_t>(8 * element_bytes)},
+             .shape = shape.data()});
+}
+
+bool Region::is_packed() const {
+  int64_t dense_stride = 1;
+  for (int axis = rank - 1; axis >= 0; --axis) {
+    if (shape[axis] != 1 && strides[axis] != dense_stride) return false;
+    dense_stride *= shape[axis];
+  }
+  return true;
+}
+
+int64_t Region::count() const {
+  int64_t elements = 1;
+  for (int axis = 0; axis < rank; ++axis) elements *= shape[axis];
+  return elements;
+}
+
+StageCopy plan_copy(std::string_view name, const Region& from, const Region& to, Padding padding) {
+  if (from.data != nullptr && from.count() > 0) return plan_from_data(name, from, to, padding);
+
+  // With no real element, all is filled, or counts up from a single zero.
+  Region nothing = to;
+  nothing.data = nullptr;
+  if (padding.value == 0) padding.rule = StagePad::kFill;
+  if (padding.rule == StagePad::kExtend) nothing.shape.fill(1);
+  return plan_from_data(name, nothing, to, padding);
+}
+
+void copy_on_host(const StageCopy& copy) {
+  kernels::write_units(copy, 0, 1);
+}
+
+void StageLaunch::clear() {
+  params_.real_counts = nullptr;
+  params_.copy_count = 0;
+}
+
+void StageLaunch::set_counts(int32_t* destination, int64_t sequences, int64_t tokens) {
+  params_.real_counts = destination;
+  params_.sequences = static_cast<int32_t>(sequences);
+  params_.tokens = static_cast<int32_t>(tokens);
+}
+
+void StageLaunch::add(const StageCopy& copy) {
+  const uint32_t position = params_.copy_count++;
+  const auto blocks = ceil_div<uint32_t>(kernels::unit_count(copy), kernels::kStageThreads);
+  params_.copies[position] = copy;
+  params_.first_block[position + 1] =
+      params_.first_block[position] + std::min(blocks, kMaxBlocksPerCopy);
+}
+
+cuda::LaunchShape StageLaunch::shape() const {
+  return {.grid = {std::max(params_.first_block[params_.copy_count], 1U)},
+          .block = {kernels::kStageThreads}};
+}
+
+void StageLaunch::enqueue(const cuda::Function& kernel, CUstream stream) {
+  void* arguments = argument();
+  kernel.launch(shape(), stream, &arguments);
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,73 @@
+// The graph-bucketing executor. include/jitney/executor.h says what each call promises.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "runtime/graph/capture.hpp"
+#include "runtime/graph/statistics.hpp"
+#include "runtime/jit/runtime.hpp"
+
+namespace jitney::core {
+
+class Executor {
+ public:
+  /// Takes neither the declarations nor the callbacks from `options`.
+  Executor(std::shared_ptr<Runtime> runtime, const jitney_executor_options& options, Policy policy,
+           Specs specs, Callbacks callbacks);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
+
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+
+  void capture(std::span<const int64_t> variants, CUstream stream);
+  void adopt(const jitney_adopt_args& args);
+
+  const jitney_frame& step(const jitney_step_args& args, CUstream stream);
+  const jitney_frame& stage(const jitney_step_args& args, CUstream stream);
+  void launch(CUstream stream);
+  void copy_result(std::size_t output, const jitney_tensor* destination, CUstream stream);
+
+  [[nodiscard]] std::string statistics() const;
+
+ private:
+  class Call;
+
+  /// A step whose bucket and frame are settled.
+  struct Step {
+    Decision decision;
+    Inputs inputs;   // the tensors only during the call that brought them
+    Bucket* bucket;  // null if it has none
+    Frame* frame;
+    int32_t fallback;
+  };
+
+  void open_workspace(const cuda::Device& device);
+  void capture(std::span<const int64_t> variants, Bucket* only, CUstream stream);
+  [[nodiscard]] Inputs read_inputs(const jitney_step_args& args, Sizes real) const;
+  Step plan(const jitney_step_args& args, CUstream stream);
+  void refuse_unless_allowed(const Decision& decision, int32_t fallback);
+  StageLaunch& prepare(const Step& step, Timeline::Turn& turn, CUstream stream);
+  void run(const Step& step, StageLaunch* staging, CUstream stream);
+
+  std::shared_ptr<Runtime> runtime_;
+  Policy policy_;
+  Specs specs_;
+  Callbacks callbacks_;
+  int ordinal_;
+  bool eager_fallback_;
+  bool capture_on_first_use_;
+  bool share_inputs_;
+
+  std::atomic_flag in_call_;
+  StepStatistics statistics_;
+  std::unique_ptr<Workspace> workspace_;
+  std::optional<Step> staged_;
+  const Frame* finished_ = nullptr;
+};
+
+}  // namespace jitney::core

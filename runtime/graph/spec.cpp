@@ -1,0 +1,187 @@
+#include "runtime/graph/spec.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "runtime/base/arithmetic.hpp"
+#include "runtime/base/error.hpp"
+
+namespace jitney::core {
+namespace {
+
+constexpr int64_t kMaxElements = int64_t{1} << 48;
+
+Spec read_tensor(const jitney_tensor_spec& given) {
+  if (given.name == nullptr || *given.name == '\0')
+    refuse("a tensor's name: expected one, got none");
+  const std::string name = given.name;
+  if (given.dtype.lanes != 1 || given.dtype.bits < 8 || !std::has_single_bit(given.dtype.bits)) {
+    refuse("{}: expected elements of whole bytes, in one lane, got {}", name,
+           dtype_name(given.dtype));
+  }
+  if (given.ndim < 0 || std::cmp_greater(given.ndim, Tensor::kMaxRank)) {
+    refuse("{}: expected 0 to {} axes, got {}", name, Tensor::kMaxRank, given.ndim);
+  }
+  if (given.ndim > 0 && given.shape == nullptr) {
+    refuse("{}: expected {} sizes, got a NULL shape", name, given.ndim);
+  }
+  const std::span shape(given.shape, given.ndim);
+  for (const int64_t size : shape) {
+    if (size < 0 || size > kMaxElements)
+      refuse("{}: expected sizes of 0 to 2^48, got {}", name, size);
+  }
+  if (given.varies < JITNEY_VARIES_NEVER || given.varies > JITNEY_VARIES_RAGGED) {
+    refuse("{}: expected a JITNEY_VARIES_* value, got {}", name, given.varies);
+  }
+  if (given.varies != JITNEY_VARIES_NEVER && (given.axis < 0 || given.axis >= given.ndim)) {
+    refuse("{}: expected one of its {} axes to vary, got axis {}", name, given.ndim, given.axis);
+  }
+  return {.name = name,
+          .dtype = given.dtype,
+          .shape = {shape.begin(), shape.end()},
+          .varies = given.varies,
+          .axis = given.axis};
+}
+
+bool is_integer(jitney_dtype dtype) {
+  return dtype.code == JITNEY_DTYPE_INT || dtype.code == JITNEY_DTYPE_UINT;
+}
+
+void check_pad_value(const Spec& spec, int64_t value) {
+  const int bits = spec.dtype.bits;
+  if (bits == 64) return;
+  int64_t min = 0;
+  int64_t max = bits > 64 ? 0 : (int64_t{1} << bits) - 1;
+  if (spec.dtype.code == JITNEY_DTYPE_BOOL) max = 1;
+  if (spec.dtype.code == JITNEY_DTYPE_INT && bits < 64) {
+    max /= 2;
+    min = -max - 1;
+  }
+  if (value < min || value > max) {
+    refuse("{}: expected a pad value {}from {} to {}, got {}", spec.name,
+           is_integer(spec.dtype) ? "" : "whose bits are a number ", min, max, value);
+  }
+}
+
+Padding read_padding(const Spec& spec, const jitney_tensor_spec& given) {
+  switch (given.pad) {
+    case JITNEY_PAD_VALUE:
+      check_pad_value(spec, given.pad_value);
+      return {kernels::StagePad::kFill, given.pad_value};
+    case JITNEY_PAD_REPEAT_LAST:
+      return {kernels::StagePad::kExtend, 0};
+    case JITNEY_PAD_COUNT_UP:
+      if (!is_integer(spec.dtype) || spec.shape.size() != 1) {
+        refuse("{}: expected integers along one axis to count up, got {} along {}", spec.name,
+               dtype_name(spec.dtype), spec.shape.size());
+      }
+      check_pad_value(spec, given.pad_value);
+      return {kernels::StagePad::kExtend, given.pad_value};
+    case JITNEY_PAD_KEEP:
+      return {};
+    default:
+      refuse("{}: expected a pad rule (JITNEY_PAD_*; there is no default), got {}", spec.name,
+             given.pad);
+  }
+}
+
+void check_group(std::span<const Spec> specs, Sizes largest) {
+  for (const Spec& spec : specs) {
+    if (std::ranges::count(specs, spec.name, &Spec::name) > 1) {
+      refuse("{}: expected a name of its own, got one that is declared twice", spec.name);
+    }
+    element_count(spec.name, spec.shape_for(largest));
+  }
+}
+
+jitney_dtype index_dtype(std::string_view name, jitney_dtype given) {
+  if (same_dtype(given, {})) return kInt32;
+  if (same_dtype(given, kInt32) || same_dtype(given, kInt64)) return given;
+  refuse("{}: expected int32 or int64, got {}", name, dtype_name(given));
+}
+
+}  // namespace
+
+Spec Spec::input(const jitney_tensor_spec& given) {
+  Spec spec = read_tensor(given);
+  if ((given.flags & ~(JITNEY_INPUT_OPTIONAL | JITNEY_INPUT_ON_HOST)) != 0) {
+    refuse("{}: expected JITNEY_INPUT_* flags, got {}", spec.name, given.flags);
+  }
+  spec.optional = (given.flags & JITNEY_INPUT_OPTIONAL) != 0;
+  spec.on_host = (given.flags & JITNEY_INPUT_ON_HOST) != 0;
+  spec.keeps_tail = given.pad == JITNEY_PAD_KEEP;
+  spec.padding = read_padding(spec, given);
+  return spec;
+}
+
+Spec Spec::output(const jitney_tensor_spec& given) {
+  Spec spec = read_tensor(given);
+  if (given.flags != 0 || given.pad != 0 || given.varies == JITNEY_VARIES_RAGGED) {
+    refuse("{}: expected an output, got flags, a pad rule or a ragged axis", spec.name);
+  }
+  return spec;
+}
+
+std::vector<int64_t> Spec::shape_for(Sizes sizes) const {
+  std::vector<int64_t> sized = shape;
+  if (follows_count()) sized[axis] = length_for(sizes);
+  return sized;
+}
+
+int64_t element_count(std::string_view name, std::span<const int64_t> shape) {
+  int64_t count = 1;
+  for (const int64_t size : shape) {
+    if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMaxElements) {
+      refuse("{}: expected a buffer of at most 2^48 elements, got a larger one", name);
+    }
+  }
+  return std::ranges::count(shape, 0) == 0 ? count : 0;
+}
+
+void Specs::check(Sizes largest) const {
+  check_group(inputs, largest);
+  check_group(outputs, largest);
+}
+
+std::vector<Spec> decode_inputs(const jitney_decode_preset& preset, const Policy& policy) {
+  if (preset.page_size < 0 || preset.page_size > std::numeric_limits<int32_t>::max()) {
+    refuse("page_size: expected a positive int32, got {}", preset.page_size);
+  }
+  if (preset.pad_page < 0) refuse("pad_page: expected 0 or more, got {}", preset.pad_page);
+  const int64_t pages_per_token =
+      ceil_div(policy.max_model_len(), std::max<int64_t>(preset.page_size, 1));
+
+  const auto vector = [](const char* name, int32_t varies, int64_t size, int32_t pad,
+                         int64_t pad_value, int32_t flags = 0, jitney_dtype dtype = kInt32) {
+    return Spec::input({.name = name,
+                        .shape = &size,
+                        .ndim = 1,
+                        .dtype = dtype,
+                        .varies = varies,
+                        .flags = flags,
+                        .pad = pad,
+                        .pad_value = pad_value});
+  };
+  const auto per_token = [&](const char* name, int64_t pad_value, int32_t flags = 0,
+                             jitney_dtype dtype = kInt32) {
+    return vector(name, JITNEY_VARIES_WITH_TOKENS, 0, JITNEY_PAD_VALUE, pad_value, flags, dtype);
+  };
+  // A padded row has one query and one page with one entry, so every offset grows by 1.
+  const auto offsets = [&](const char* name, int32_t flags = 0) {
+    return vector(name, JITNEY_VARIES_WITH_TOKENS, 1, JITNEY_PAD_COUNT_UP, 1, flags);
+  };
+  return {per_token("input_ids", 0, 0, index_dtype("token_dtype", preset.token_dtype)),
+          per_token("positions", 0, 0, index_dtype("position_dtype", preset.position_dtype)),
+          per_token("slot_mapping", preset.pad_slot),
+          offsets("paged_kv_indptr"),
+          vector("paged_kv_indices", JITNEY_VARIES_RAGGED,
+                 policy.largest().tokens * pages_per_token, JITNEY_PAD_VALUE, preset.pad_page),
+          per_token("paged_kv_last_page_len", 1),
+          offsets("qo_indptr", JITNEY_INPUT_OPTIONAL),
+          offsets("q_cu_seq_lens", JITNEY_INPUT_OPTIONAL),
+          offsets("kv_cu_seq_lens", JITNEY_INPUT_OPTIONAL),
+          per_token("kv_seq_lens_host", 1, JITNEY_INPUT_OPTIONAL | JITNEY_INPUT_ON_HOST)};
+}
+
+}  // namespace jitney::core

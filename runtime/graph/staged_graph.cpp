@@ -1,0 +1,92 @@
+#include "runtime/graph/staged_graph.hpp"
+
+#include <utility>
+#include <vector>
+
+namespace jitney::core {
+namespace {
+
+using cuda::driver;
+
+std::vector<CUgraphNode> roots_of(CUgraph graph) {
+  std::size_t count = 0;
+  driver().GraphGetRootNodes(graph, nullptr, &count);
+  std::vector<CUgraphNode> roots(count);
+  if (count > 0) driver().GraphGetRootNodes(graph, roots.data(), &count);
+  return roots;
+}
+
+// Without the flag, a graph that leaves an allocation for its caller could be launched only once.
+cuda::GraphExec instantiate_for_replay(CUgraph graph) {
+  CUgraphExec executable = nullptr;
+  driver().GraphInstantiateWithFlags(&executable, graph,
+                                     CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
+  return cuda::GraphExec(executable);
+}
+
+}  // namespace
+
+StagedGraph::StagedGraph(cuda::Graph graph, const cuda::Function& kernel)
+    : kernel_(&kernel), graph_(std::move(graph)) {
+  driver().KernelGetFunction(&function_, kernel.handle());
+  const std::vector<CUgraphNode> roots = roots_of(graph_.get());
+
+  StageLaunch idle;
+  void* argument = idle.argument();
+  const CUDA_KERNEL_NODE_PARAMS params = node_params(idle, &argument);
+  driver().GraphAddKernelNode(&node_, graph_.get(), nullptr, 0, &params);
+  for (CUgraphNode root : roots) {
+    driver().GraphAddDependencies(graph_.get(), &node_, &root, nullptr, 1);
+  }
+  executable_ = instantiate_for_replay(graph_.get());
+}
+
+StagedGraph StagedGraph::adopt(CUgraph graph, const cuda::Function& kernel) {
+  CUgraph copy = nullptr;
+  const CUresult result = driver().GraphClone.unchecked(&copy, graph);
+  if (result == CUDA_SUCCESS) return {cuda::Graph(copy), kernel};
+  if (result != CUDA_ERROR_NOT_SUPPORTED && result != CUDA_ERROR_INVALID_VALUE) {
+    cuda::fail_call(driver().GraphClone.name, result);
+  }
+  return {instantiate_for_replay(graph), kernel};
+}
+
+void StagedGraph::upload(CUstream stream) const {
+  driver().GraphUpload(executable_.get(), stream);
+}
+
+void StagedGraph::launch(StageLaunch* staging, CUstream stream) {
+  if (node_ == nullptr) {
+    if (staging != nullptr) staging->enqueue(*kernel_, stream);
+  } else if (staging != nullptr) {
+    node_is_idle_ = false;
+    set_staging(*staging);
+  } else if (!node_is_idle_) {
+    StageLaunch idle;
+    set_staging(idle);
+    node_is_idle_ = true;
+  }
+  driver().GraphLaunch(executable_.get(), stream);
+}
+
+CUDA_KERNEL_NODE_PARAMS StagedGraph::node_params(const StageLaunch& staging,
+                                                 void** arguments) const {
+  const cuda::LaunchShape shape = staging.shape();
+  return {.func = function_,
+          .gridDimX = shape.grid.x,
+          .gridDimY = shape.grid.y,
+          .gridDimZ = shape.grid.z,
+          .blockDimX = shape.block.x,
+          .blockDimY = shape.block.y,
+          .blockDimZ = shape.block.z,
+          .kernelParams = arguments};
+}
+
+// Launches that are queued already keep the arguments that they had.
+void StagedGraph::set_staging(StageLaunch& staging) {
+  void* argument = staging.argument();
+  const CUDA_KERNEL_NODE_PARAMS params = node_params(staging, &argument);
+  driver().GraphExecKernelNodeSetParams(executable_.get(), node_, &params);
+}
+
+}  // namespace jitney::core

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/graph/frame.hpp"
+#include "runtime/graph/host_ring.hpp"
+
+namespace jitney::core {
+
+/// A step's inputs, one for each declaration. With no tokens, there may be none at all.
+struct Inputs {
+  [[nodiscard]] const jitney_tensor* at(std::size_t position) const {
+    return position < tensors.size() ? tensors[position] : nullptr;
+  }
+
+  std::span<const jitney_tensor* const> tensors;
+  Sizes real;
+};
+
+/// Turns a step's inputs into the launch of the staging kernel that puts them in a frame.
+class Stager {
+ public:
+  Stager(std::span<const Spec> specs, const cuda::Function& kernel);
+
+  /// Where the kernel writes the real numbers of sequences and tokens.
+  [[nodiscard]] int32_t* real_counts() const { return reinterpret_cast<int32_t*>(counts_.get()); }
+
+  /// Checks all inputs, and only then takes what it needs of the host's. Inputs that one launch has
+  /// no room for are enqueued here; the caller enqueues the result, which is valid until the next.
+  StageLaunch& prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream);
+
+ private:
+  struct Transfer {
+    const Spec* spec;
+    Region from;
+    Region to;
+    bool through_ring;
+  };
+
+  void add_transfer(const Spec& spec, const jitney_tensor* given, const jitney_tensor* buffer,
+                    Sizes real, const jitney_frame& frame);
+  void move_to_ring(CUstream stream);
+
+  std::span<const Spec> specs_;
+  const cuda::Function& kernel_;
+  cuda::DeviceMemory counts_;
+  HostRing ring_;
+  // Reused, so that a step allocates nothing.
+  std::vector<Transfer> transfers_;
+  std::vector<kernels::StageCopy> copies_;
+  StageLaunch launch_;
+};
+
+}  // namespace jitney::core
