@@ -1,0 +1,111 @@
+"""A JIT kernel runtime for LLM inference engines. docs/python.md is the manual.
+
+Importing it imports no framework and touches no GPU. Import `jitney.torch` for `torch.compile`.
+"""
+
+import importlib
+import os
+from types import ModuleType
+
+from jitney import _native
+from jitney.buffers import (
+    ForwardInputBuffers,
+    release_input_buffers,
+    set_input_buffer_sharing,
+    share_input_buffer,
+)
+from jitney.distributed import gather_dp_counts
+from jitney.errors import CompileError, Error, NotCachedError, UnavailableError
+from jitney.fp8 import (
+    can_use_dsa_fused_store,
+    can_use_nsa_fused_store,
+    fused_store_index_k_cache,
+    gather_index_k,
+    store_mla_fp8,
+)
+from jitney.hisparse import (
+    admit_requests,
+    copy_cache_planned_mla,
+    load_cache_to_device_buffer_dsv4_mla,
+    load_cache_to_device_buffer_mla,
+    release_requests,
+    transfer_cache_dsv4_mla,
+)
+from jitney.kernel import Kernel
+from jitney.ladders import decode_ladder, explicit_ladder, fitted_ladder, linear_ladder
+from jitney.runner import DecodeGraphRunner, StaticAttentionMetadata
+from jitney.runtime import (
+    cache_entries,
+    cache_export,
+    cache_import,
+    cache_prune,
+    cache_stats,
+    cache_verify,
+    configure,
+    diagnose,
+    list_ops,
+    prewarm,
+    read_model,
+    recording,
+    statistics,
+)
+from jitney.scheduler import SparsityScheduler, make_scheduler
+
+__version__ = _native.version()
+
+__all__ = [
+    "CompileError",
+    "DecodeGraphRunner",
+    "Error",
+    "ForwardInputBuffers",
+    "Kernel",
+    "NotCachedError",
+    "SparsityScheduler",
+    "StaticAttentionMetadata",
+    "UnavailableError",
+    "admit_requests",
+    "cache_entries",
+    "cache_export",
+    "cache_import",
+    "cache_prune",
+    "cache_stats",
+    "cache_verify",
+    "can_use_dsa_fused_store",
+    "can_use_nsa_fused_store",
+    "configure",
+    "copy_cache_planned_mla",
+    "decode_ladder",
+    "diagnose",
+    "explicit_ladder",
+    "fitted_ladder",
+    "fused_store_index_k_cache",
+    "gather_dp_counts",
+    "gather_index_k",
+    "get_prefix",
+    "linear_ladder",
+    "list_ops",
+    "load_cache_to_device_buffer_dsv4_mla",
+    "load_cache_to_device_buffer_mla",
+    "make_scheduler",
+    "prewarm",
+    "read_model",
+    "recording",
+    "release_input_buffers",
+    "release_requests",
+    "set_input_buffer_sharing",
+    "share_input_buffer",
+    "statistics",
+    "store_mla_fp8",
+    "transfer_cache_dsv4_mla",
+]
+
+
+def get_prefix() -> str:
+    """The folder that holds the package's bin/, include/ and lib/, for CMAKE_PREFIX_PATH."""
+    return os.path.dirname(__file__)
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "torch":
+        return importlib.import_module("jitney.torch")
+    raise AttributeError(f"module 'jitney' has no attribute {name!r}")

@@ -1,0 +1,13 @@
+"""The `jitney` command: runs the native tool that the package carries."""
+
+import os
+import sys
+
+
+def main() -> None:
+    tool = os.path.join(os.path.dirname(__file__), "bin", "jitney")
+    os.execv(tool, ["jitney", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""What the native module asks of Python. None of it runs on a warm call from a recent PyTorch."""
+
+import sys
+from typing import Any
+
+from jitney import errors
+
+_CUDA_HOST = 3  # DLPack's device type
+_LOG_WARNING = 1
+
+_EXCEPTIONS_BY_STATUS: dict[int, type[Exception]] = {
+    1: ValueError,
+    2: errors.UnavailableError,
+    3: errors.CompileError,
+    4: errors.NotCachedError,
+    6: OSError,
+    9: MemoryError,
+}
+
+
+def exception_type(status: int) -> type[Exception]:
+    return _EXCEPTIONS_BY_STATUS.get(status, errors.Error)
+
+
+def logger() -> Any:
+    import logging  # a third of the time that importing jitney may take
+
+    return logging.getLogger("jitney")
+
+
+def log(level: int, message: str) -> None:
+    (logger().warning if level == _LOG_WARNING else logger().info)("%s", message)
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Like isinstance, for a class of a module that should not be imported just to ask."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _is_torch(tensor: object) -> bool:
+    return _is_instance(tensor, "torch", "Tensor")
+
+
+def _is_cupy(tensor: object) -> bool:
+    return _is_instance(tensor, "cupy", "ndarray")
+
+
+def export(tensor: Any) -> object:
+    """A DLPack capsule whose data is ready on `current_stream(tensor, ...)`."""
+    if _is_torch(tensor):
+        return sys.modules["torch"].utils.dlpack.to_dlpack(tensor.detach())
+    # -1 asks for no synchronisation, and no stream for the legacy default one.
+    options = {"stream": -1} if _is_cupy(tensor) else {}
+    try:
+        return tensor.__dlpack__(max_version=(1, 3), **options)
+    except TypeError:  # a framework from before DLPack 1.0
+        return tensor.__dlpack__(**options)
+
+
+def current_stream(tensor: object, device: int) -> int:
+    """The current stream of the tensor's framework, or without a tensor of the one in use."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and (_is_torch(tensor) or (tensor is None and torch.cuda.is_initialized())):
+        return int(torch.cuda.current_stream(device).cuda_stream)
+    if cupy and (_is_cupy(tensor) or tensor is None):
+        return int(cupy.cuda.get_current_stream(device).ptr)
+    return 0
+
+
+def dense_copy(tensor: Any) -> object:
+    if _is_torch(tensor):
+        return tensor.detach().clone(memory_format=sys.modules["torch"].contiguous_format)
+    return tensor.copy()
+
+
+def is_pinned(tensor: Any) -> bool:
+    if _is_torch(tensor):
+        return bool(tensor.is_pinned())
+    # CuPy's pinned arrays are NumPy views of its pinned memory.
+    base = tensor
+    while (parent := getattr(base, "base", None)) is not None:
+        base = parent
+    return bool(tensor.__dlpack_device__()[0] == _CUDA_HOST) or (
+        "cupy" in sys.modules and isinstance(base, sys.modules["cupy"].cuda.PinnedMemoryPointer)
+    )

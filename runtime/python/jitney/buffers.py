@@ -1,0 +1,90 @@
+"""The process-wide pool that lets several graph runners share their static inputs."""
+
+import dataclasses
+import sys
+from typing import Any, TypeVar, cast
+
+from jitney import _native
+
+_Tensor = TypeVar("_Tensor")
+
+# One lease on each entry, by its name and the identity of its tensor.
+_leases: dict[tuple[str, int], object] = {}
+_sharing = True
+
+
+def share_input_buffer(name: str, tensor: _Tensor) -> _Tensor:
+    """The pool's buffer of this name, element count, dtype and device, as `tensor` is laid out.
+
+    The first tensor registered becomes that buffer; a later one's contents are not copied. A
+    layout that would overrun the buffer raises ValueError. Thread-safe.
+    """
+    if not _sharing or 0 in getattr(tensor, "shape", ()):
+        return tensor
+    lease, first = _native.buffer_acquire(name, tensor)
+    _leases.setdefault((name, id(first)), lease)
+    return tensor if first is tensor else cast(_Tensor, _view_like(first, tensor))
+
+
+def _view_like(memory: Any, layout: Any) -> object:
+    if hasattr(memory, "as_strided"):
+        return memory.as_strided(layout.shape, layout.stride())
+    framework = sys.modules[type(memory).__module__.partition(".")[0]]  # NumPy or CuPy
+    return framework.lib.stride_tricks.as_strided(memory, layout.shape, layout.strides)
+
+
+def release_input_buffers(name: str | None = None) -> None:
+    """Takes the buffers of one name, or all, out of the pool. Each is freed with its last view."""
+    for key in list(_leases):
+        if name in (None, key[0]):
+            _leases.pop(key, None)
+
+
+def set_input_buffer_sharing(enabled: bool) -> bool:
+    """While sharing is off, `share_input_buffer` returns its argument. Returns the old setting."""
+    global _sharing
+    _sharing = bool(enabled)
+    return _native.buffer_set_sharing(enabled)
+
+
+@dataclasses.dataclass
+class ForwardInputBuffers:
+    """A base for dataclasses of static inputs."""
+
+    def share_buffers(self) -> None:
+        """Replaces each tensor field by its view of the pool.
+
+        None is skipped, and the tensors in a dict or dataclass are pooled as "field.sub". Any
+        other value raises TypeError, before anything is replaced.
+        """
+        for name, container, key, tensor in _tensors_in(self, ""):
+            shared = self._share_one_buffer(name, tensor)
+            if isinstance(container, dict):
+                container[key] = shared
+            else:
+                object.__setattr__(container, key, shared)  # frozen dataclasses too
+
+    def _share_one_buffer(self, name: str, tensor: _Tensor) -> _Tensor:
+        return share_input_buffer(name, tensor)
+
+
+def _tensors_in(container: Any, prefix: str) -> list[tuple[str, Any, Any, Any]]:
+    """Each tensor's name, the container and key that hold it, and the tensor."""
+    if isinstance(container, dict):
+        items = container
+    else:
+        items = {f.name: getattr(container, f.name) for f in dataclasses.fields(container)}
+
+    found = []
+    for key, value in items.items():
+        name = f"{prefix}{key}"
+        if hasattr(value, "__dlpack__"):
+            found.append((name, container, key, value))
+        elif isinstance(value, dict) or dataclasses.is_dataclass(value):
+            found += _tensors_in(value, f"{name}.")
+        elif value is not None:
+            raise TypeError(
+                f"{name}: expected a tensor, a dict, a dataclass or None, "
+                f"got {type(value).__name__}"
+            )
+    return found

@@ -1,0 +1,105 @@
+"""The ops that write and read FP8 caches. docs/ops.md defines their bytes.
+
+Like all ops, they run on the current stream of their tensors' framework, and can be captured in a
+graph. An input whose strides a kernel cannot take is copied; such an output raises ValueError.
+"""
+
+from typing import Literal
+
+from jitney import _hooks, _native
+from jitney._types import Tensor
+from jitney.runtime import to_json
+
+_usable_stores: dict[str, bool] = {}
+
+
+def fused_store_index_k_cache(
+    key: Tensor,
+    index_k_with_scale: Tensor,
+    out_cache_loc: Tensor,
+    page_size: int = 64,
+    *,
+    scale_format: Literal["fp32", "ue8m0"] = "fp32",
+    rounding: Literal["reciprocal", "divide"] = "reciprocal",
+) -> None:
+    """Quantises indexer keys to FP8 and stores them, with their scales, in a paged cache.
+
+    Args:
+        key: bf16, fp16 or fp32 [N, 128], or any shape that flattens to it.
+        index_k_with_scale: the cache, uint8 [pages, 132 * page_size].
+        out_cache_loc: int64 or int32 [N]. A location outside the cache is skipped.
+        page_size: a power of two.
+        scale_format: "ue8m0" rounds each scale up to a power of two.
+        rounding: "reciprocal" gives SGLang's bytes, and "divide" vLLM's.
+    """
+    _native.store_index_k(key, index_k_with_scale, out_cache_loc, page_size, scale_format, rounding)
+
+
+def can_use_nsa_fused_store(key_dtype: object, indices_dtype: object, page_size: int) -> bool:
+    """Loads the kernel of `fused_store_index_k_cache`, and remembers whether that worked.
+
+    It never raises: a failure is logged as a warning.
+    """
+    request = f"{key_dtype}, {indices_dtype}, {page_size}"
+    if request not in _usable_stores:
+        try:
+            _load_store(key_dtype, indices_dtype, page_size)
+        except Exception as error:
+            _hooks.logger().warning("cannot use the fused store for %s: %s", request, error)
+            _usable_stores[request] = False
+        else:
+            _usable_stores[request] = True
+    return _usable_stores[request]
+
+
+can_use_dsa_fused_store = can_use_nsa_fused_store
+
+
+def _load_store(key_dtype: object, indices_dtype: object, page_size: int) -> None:
+    params = {"dtype": key_dtype, "index_dtype": indices_dtype, "page_size": page_size}
+    _native.kernel_wait(_native.kernel_create_op("store_index_k", to_json(params)))
+
+
+def gather_index_k(
+    index_k_with_scale: Tensor,
+    block_table: Tensor,
+    cu_seq_lens: Tensor,
+    key_out: Tensor,
+    scale_out: Tensor,
+    page_size: int = 64,
+) -> None:
+    """Copies sequences out of the indexer's paged cache into dense rows.
+
+    Args:
+        index_k_with_scale: the cache, uint8 [pages, 132 * page_size].
+        block_table: int32 [B, n], the pages of each sequence.
+        cu_seq_lens: int32 [B + 1], the cumulative lengths.
+        key_out: receives the bytes, uint8 or e4m3 [T, 128].
+        scale_out: receives the scales, fp32 [T] or [T, 1], or uint8 [T, 4].
+        page_size: a power of two.
+    """
+    _native.gather_index_k(
+        index_k_with_scale, block_table, cu_seq_lens, key_out, scale_out, page_size
+    )
+
+
+def store_mla_fp8(
+    k_nope: Tensor,
+    k_rope: Tensor,
+    kv_cache: Tensor,
+    out_cache_loc: Tensor,
+    *,
+    layout: Literal["linear", "dsv4"] = "linear",
+    scale_format: Literal["fp32", "ue8m0"] = "fp32",
+) -> None:
+    """Quantises MLA latents to FP8 and stores them, with their scales and RoPE values, as KV rows.
+
+    Args:
+        k_nope: bf16 [N, 512], or [N, 448] for "dsv4". Both parts may be slices of one tensor.
+        k_rope: bf16 [N, 64], stored unchanged.
+        kv_cache: rows of 656 bytes, or for "dsv4" pages of 37,440 bytes.
+        out_cache_loc: int64 or int32 [N]. A location outside the cache is skipped.
+        layout: "linear" for DeepSeek-V3.2 and GLM, "dsv4" for DeepSeek-V4.
+        scale_format: "ue8m0" gives FlashMLA's powers of two, which "dsv4" always has.
+    """
+    _native.store_mla_fp8(k_nope, k_rope, kv_cache, out_cache_loc, layout, scale_format)

@@ -1,0 +1,180 @@
+"""The ops that keep a KV cache on the host and its hot rows on the GPU. See docs/ops.md.
+
+`page_size` and `block_size` are there for SGLang's callers, and never change a result.
+"""
+
+from jitney import _native
+from jitney._types import Tensor
+
+
+def load_cache_to_device_buffer_mla(
+    top_k_tokens: Tensor,
+    device_buffer_tokens: Tensor,
+    host_cache_locs: Tensor,
+    device_buffer_locs: Tensor,
+    host_cache: Tensor,
+    device_buffer: Tensor,
+    top_k_device_locs: Tensor,
+    req_pool_indices: Tensor,
+    seq_lens: Tensor,
+    lru_slots: Tensor,
+    item_size_bytes: int,
+    num_top_k: int,
+    hot_buffer_size: int,
+    page_size: int = 1,
+    block_size: int = 256,
+    num_real_reqs: Tensor | None = None,
+    miss_src: Tensor | None = None,
+    miss_dst: Tensor | None = None,
+    miss_count: Tensor | None = None,
+    skip_io: bool = False,
+    *,
+    host_cache_v: Tensor | None = None,
+    device_buffer_v: Tensor | None = None,
+    counters: Tensor | None = None,
+) -> None:
+    """Makes the selected tokens resident in each request's LRU buffer, and says where they are.
+
+    Args:
+        top_k_tokens: the selected positions, int32 [B, K], or [B, Q, K] for Q queries a request.
+        device_buffer_tokens: the token in each slot or -1, int32 [R, >= H]. Updated.
+        host_cache_locs: each position's host row, int64 [R, max length].
+        device_buffer_locs: each slot's device row, int32 [R, >= H + Q].
+        host_cache: the rows, in pinned host memory.
+        device_buffer: receives the rows that miss.
+        top_k_device_locs: receives each selected token's device row or -1, int32.
+        req_pool_indices: each request's row in the [R, ...] tables, int32 or int64 [B].
+        seq_lens: each request's length, int32 or int64 [B].
+        lru_slots: each request's slots, oldest first, int16 [R, H]. Updated.
+        item_size_bytes: the size of a row.
+        num_top_k: K.
+        hot_buffer_size: H.
+        num_real_reqs: int32 [1], read when the kernel runs. Later rows of the batch are padding.
+        miss_src, miss_dst, miss_count: receive the plan for `copy_cache_planned_mla`, as
+            int64 [B, >= Q K], int32 [B, >= Q K] and int32 [B].
+        skip_io: resolve, but copy nothing.
+        host_cache_v, device_buffer_v: a second pair of pools, for separate K and V.
+        counters: int64 [4], to which hits, misses, overflows and invalid entries are added.
+    """
+    _native.hisparse_load(
+        top_k_tokens, top_k_device_locs, req_pool_indices, seq_lens,
+        device_buffer_tokens, device_buffer_locs, lru_slots, host_cache_locs,
+        host_cache, device_buffer, num_real_reqs, host_cache_v, device_buffer_v,
+        miss_src, miss_dst, miss_count, counters,
+        item_size_bytes, num_top_k, hot_buffer_size, "linear", skip_io,
+    )  # fmt: skip
+
+
+def load_cache_to_device_buffer_dsv4_mla(
+    top_k_tokens: Tensor,
+    device_buffer_tokens: Tensor,
+    host_cache_locs: Tensor,
+    device_buffer_locs: Tensor,
+    host_cache: Tensor,
+    device_buffer: Tensor,
+    top_k_device_locs: Tensor,
+    req_pool_indices: Tensor,
+    seq_lens: Tensor,
+    lru_slots: Tensor,
+    item_size_bytes: int,
+    num_top_k: int,
+    hot_buffer_size: int,
+    page_size: int = 1,
+    block_size: int = 256,
+    num_real_reqs: Tensor | None = None,
+    miss_src: Tensor | None = None,
+    miss_dst: Tensor | None = None,
+    miss_count: Tensor | None = None,
+    skip_io: bool = False,
+    *,
+    counters: Tensor | None = None,
+) -> None:
+    """`load_cache_to_device_buffer_mla` for pools in DeepSeek-V4's pages of 37,440 bytes."""
+    _native.hisparse_load(
+        top_k_tokens, top_k_device_locs, req_pool_indices, seq_lens,
+        device_buffer_tokens, device_buffer_locs, lru_slots, host_cache_locs,
+        host_cache, device_buffer, num_real_reqs, None, None,
+        miss_src, miss_dst, miss_count, counters,
+        item_size_bytes, num_top_k, hot_buffer_size, "dsv4", skip_io,
+    )  # fmt: skip
+
+
+def copy_cache_planned_mla(
+    *,
+    miss_src: Tensor,
+    miss_dst: Tensor,
+    miss_count: Tensor,
+    num_real_reqs: Tensor | None,
+    host_cache: Tensor,
+    device_buffer: Tensor,
+    item_size_bytes: int,
+    num_blocks: int = 4,
+    block_size: int = 1024,
+    is_dsv4_layout: bool = False,
+    skip_io: bool = False,
+    host_cache_v: Tensor | None = None,
+    device_buffer_v: Tensor | None = None,
+) -> None:
+    """Makes the copies that a load recorded, between another layer's pools.
+
+    It takes at most `num_blocks` SMs, so that it can run beside compute on a second stream.
+    """
+    if not skip_io:
+        _native.hisparse_copy(
+            miss_src, miss_dst, miss_count, num_real_reqs,
+            host_cache, device_buffer, host_cache_v, device_buffer_v,
+            item_size_bytes, "dsv4" if is_dsv4_layout else "linear", num_blocks,
+        )  # fmt: skip
+
+
+def transfer_cache_dsv4_mla(
+    src_ptrs: Tensor,
+    dst_ptrs: Tensor,
+    src_indices: Tensor,
+    dst_indices: Tensor,
+    block_size: int = 1024,
+    *,
+    item_size_bytes: int | None = None,
+    src_rows: int | None = None,
+    dst_rows: int | None = None,
+) -> None:
+    """Copies the same rows in every layer, to the host or from it.
+
+    Args:
+        src_ptrs, dst_ptrs: the addresses of each layer's pool, uint64 or int64 [layers].
+        src_indices, dst_indices: the rows, int64 or int32 [N]. A negative one is skipped.
+        item_size_bytes: the size of a row, for linear pools instead of DeepSeek-V4's pages.
+        src_rows, dst_rows: the pools' sizes, to skip the indices beyond them too.
+    """
+    layout = "dsv4" if item_size_bytes is None else "linear"
+    _native.hisparse_transfer(
+        src_ptrs, dst_ptrs, src_indices, dst_indices, item_size_bytes, layout, src_rows, dst_rows
+    )
+
+
+def admit_requests(
+    req_pool_indices: Tensor,
+    seq_lens: Tensor,
+    device_buffer_tokens: Tensor,
+    lru_slots: Tensor,
+    hot_buffer_size: int | None = None,
+) -> None:
+    """Sets up the state rows of new requests. H is by default the width of `lru_slots`.
+
+    A request of at most H tokens holds token t in slot t. A longer one starts with no token.
+    """
+    if seq_lens is None:
+        raise TypeError("seq_lens: expected a tensor, got None")
+    _native.hisparse_reset(
+        req_pool_indices, seq_lens, device_buffer_tokens, lru_slots, hot_buffer_size
+    )
+
+
+def release_requests(
+    req_pool_indices: Tensor,
+    device_buffer_tokens: Tensor,
+    lru_slots: Tensor,
+    hot_buffer_size: int | None = None,
+) -> None:
+    """Clears the state rows of finished requests."""
+    _native.hisparse_reset(req_pool_indices, None, device_buffer_tokens, lru_slots, hot_buffer_size)
