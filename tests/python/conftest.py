@@ -1,0 +1,56 @@
+"""Tests of the installed package. Those marked `gpu` are skipped without PyTorch and a GPU."""
+
+import functools
+import importlib.util
+
+import pytest
+
+import devices
+import jitney
+
+
+@functools.cache
+def has_gpu():
+    return bool(importlib.util.find_spec("torch")) and __import__("torch").cuda.is_available()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--emulated",
+        action="store_true",
+        help="run test_ops.py on the emulator, whose libcuda.so.1 must be on LD_LIBRARY_PATH",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs PyTorch and a GPU")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs PyTorch and a GPU")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def session_cache(tmp_path_factory):
+    """Keeps the user's cache out of the tests, and of the processes that they start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JITNEY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        jitney.configure()
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path):
+    jitney.configure(cache_dir=tmp_path / "cache")
+    yield tmp_path / "cache"
+    jitney.configure()
+
+
+@pytest.fixture
+def device(request):
+    if request.config.getoption("--emulated"):
+        return devices.Emulator()
+    if not has_gpu():
+        pytest.skip("needs PyTorch and a GPU, or --emulated")
+    return devices.Torch()

@@ -1,0 +1,71 @@
+"""What torch.compile makes of the ops, which it can trace without running them."""
+
+import pytest
+
+import jitney
+
+torch = pytest.importorskip("torch")
+
+LOAD_STATE = ["top_k_device_locs", "device_buffer_tokens", "lru_slots", "device_buffer"]
+PLAN = ["miss_src", "miss_dst", "miss_count"]
+LOAD_INPUTS = [
+    *("top_k_tokens", "host_cache_locs", "device_buffer_locs", "host_cache"),
+    *("req_pool_indices", "seq_lens", "num_real_reqs"),
+]
+SIZES = {"item_size_bytes": 8, "num_top_k": 2, "hot_buffer_size": 4}
+
+# Each function's tensors that are read, those that are written, and its other arguments.
+CALLS = {
+    "fused_store_index_k_cache": (["key", "out_cache_loc"], ["index_k_with_scale"], {}),
+    "gather_index_k": (
+        ["index_k_with_scale", "block_table", "cu_seq_lens"],
+        ["key_out", "scale_out"],
+        {},
+    ),
+    "store_mla_fp8": (["k_nope", "k_rope", "out_cache_loc"], ["kv_cache"], {}),
+    "load_cache_to_device_buffer_mla": (
+        [*LOAD_INPUTS, "host_cache_v"],
+        [*LOAD_STATE, *PLAN, "device_buffer_v", "counters"],
+        SIZES,
+    ),
+    "load_cache_to_device_buffer_dsv4_mla": (LOAD_INPUTS, LOAD_STATE, SIZES),
+    "copy_cache_planned_mla": (
+        [*PLAN, "num_real_reqs", "host_cache"],
+        ["device_buffer"],
+        {"item_size_bytes": 8},
+    ),
+    "transfer_cache_dsv4_mla": (["src_ptrs", "src_indices", "dst_indices"], ["dst_ptrs"], {}),
+    "admit_requests": (["req_pool_indices", "seq_lens"], ["device_buffer_tokens", "lru_slots"], {}),
+    "release_requests": (["req_pool_indices"], ["device_buffer_tokens", "lru_slots"], {}),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_each_function_is_one_op_that_declares_what_it_writes(name):
+    read, written, others = CALLS[name]
+    function = getattr(jitney.torch, name)
+    tensors = {key: torch.zeros(2) for key in read + written}
+    names = {id(tensor): key for key, tensor in tensors.items()}
+
+    def backend(module, inputs):
+        *placeholders, call, _ = module.graph.nodes
+        given = {node: names[id(tensor)] for node, tensor in zip(placeholders, inputs, strict=True)}
+        for parameter, argument in zip(call.target._schema.arguments, call.args, strict=True):
+            if isinstance(argument, torch.fx.Node):
+                assert given[argument] == parameter.name
+                writes[parameter.name] = parameter.is_write
+        return lambda *inputs: ()
+
+    writes = {}
+    torch.compiler.reset()
+    torch.compile(lambda: function(**tensors, **others), backend=backend, fullgraph=True)()
+    assert writes == {key: key in written for key in tensors}
+
+
+def test_the_custom_op_reaches_the_library():
+    import jitney.torch
+
+    key, cache, locations = torch.zeros(1, 128), torch.zeros(1, 132), torch.zeros(1)
+    compiled = torch.compile(jitney.fused_store_index_k_cache, backend="aot_eager", fullgraph=True)
+    with pytest.raises(ValueError, match=r"store_index_k: \w+: expected a tensor on a GPU"):
+        compiled(key, cache, locations)
