@@ -1,0 +1,61 @@
+"""SGLang's own kernels, from its installed wheel."""
+
+import importlib
+import importlib.metadata
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+
+VERSION = "0.5.23"
+INSTALL = f"pip install --no-deps sglang=={VERSION} apache-tvm-ffi==0.1.11 msgspec ninja"
+
+# Importing these for real would need all of SGLang's dependencies. The kernels need none of them.
+_SKIPPED_PACKAGES = [
+    "",
+    ".srt",
+    ".kernels",
+    ".kernels.ops",
+    ".kernels.ops.attention",
+    ".kernels.ops.attention.dsv4",
+    ".kernels.ops.kvcache",
+    ".kernels.ops.quantization",
+]
+
+_FUNCTIONS = {
+    "kvcache.dsa_fused_store_index_cache": ["fused_store_index_k_cache"],
+    "kvcache.hisparse": [
+        "load_cache_to_device_buffer_mla",
+        "load_cache_to_device_buffer_dsv4_mla",
+        "copy_cache_planned_mla",
+        "transfer_cache_dsv4_mla",
+    ],
+    "quantization.dsa_quant_k_cache": ["quantize_k_cache"],
+    "attention.dsv4.attn": ["fused_store_cache"],
+}
+
+
+def _stand_in(name: str, **attributes: object) -> None:
+    sys.modules[name] = ModuleType(name)
+    vars(sys.modules[name]).update(attributes)
+
+
+def load() -> SimpleNamespace:
+    """Returns SGLang's functions by name. Each compiles with nvcc when first called."""
+    spec = importlib.util.find_spec("sglang")
+    if spec is None or spec.origin is None or importlib.metadata.version("sglang") != VERSION:
+        sys.exit(f"The comparison needs SGLang {VERSION}:\n  {INSTALL}")
+
+    root = Path(spec.origin).parent
+    for package in _SKIPPED_PACKAGES:
+        _stand_in(f"sglang{package}", __path__=[str(root.joinpath(*package.split(".")))])
+    _stand_in("sglang.srt.utils", is_gfx95_supported=lambda: False)
+    _stand_in("sglang.srt.utils.common", is_cuda=lambda: True)
+
+    return SimpleNamespace(
+        **{
+            name: getattr(importlib.import_module(f"sglang.kernels.ops.{module}"), name)
+            for module, names in _FUNCTIONS.items()
+            for name in names
+        }
+    )
