@@ -44,6 +44,7 @@ configure() {
   step "Configuring"
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
+  export CXX=${CXX:-c++} # else the wheel's build picks Python's compiler, and misses in ccache
   export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
   cmake -S . -B build "$@"
 }

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds jitney and runs its tests. Those that need a GPU, or PyTorch in
+# build/venv, are skipped without it. Arguments go to pytest.
+source "$(dirname "$0")/setup.sh"
+
+install_packages "${build_packages[@]}" ccache git pkg-config python3-dev python3-venv \
+  libgtest-dev libgmock-dev
+use_python_groups test
+configure -DJITNEY_BUILD_TESTS=ON -DJITNEY_BUILD_PYTHON=ON \
+  -DPython_EXECUTABLE="$PWD/build/venv/bin/python"
+step "Building"
+cmake --build build
+
+step "Testing the library and the tool"
+(cd build && ctest --parallel "$(nproc)" --output-on-failure --no-tests=error)
+
+step "Building and installing the wheel" # from the objects that ccache has just seen
+if [[ -d build/nvidia ]]; then export CUDA_HOME=$PWD/build/nvidia/cu13; fi # no toolkit here
+rm -rf build/dist
+pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/dist -C build-dir=build/wheel .
+pip install --quiet --no-deps --force-reinstall build/dist/jitney-*.whl
+
+step "Testing the Python package, the installs and the examples"
+pytest "$@"
+
+step "Testing the ops' Python functions on the emulator"
+LD_LIBRARY_PATH=build/tests/python pytest tests/python/test_ops.py --emulated
