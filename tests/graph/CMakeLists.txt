@@ -5,5 +5,6 @@ add_library(graph_cases OBJECT
 target_link_libraries(graph_cases PRIVATE jitney_test_support)
 
 jitney_add_test(graph $<TARGET_OBJECTS:graph_cases>
-  ladder_test.cpp choice_test.cpp pool_test.cpp options_test.cpp fake_driver_test.cpp)
+  ladder_test.cpp choice_test.cpp pool_test.cpp options_test.cpp fake_driver_test.cpp
+  size_file_test.cpp ../../tools/cli/size_file.cpp ../../tools/cli/sheet.cpp)
 jitney_add_test(graph_gpu $<TARGET_OBJECTS:graph_cases> gpu_test.cpp)

@@ -7,6 +7,7 @@
 
 namespace jitney::cli {
 
+Command buckets_command();
 Command cache_command();
 Command doctor_command();
 Command ops_command();
@@ -14,7 +15,8 @@ Command prewarm_command();
 Command bench_command();
 
 inline std::vector<Command> all_commands() {
-  return {prewarm_command(), cache_command(), ops_command(), doctor_command(), bench_command()};
+  return {prewarm_command(), cache_command(), ops_command(),
+          doctor_command(),  bench_command(), buckets_command()};
 }
 
 }  // namespace jitney::cli
