@@ -56,13 +56,14 @@ double cost_of(const jitney_ladder_args& args, int64_t size) {
 
 std::vector<int64_t> fitted_rungs(const jitney_ladder_args& args, int64_t max, int64_t multiple) {
   const int64_t top = round_up(max, multiple);
-  std::map<int64_t, long double> steps_by_rung{{top, 0}};
+  std::map<int64_t, double> steps_by_rung{{top, 0}};
   for (std::size_t i = 0; i < args.size_count; ++i) {
     const int64_t steps = args.steps != nullptr ? args.steps[i] : 1;
     if (args.sizes[i] < 0) refuse("sizes[{}]: expected 0 or more, got {}", i, args.sizes[i]);
     if (steps < 0) refuse("steps[{}]: expected 0 or more, got {}", i, steps);
     if (args.sizes[i] > top || steps == 0) continue;
-    steps_by_rung[round_up(std::max<int64_t>(args.sizes[i], 1), multiple)] += steps;
+    steps_by_rung[round_up(std::max<int64_t>(args.sizes[i], 1), multiple)] +=
+        static_cast<double>(steps);
   }
   // By rows, a rung gains nothing above the largest size that it serves. By a table of costs it
   // may.

@@ -16,8 +16,8 @@ std::vector<int64_t> build_ladder(const jitney_ladder_args& args);
 /// A size that may become a rung.
 struct Candidate {
   int64_t size;
-  long double cost;   // of one step in this bucket
-  long double steps;  // that fit here, but not in the candidate before
+  double cost;   // of one step in this bucket
+  double steps;  // that fit here, but not in the candidate before
 };
 
 /// The fewest of `candidates`, at most `count` and always the last, that serve all steps at the

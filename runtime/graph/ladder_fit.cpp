@@ -4,7 +4,7 @@
 //   best[k][j] = cost[j] served[j] + min over i < j of (best[k - 1][i] - served[i] cost[j])
 //
 // Each i is a line in cost[j], so a Li Chao tree finds the minimum in O(log n), for costs in any
-// order. It only evaluates lines, so whole numbers below 2^64 stay exact in a long double.
+// order. It only evaluates lines, so whole numbers below 2^53 stay exact.
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -15,7 +15,7 @@
 namespace jitney::core {
 namespace {
 
-using Cost = long double;
+using Cost = double;
 
 constexpr Cost kUnreachable = std::numeric_limits<Cost>::max();
 constexpr int64_t kMaxTableCells = int64_t{1} << 28;

@@ -34,11 +34,14 @@ void large_pool(const Session& session);
 void planned_copy(const Session& session);
 void fp8_cache(const Session& session);
 void call_cost(const Session& session);
+void executor(const Session& session);
+void ladder_fit(const Session& session);
 
 inline constexpr std::array kSections{
     Section{"swap_in", true, swap_in},           Section{"large_pool", true, large_pool},
     Section{"planned_copy", true, planned_copy}, Section{"fp8_cache", true, fp8_cache},
-    Section{"call_cost", true, call_cost},
+    Section{"call_cost", true, call_cost},       Section{"executor", true, executor},
+    Section{"ladder_fit", false, ladder_fit},
 };
 
 }  // namespace jitney::bench
