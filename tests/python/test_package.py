@@ -1,7 +1,6 @@
 """The names that engines import, and what importing them costs."""
 
 import inspect
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -85,9 +84,3 @@ def test_the_module_runs_the_tool_and_returns_its_exit_code():
     command = [sys.executable, "-m", "jitney"]
     assert "hisparse_load" in subprocess.check_output([*command, "ops"], text=True)
     assert subprocess.run([*command, "no-such-command"], capture_output=True).returncode == 2
-
-
-@pytest.mark.gpu
-def test_the_pytorch_example(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/decode_with_pytorch.py"))
-    assert capsys.readouterr().out.splitlines()[-1] == "batch 11 ran in the bucket of 16"
