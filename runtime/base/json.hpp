@@ -42,6 +42,7 @@ class JsonNode {
 
   /// Nothing for a key that is absent or null.
   [[nodiscard]] std::optional<JsonNode> find(const std::string& key) const;
+  /// Refuses a key that is absent or null.
   [[nodiscard]] JsonNode operator[](const std::string& key) const;
   [[nodiscard]] std::vector<std::string> keys() const;
   void expect_keys(const std::vector<std::string_view>& known) const;

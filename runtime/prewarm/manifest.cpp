@@ -69,14 +69,16 @@ void for_each_combination(const JsonNode& item, const std::vector<std::vector<Va
 
 std::vector<int64_t> op_axis(const JsonNode& item, const Op& op, const OpParam& param) {
   const std::optional<JsonNode> params = item.find("params");
-  const auto given = params ? params->find(std::string(param.name)) : std::nullopt;
+  const bool given = params && std::ranges::count(params->keys(), param.name) > 0;
   if (!given && param.defaults.empty()) {
     item.reject(formatted("{} needs the parameter {}, which takes {}", op.name, param.name,
                           valid_values_text(param)));
   }
   if (!given) return {param.defaults.begin(), param.defaults.end()};
   std::vector<int64_t> axis;
-  for (const JsonNode& value : values_of(*given)) axis.push_back(op_value(param, value));
+  for (const JsonNode& value : values_of((*params)[std::string(param.name)])) {
+ axis.push_back(op_value(param, value));
+}
   return axis;
 }
 

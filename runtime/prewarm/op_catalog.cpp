@@ -65,7 +65,7 @@ int64_t op_value(const OpParam& param, const JsonNode& value) {
   if (param.choices.empty()) {
     const int64_t integer = value.integer();
     try {
-      check_values(Op{.params = {&param, 1}}, {integer});
+      check_value(param, integer);
     } catch (const Error&) {
       value.refuse(valid_values_text(param));
     }

@@ -36,12 +36,15 @@ void fp8_cache(const Session& session);
 void call_cost(const Session& session);
 void executor(const Session& session);
 void ladder_fit(const Session& session);
+void start_up(const Session& session);
+void prewarming(const Session& session);
 
 inline constexpr std::array kSections{
     Section{"swap_in", true, swap_in},           Section{"large_pool", true, large_pool},
     Section{"planned_copy", true, planned_copy}, Section{"fp8_cache", true, fp8_cache},
     Section{"call_cost", true, call_cost},       Section{"executor", true, executor},
-    Section{"ladder_fit", false, ladder_fit},
+    Section{"ladder_fit", false, ladder_fit},    Section{"start_up", false, start_up},
+    Section{"prewarming", false, prewarming},
 };
 
 }  // namespace jitney::bench

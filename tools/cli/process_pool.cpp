@@ -135,9 +135,11 @@ int run_in_processes(std::size_t count, std::size_t jobs, const Task& task, cons
       done(child->index(), line);
       if (line && next < count) {
         child->start(next++);
-      } else {
-        idle.splice(idle.end(), children, child);
-      }
+      } else if (line) {
+ idle.splice(idle.end(), children, child);
+ } else {
+ children.erase(child);
+ }
     }
   }
   return received_signal;

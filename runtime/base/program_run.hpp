@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "runtime/base/file.hpp"
+
+namespace jitney::core {
+
+/// Another program, as the benchmark and the tests run the `jitney` tool. The library runs none.
+class ProgramRun {
+ public:
+  struct Result {
+    int exit_code;  // 128 + the signal, for a program that one ended
+    std::string out;
+    std::string err;
+  };
+
+  /// `variables` are "NAME=value", and come before this process's own.
+  explicit ProgramRun(std::vector<std::string> command, std::vector<std::string> variables = {});
+  ProgramRun(const ProgramRun&) = delete;
+  ProgramRun& operator=(const ProgramRun&) = delete;
+  /// Kills a program that was not waited for.
+  ~ProgramRun();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] std::string err_so_far() const { return err_.read_at(0, err_.size()); }
+  Result wait();
+
+ private:
+  File out_;
+  File err_;
+  pid_t pid_ = 0;
+};
+
+}  // namespace jitney::core

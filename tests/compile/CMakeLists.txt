@@ -1,0 +1,1 @@
+jitney_add_test(compile keys_test.cpp)

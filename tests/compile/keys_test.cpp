@@ -1,0 +1,206 @@
+// What makes a hit and what makes a miss.
+#include <filesystem>
+
+#include "runtime/base/format.hpp"
+#include "runtime/compile/directives.hpp"
+#include "tests/support/cache_fixture.hpp"
+
+namespace jitney::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> includes_in(const std::string& text) {
+  const core::Directives found = core::scan_directives(text);
+  std::vector<std::string> names;
+  for (const auto& [name, quoted] : found.includes) names.push_back(quoted ? name : '<' + name);
+  if (found.computed) names.emplace_back("computed");
+  return names;
+}
+
+TEST(Directives, AreFoundHoweverTheyAreWritten) {
+  EXPECT_THAT(includes_in("\xEF\xBB\xBF#include<a>\r\n  #  include /* why */ \"b//c\" // no\n"
+                          "/* x\n */ #inc\\\r\nlude \"d\"\n%:include \"e\"\n"
+                          "#if __has_include( <f> ) && __has_include(\"g\")"),
+              ElementsAre("<a", "b//c", "d", "e", "<f", "g"));
+}
+
+TEST(Directives, AreNotHiddenByLiteralsThatLookLikeComments) {
+  EXPECT_THAT(
+      includes_in("auto s = \"\\\"/*\"; int n = 1'000; char c = '\"'; // /*\n#include \"a\"\n"
+                  "auto r = R\"x(\" /* )\" )x\";\n#include \"b\"\n#error don't\n#include \"c\""),
+      ElementsAre("a", "b", "c"));
+}
+
+TEST(Directives, InCommentsAndStringsDoNotCount) {
+  EXPECT_THAT(includes_in("// #include A\n/*\n#include B\n*/ R\"(\n#include C\n)\"\n"
+                          "#ifdef __has_include\n"),
+              IsEmpty());
+}
+
+TEST(Directives, ThroughAMacroAreMarked) {
+  for (const char* text : {"#include NAME", "#if __has_include(NAME)", "#include_next <a>",
+                           "#define HAS(x) __has_include(x)"}) {
+    EXPECT_THAT(includes_in(text), ElementsAre("computed")) << text;
+  }
+}
+
+class Keys : public CacheTest {
+ protected:
+  /// A kernel in src/, with include paths first/ and second/, whose `preamble` defines VALUE.
+  KernelOptions kernel_with(const std::string& preamble) {
+    return {.source = scratch.write("tree/src/k.cu",
+                                    preamble + "\n__global__ void k(int* x) { *x = VALUE; }"),
+            .entry = "k",
+            .include_paths = {scratch.path("tree/first"), scratch.path("tree/second")},
+            .arch = "sm_90"};
+  }
+
+  /// Keeps the size and the modification time of a file that was there.
+  void define_value(const std::string& header, int value) {
+    const std::string path =
+        scratch.write("tree/" + header, core::formatted("#define VALUE {}", value));
+    fs::last_write_time(path, fs::file_time_type(std::chrono::hours(-100'000)));
+  }
+
+  /// The kernel is compiled again, and then it has the code of one with that plain value.
+  void expect_miss(const KernelOptions& options, int value) {
+    const Kernel kernel(runtime, options);
+    EXPECT_EQ(parsed(kernel.info())["status"].text(), "compiled");
+    EXPECT_EQ(parsed(runtime.statistics())["compiled"].integer(), ++compiles);
+    const std::string_view cubin(reinterpret_cast<const char*>(kernel.cubin().data()),
+                                 kernel.cubin().size());
+    EXPECT_NE(cubin.find(std::string_view(reinterpret_cast<const char*>(&value), sizeof value)),
+              std::string_view::npos);
+    EXPECT_EQ(status_of(open({.toolkit_include = toolkit.c_str()}), options), "cached");
+  }
+
+  static constexpr int kFirst = 0x1234567;
+  static constexpr int kSecond = 0x2345678;
+  Runtime runtime = open();  // one for all, so that the memory cache is tested too
+  std::string toolkit;
+  int compiles = 0;
+};
+
+TEST_F(Keys, ANestedHeaderCountsByContent) {
+  scratch.write("tree/second/lib/outer.h", "#include \"inner.h\"");
+  const KernelOptions kernel = kernel_with("#include <lib/outer.h>");
+  define_value("second/lib/inner.h", kFirst);
+  expect_miss(kernel, kFirst);
+  define_value("second/lib/inner.h", kSecond);
+  expect_miss(kernel, kSecond);
+  define_value("src/inner.h", 1);  // which outer.h does not see
+  EXPECT_EQ(fresh_status(kernel), "cached");
+}
+
+TEST_F(Keys, ANewHeaderThatShadowsAnotherIsAMiss) {
+  const KernelOptions kernel = kernel_with("#include \"value.h\"");
+  int value = kFirst;
+  for (const char* header : {"second/value.h", "first/value.h", "src/value.h"}) {
+    define_value(header, ++value);
+    expect_miss(kernel, value);
+  }
+}
+
+TEST_F(Keys, AnAbsentHeaderCountsToo) {
+  const KernelOptions kernel = kernel_with(
+      "#if __has_include(<extra.h>)\n#define VALUE 0x2345678\n#else\n#define VALUE "
+      "0x1234567\n#endif");
+  expect_miss(kernel, kFirst);
+  scratch.write("tree/first/extra.h", "");
+  expect_miss(kernel, kSecond);
+}
+
+TEST_F(Keys, AHeaderReachedThroughAMacroCounts) {
+  const KernelOptions built_up =
+      kernel_with("#define TEXT(x) #x\n#define NAME(x) TEXT(tuned/x.h)\n#include NAME(small)");
+  for (const int value : {kFirst, kSecond}) {
+    define_value("second/tuned/small.h", value);
+    expect_miss(built_up, value);
+  }
+  KernelOptions outside = kernel_with("#include NAME");
+  outside.defines = {"NAME=\"../other/table.txt\""};
+  for (const int value : {kFirst, kSecond}) {
+    define_value("other/table.txt", value);
+    expect_miss(outside, value);
+  }
+}
+
+TEST_F(Keys, AHeaderThatOnlyTheToolkitIncludesCounts) {
+  scratch.write("toolkit/cuda_value.h", "#include <stdint.h>");
+  toolkit = scratch.path("toolkit");
+  runtime = open({.toolkit_include = toolkit.c_str()});
+  const KernelOptions kernel = kernel_with("#include <cuda_value.h>");
+  for (const int value : {kFirst, kSecond}) {
+    define_value("first/stdint.h", value);
+    expect_miss(kernel, value);
+  }
+}
+
+TEST_F(Keys, DefinesOptionsHeadersAndTargetsCount) {
+  KernelOptions kernel = kernel_with("#include \"memory.h\"");
+  kernel.headers = {{"memory.h", "#include \"other.h\""}};
+  define_value("first/other.h", kFirst);
+  expect_miss(kernel, kFirst);
+  kernel.headers["other.h"] = "#define VALUE CHOSEN";
+  kernel.defines = {"CHOSEN=0x2345678"};
+  expect_miss(kernel, kSecond);
+  kernel.defines = {"CHOSEN=0x1234567"};
+  expect_miss(kernel, kFirst);
+  kernel.options = {"--std=c++17"};
+  expect_miss(kernel, kFirst);
+  kernel.arch = "8.0";
+  expect_miss(kernel, kFirst);
+}
+
+TEST_F(Keys, TheWorkingDirectoryIsNeverSearched) {
+  define_value("value.h", kFirst);
+  Child child([&] {
+    fs::current_path(scratch.path("tree"));
+    for (const char* code : {"#include \"value.h\"", "#include \"memory.h\""}) {
+      const Kernel kernel(runtime, {.code = code + std::string("\n__global__ void k() {}"),
+                                    .entry = "k",
+                                    .headers = {{"memory.h", "#include \"value.h\""}},
+                                    .arch = "sm_90"});
+      if (jitney_kernel_wait(kernel.get()) != JITNEY_ERROR_COMPILE) return 1;
+    }
+    return 0;
+  });
+  EXPECT_EQ(child.wait(), 0);
+}
+
+TEST_F(Keys, TheCacheAndTheSourcesMayMove) {
+  define_value("second/value.h", kFirst);
+  scratch.write("tree/src/loop.h", "#pragma once\n#include \"../src/loop.h\"\n#include VALUE_H");
+  KernelOptions kernel = kernel_with("#define VALUE_H <value.h>\n#include \"loop.h\"");
+  expect_miss(kernel, kFirst);
+
+  fs::rename(scratch.path("tree"), scratch.path("moved"));
+  fs::rename(cache_dir, scratch.path("moved cache"));
+  cache_dir = scratch.path("moved cache");
+  kernel.source = scratch.path("moved/src/k.cu");
+  kernel.include_paths = {scratch.path("moved/first/")};
+  kernel.options = {"-I", scratch.path("moved/second")};
+  EXPECT_EQ(fresh_status(kernel), "cached");
+}
+
+TEST_F(Keys, TheToolkitCountsByVersionAndOnlyIfItIsUsed) {
+  toolkit = scratch.path("tree/toolkit");
+  define_value("toolkit/cuda_value.h", kFirst);
+  KernelOptions user = kernel_with("#include <cuda_value.h>");
+  user.include_paths = {toolkit};  // as people pass it to other compilers
+  const auto statuses = [&](const char* version) {
+    scratch.write("tree/toolkit/cuda_runtime_api.h",
+                  std::string("#define CUDART_VERSION  ") + version);
+    const Runtime with_toolkit = open({.toolkit_include = toolkit.c_str()});
+    return std::vector{status_of(with_toolkit, user), status_of(with_toolkit, scale_kernel())};
+  };
+  EXPECT_THAT(statuses("13000"), ElementsAre("compiled", "compiled"));
+  EXPECT_THAT(statuses("13000"), ElementsAre("cached", "cached"));
+  EXPECT_THAT(statuses("13010"), ElementsAre("compiled", "cached"));
+  fs::remove_all(toolkit);
+  EXPECT_EQ(status_of(open({.nvrtc_path = "none", .toolkit_include = "none"}), user), "cached");
+}
+
+}  // namespace
+}  // namespace jitney::testing
