@@ -198,8 +198,7 @@ def store_mla_dsv4(peer: Any) -> str:
     return f"equal, {TOKENS} tokens"
 
 
-def check_all(peer: Any) -> list[dict[str, Any]]:
-    """Runs the checks side by side, since each waits some ten seconds for SGLang's nvcc."""
+def all_checks() -> dict[str, Callable[[Any], str]]:
     checks: dict[str, Callable[[Any], str]] = {"store_index_k": store_index_k}
     for row_bytes in 656, 1152:
         for block_size in PEER_BLOCK_SIZES:
@@ -208,12 +207,18 @@ def check_all(peer: Any) -> list[dict[str, Any]]:
             )
     for name, row_bytes in ("656 B", 656), ("V4 layout", DSV4_ROW_BYTES):
         checks[f"load with a miss plan, {name}"] = functools.partial(
-            load, row_bytes=row_bytes, block_size=256, with_plan=True
+            load, row_bytes=row_bytes, block_size=PEER_BLOCK_SIZES[0], with_plan=True
         )
         checks[f"planned copy, {name}"] = functools.partial(planned_copy, row_bytes=row_bytes)
     checks["transfer, V4 layout"] = transfer
     checks["store_mla_fp8, 656 B"] = store_mla
     checks["store_mla_fp8, V4 layout"] = store_mla_dsv4
+    return checks
+
+
+def check_all(peer: Any) -> list[dict[str, Any]]:
+    """Runs the checks side by side, since each waits some ten seconds for SGLang's nvcc."""
+    checks = all_checks()
 
     def run(name: str) -> dict[str, Any]:
         try:

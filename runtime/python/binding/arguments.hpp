@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -107,8 +108,7 @@ PyMethodDef method(const char* name) {
       return nullptr;
     }
   };
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)), METH_FASTCALL,
-          nullptr};
+  return {name, std::bit_cast<PyCFunction>(call), METH_FASTCALL, nullptr};
 }
 
 }  // namespace jitney::python

@@ -6,7 +6,8 @@
 namespace jitney::python {
 
 Object to_text(std::string_view text) {
-  return own(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return own(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
 Object to_list(std::span<const int64_t> values) {
