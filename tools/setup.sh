@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(g++ cmake ninja-build python3-pip ca-certificates
+build_packages=(g++ ccache cmake ninja-build python3-pip ca-certificates
   libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev)
 
 step() { printf '\n== %s\n' "$*" >&2; }

@@ -3,7 +3,7 @@
 # build/venv, are skipped without it. Arguments go to pytest.
 source "$(dirname "$0")/setup.sh"
 
-install_packages "${build_packages[@]}" ccache git pkg-config python3-dev python3-venv \
+install_packages "${build_packages[@]}" git pkg-config python3-dev python3-venv \
   libgtest-dev libgmock-dev
 use_python_groups test
 configure -DJITNEY_BUILD_TESTS=ON -DJITNEY_BUILD_PYTHON=ON \
