@@ -1,6 +1,7 @@
 // Checks that turn a caller's tensors into the views that kernels take.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <type_traits>
@@ -65,6 +66,10 @@ kernels::Table<T> table_of(const TensorArg& tensor, int gpu, int64_t rows, int64
   if (!tensor.dense_from(1)) tensor.refuse("a last stride of 1");
   if constexpr (!std::is_const_v<T>) expect_no_overlap(tensor, 0, columns);
   return {tensor.data<T>(), tensor.stride(0)};
+}
+
+inline int32_t clamped_to_int32(int64_t size) {
+  return static_cast<int32_t>(std::min<int64_t>(size, INT32_MAX));
 }
 
 /// A size argument whose default is the last size of `tensor`.

@@ -13,11 +13,6 @@ JITNEY_DEVICE int warp_index() {
   return static_cast<int>(static_cast<u32>(thread_index()) / kWarpSize);
 }
 
-/// How many of the lanes before this one are in `lanes`.
-JITNEY_DEVICE int rank_among(u32 lanes) {
-  return count_bits(lanes & ((1U << lane_index()) - 1));
-}
-
 /// The largest of the magnitudes in each aligned group of `kLanes` lanes.
 template <int kLanes>
 JITNEY_DEVICE float group_max(float magnitude) {
@@ -32,25 +27,23 @@ JITNEY_DEVICE float group_max(float magnitude) {
 JITNEY_DEVICE u32 warp_prefix_sum(u32 value) {
   u32 sum = value;
   JITNEY_UNROLL
-  for (int distance = 1; distance < kWarpSize; distance *= 2) {
-    const u32 earlier = from_lane(sum, (lane_index() - distance) & (kWarpSize - 1));
-    if (lane_index() >= distance) sum += earlier;
-  }
+  for (int distance = 1; distance < kWarpSize; distance *= 2) sum = add_from_below(sum, distance);
   return sum - value;
 }
 
-struct BlockSum {
-  u32 before_warp;
+struct PrefixSum {
+  u32 before;
   u32 total;
 };
 
-/// Sums one value per warp, with one barrier. `scratch` is in use until the barrier after that.
+/// Sums over the block's threads, with one barrier. `scratch` is in use until the barrier after it.
 template <int kWarps>
-JITNEY_DEVICE BlockSum sum_over_warps(u32 warp_value, u32 (&scratch)[kWarps]) {
-  if (lane_index() == 0) scratch[warp_index()] = warp_value;
-  sync_block();  // every warp's value is in place
-  const u32 value = lane_index() < kWarps ? scratch[lane_index()] : 0;
-  return {warp_sum(lane_index() < warp_index() ? value : 0), warp_sum(value)};
+JITNEY_DEVICE PrefixSum block_prefix_sum(u32 value, u32 (&scratch)[kWarps]) {
+  const u32 within_warp = warp_prefix_sum(value);
+  if (lane_index() == kWarpSize - 1) scratch[warp_index()] = within_warp + value;
+  sync_block();  // every warp's sum is in place
+  const u32 of_warp = lane_index() < kWarps ? scratch[lane_index()] : 0;
+  return {warp_sum(lane_index() < warp_index() ? of_warp : 0) + within_warp, warp_sum(of_warp)};
 }
 
 }  // namespace jitney::kernels

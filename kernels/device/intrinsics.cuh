@@ -5,7 +5,7 @@
 #include "kernels/device/types.cuh"
 
 #define JITNEY_DEVICE __device__ __forceinline__
-#define JITNEY_KERNEL(threads) __global__ void __launch_bounds__(threads)
+#define JITNEY_KERNEL(...) __global__ void __launch_bounds__(__VA_ARGS__)
 #define JITNEY_UNROLL _Pragma("unroll")
 
 namespace jitney::kernels {
@@ -32,6 +32,16 @@ JITNEY_DEVICE u32 ballot(bool vote) {
 template <class T>
 JITNEY_DEVICE T from_lane(T value, int lane) {
   return __shfl_sync(kAllLanes, value, lane);
+}
+/// Adds the value of the lane `distance` below this one, if there is such a lane.
+JITNEY_DEVICE u32 add_from_below(u32 value, int distance) {
+  asm volatile(
+      "{ .reg .u32 below; .reg .pred exists;"
+      "  shfl.sync.up.b32 below|exists, %0, %1, 0, 0xFFFFFFFF;"
+      "  @exists add.u32 %0, %0, below; }"
+      : "+r"(value)
+      : "r"(distance));
+  return value;
 }
 JITNEY_DEVICE u32 warp_sum(u32 value) {
   return __reduce_add_sync(kAllLanes, value);
@@ -90,6 +100,14 @@ JITNEY_DEVICE u32 atomic_add(u32* address, u32 value) {
 }
 JITNEY_DEVICE void atomic_add(i64* address, i64 value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(address), value);
+}
+
+/// Has a global address worked out once, here. The compiler would rather redo it at each use.
+template <class T>
+JITNEY_DEVICE T* settled(T* address) {
+  asm volatile("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+  return address;
 }
 
 JITNEY_DEVICE void prefetch_to_l2(const void* address) {

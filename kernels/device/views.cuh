@@ -28,10 +28,15 @@ struct Indices {
   i64 stride;
   bool wide;
 
-  JITNEY_HOST_DEVICE i64 operator[](i64 position) const {
-    return wide ? static_cast<const i64*>(data)[position * stride]
-                : static_cast<const i32*>(data)[position * stride];
+  [[nodiscard]] JITNEY_HOST_DEVICE const void* address_of(i64 position) const {
+    return static_cast<const u8*>(data) + position * stride * (wide ? 8 : 4);
   }
+
+  [[nodiscard]] JITNEY_HOST_DEVICE i64 read(const void* address) const {
+    return wide ? *static_cast<const i64*>(address) : *static_cast<const i32*>(address);
+  }
+
+  JITNEY_HOST_DEVICE i64 operator[](i64 position) const { return read(address_of(position)); }
 };
 
 /// The host and device pools of one layer: one pair, or a second for separate K and V.

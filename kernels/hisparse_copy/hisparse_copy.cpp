@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 
 #include "kernels/arguments.hpp"
 #include "kernels/hisparse_copy/params.cuh"
@@ -46,8 +45,7 @@ void enqueue(Runtime& runtime, const jitney_hisparse_copy_args& args, jitney_str
           {args.host_cache, args.device_buffer, args.host_cache_v, args.device_buffer_v}, format,
           gpu),
       .requests = requests,
-      .plan_width =
-          static_cast<int32_t>(std::min<int64_t>(width, std::numeric_limits<int32_t>::max()))};
+      .plan_width = clamped_to_int32(width)};
 
   const int blocks =
       std::min(args.num_blocks != 0 ? args.num_blocks : kDefaultBlocks, launcher.device().sm_count);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 
 #include "kernels/arguments.hpp"
 #include "kernels/hisparse_load/params.cuh"
@@ -15,6 +14,8 @@ using Params = kernels::HisparseLoadParams;
 
 constexpr int64_t kMaxColumns = 32768;
 constexpr int kMaxClusterBits = 3;  // 8 blocks, the largest portable cluster
+// Up to here the link is the limit, and ordering the copies would only delay them.
+constexpr int64_t kUnsortedRequests = 16;
 
 constexpr std::array kParams{
     OpParam{
@@ -102,10 +103,9 @@ void add_state(Params& params, const jitney_hisparse_load_args& args, int gpu, i
   params.lru = table_of<int16_t>(lru, gpu, 0, slots);
   params.device_rows = table_of<const int32_t>(device_rows, gpu, 0, slots + queries);
   params.host_rows = table_of<const int64_t>(host_rows, gpu, 0, 0);
-  params.state_row_count =
-      std::min({tags.size(0), lru.size(0), device_rows.size(0), host_rows.size(0)});
-  params.host_rows_width = static_cast<int32_t>(
-      std::min<int64_t>(host_rows.size(1), std::numeric_limits<int32_t>::max()));
+  params.state_row_count = clamped_to_int32(
+      std::min({tags.size(0), lru.size(0), device_rows.size(0), host_rows.size(0)}));
+  params.host_rows_width = clamped_to_int32(host_rows.size(1));
 }
 
 // Clusters grow until the batch has half of the SMs. The rest are for the next kernel's start-up.
@@ -150,9 +150,7 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
       .lengths = indices_of({"seq_lens", args.seq_lens}, gpu, batch.requests),
       .real_requests = real_requests_of(args.num_real_reqs, gpu),
       .cluster_bits = cluster_bits_for(batch.requests, device),
-      .copy_warps = 32,
-      .sort_from = batch.requests >= 16 ? 16 : 1 << 20,
-      .prefetch_host_rows = batch.requests <= 8,
+      .sort_copies = batch.requests > kUnsortedRequests,
       .pools = swap_pools_of(
           {args.host_cache, args.device_buffer, args.host_cache_v, args.device_buffer_v}, format,
           gpu),

@@ -17,14 +17,12 @@ class MissCopier {
         share_((misses + request.blocks - 1 - request.rank) >> p.cluster_bits) {}
 
   JITNEY_DEVICE void run() const {
-    const bool sorted = share_ >= p_.sort_from;
+    const bool sorted = p_.sort_copies && share_ > S::kWarps;
     if (sorted) sort_by_host_page();
 
     // The warp after a writing one goes first, so that a few misses never wait for the writes.
-    const int warps = smaller(larger(p_.copy_warps, share_ / kMaxRounds), int{S::kWarps});
     const int turn = (warp_index() - request_.rank - 1) & (S::kWarps - 1);
-    if (turn >= warps) return;
-    for (int task = turn; task < share_ * p_.pools.pairs; task += warps) {
+    for (int task = turn; task < share_ * p_.pools.pairs; task += S::kWarps) {
       const int pair = task < share_ ? 0 : 1;
       const int position = task - pair * share_;
       copy(sorted ? shared_.misses.copy_order[position] : miss_at(position), pair);
@@ -32,7 +30,6 @@ class MissCopier {
   }
 
  private:
-  static constexpr int kMaxRounds = 32;
   static constexpr u64 kHostPageBytes = 2 << 20;
 
   [[nodiscard]] JITNEY_DEVICE int miss_at(int position) const {
@@ -42,7 +39,7 @@ class MissCopier {
   JITNEY_DEVICE void copy(int miss, int pair) const {
     const i32 from = shared_.misses.host_row[miss];
     if (from < 0) return;
-    const i32 to = p_.device_rows[request_.state_row][shared_.misses.slot[miss]];
+    const i32 to = request_.device_rows[shared_.misses.slot[miss]];
     PoolRows::copy(p_.pools.host[pair], from, p_.pools.device[pair], static_cast<u32>(to),
                    in_range(to, p_.pools.device_rows));
   }
@@ -63,9 +60,7 @@ class MissCopier {
       atomic_add(&count_for(position), 1);
     }
     sync_block();  // the counts are complete
-    const u32 count = counts[thread_index()];
-    counts[thread_index()] =
-        warp_prefix_sum(count) + sum_over_warps(warp_sum(count), shared_.warp_sums).before_warp;
+    counts[thread_index()] = block_prefix_sum(counts[thread_index()], shared_.warp_sums).before;
     sync_block();  // each count has become its page's first position
     for (int position = thread_index(); position < share_; position += S::kThreads) {
       shared_.misses.copy_order[atomic_add(&count_for(position), 1)] =

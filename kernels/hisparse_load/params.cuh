@@ -36,13 +36,11 @@ struct HisparseLoadParams {
   Table<i16> lru;
   Table<const i32> device_rows;
   Table<const i64> host_rows;
-  i64 state_row_count;
+  i32 state_row_count;
   i32 host_rows_width;
 
   i32 cluster_bits;  // 2^cluster_bits blocks serve each request
-  i32 copy_warps;    // the warps of a block that copy, unless it has very many misses
-  i32 sort_from;     // with this many copies, a block orders them by address
-  i32 prefetch_host_rows;
+  bool sort_copies;
   SwapPools pools;  // no pairs: nothing is copied
   MissPlan plan;
   LoadCounters* counters;  // or null
@@ -60,15 +58,18 @@ struct LoadGeometry {
   /// A warp probes for as long as its unluckiest lane, so the table is kept sparse where it can be.
   [[nodiscard]] JITNEY_HOST_DEVICE constexpr int table_size() const {
     const int least = power_of_two_at_least(columns);
-    return larger(smaller(8 * least, 16384), larger(2 * least, 256));
+    return larger(smaller(8 * least, 16384), larger(2 * least, 4 * threads()));
   }
 
+  /// Room for load::Shared, which the kernel checks.
   [[nodiscard]] JITNEY_HOST_DEVICE constexpr int shared_bytes() const {
-    const int threads = this->threads();
-    const int misses = 8 * ceil_div(columns, 2) * 2 + 4 * threads;
-    const int rest = 6 * ceil_div(columns, threads) * threads +
-                     ceil_div(slots, threads) * threads / 8 + threads / 8;
-    return ceil_div(larger(4 * table_size(), misses) + rest, 16) * 16 + 16;
+    const int misses = 8 * padded(columns) + 4 * threads() + 64;
+    return larger(4 * table_size(), misses) + 8 * padded(columns) + padded(slots) + 256;
+  }
+
+  /// `count` items, rounded up so that each thread has as many.
+  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int padded(int count) const {
+    return ceil_div(count, threads()) * threads();
   }
 };
 

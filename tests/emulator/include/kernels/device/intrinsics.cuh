@@ -11,7 +11,7 @@
 #include "tools/reference/numbers.hpp"
 
 #define JITNEY_DEVICE inline
-#define JITNEY_KERNEL(threads) __attribute__((visibility("default"))) void
+#define JITNEY_KERNEL(...) __attribute__((visibility("default"))) void
 #define JITNEY_UNROLL
 #define __grid_constant__
 
@@ -37,6 +37,12 @@ T from_lane(T value, int lane) {
   std::memcpy(&bits, &value, sizeof value);
   std::memcpy(&value, &emulator::exchange_in_warp(bits).at(lane), sizeof value);
   return value;
+}
+
+inline u32 add_from_below(u32 value, int distance) {
+  const emulator::LaneValues& values = emulator::exchange_in_warp(value);
+  const int below = thread_index() % kWarpSize - distance;
+  return below >= 0 ? value + static_cast<u32>(values[below]) : value;
 }
 
 inline u32 warp_sum(u32 value) {
@@ -73,6 +79,11 @@ inline u32 atomic_add(u32* address, u32 value) {
 }
 inline void atomic_add(i64* address, i64 value) {
   atomically(address, [=](i64 old) { return old + value; });
+}
+
+template <class T>
+T* settled(T* address) {
+  return address;
 }
 
 inline void prefetch_to_l2(const void* /*address*/) {}
