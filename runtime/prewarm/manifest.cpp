@@ -84,7 +84,8 @@ std::vector<int64_t> op_axis(const JsonNode& item, const Op& op, const OpParam& 
 
 std::vector<KernelSpec> expand_op(const JsonNode& item) {
   item.expect_keys({"op", "params", "arch"});
-  const Op& op = op_named(item["op"]);
+  const JsonNode op_name = item["op"];
+  const Op& op = op_named(op_name);
   std::vector<std::string_view> names;
   for (const OpParam& param : op.params) names.push_back(param.name);
   if (const std::optional<JsonNode> params = item.find("params")) params->expect_keys(names);

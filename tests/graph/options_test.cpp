@@ -38,10 +38,10 @@ TEST(ExecutorOptionsTest, RefusesBadDeclarations) {
   EXPECT_REFUSED("one axis that varies", declare({"x", kInt32, {kTokens, kSequences}, kKeep}));
   EXPECT_REFUSED("y: expected an output",
                  create({.outputs = {{"y", kInt32, {ragged(4)}}}, .max_batch = 4}));
-  EXPECT_REFUSED(
-      "positions: expected a name of its own",
-      create(
-          {.inputs = {{"positions", kInt32, {kTokens}, kKeep}}, .decode = {{}}, .max_batch = 4}));
+  EXPECT_REFUSED("positions: expected a name of its own",
+                 create({.inputs = {{"positions", kInt32, {kTokens}, kKeep}},
+                         .decode = jitney_decode_preset{},
+                         .max_batch = 4}));
 }
 
 TEST(ExecutorOptionsTest, ReadsTheDeclarationsOfALaterRelease) {

@@ -38,8 +38,8 @@ def draw(report: dict[str, Any], path: Path) -> None:
 
     stores = {f"{c['tokens']:,} tokens": c for c in report["store"] if c["tokens"] > 1}
     with matplotlib.rc_context({"text.color": _INK, "font.size": 9.5, "svg.hashsalt": "jitney"}):
-        figure = Figure(figsize=(11, 3.1), layout="constrained")
-        left, middle, right = figure.subplots(1, 3)
+        figure = Figure(figsize=(12, 3.2), layout="constrained")
+        left, middle, right = figure.subplots(1, 3, gridspec_kw={"wspace": 0.1})
         _panel(left, "Swap-in, 2 misses of 656 bytes", swap_in(2))
         _panel(middle, "Swap-in, 274 misses of 656 bytes", swap_in(274))
         _panel(right, "FP8 index store", stores)
