@@ -54,7 +54,7 @@ __device__ void wait_for_predecessor() {
 
 namespace jitney::kernels {
 __global__ void spin() {
-  for (const long long start = clock64(); clock64() - start < 350000000;) continue;
+  for (int i = 0; i < 200; ++i) __nanosleep(1000000);
 }
 })";
 
