@@ -1,9 +1,10 @@
 #include "kernels/stage/stage.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cstdlib>
 #include <limits>
+#include <utility>
 
 #include "kernels/ops.hpp"
 #include "runtime/base/arithmetic.hpp"
@@ -19,10 +20,10 @@ constexpr uint32_t kMaxBlocksPerCopy = 1024;
 constexpr int64_t kMaxUnits = std::numeric_limits<int32_t>::max();
 
 struct Axis {
-  int64_t real = 1;
-  int64_t padded = 1;
-  int64_t from_stride = 1;
-  int64_t to_stride = 1;
+  int64_t real;
+  int64_t padded;
+  int64_t from_stride;
+  int64_t to_stride;
 };
 
 using Axes = std::array<Axis, kernels::kStageAxes>;
@@ -36,12 +37,17 @@ bool continues(const Axis& inner, const Axis& outer, StagePad rule) {
 }
 
 Axes join_axes(std::string_view name, const Region& from, const Region& to, StagePad rule) {
-  Axes axes;
+  Axes axes{{{1, 1, 1, 1}, {1, 1, 0, 0}, {1, 1, 0, 0}}};
   std::size_t used = 0;
+  int64_t from_packed = 1;
+  int64_t to_packed = 1;
   for (int i = to.rank - 1; i >= 0; --i) {
+    Axis axis{from.shape[i], to.shape[i], from.strides != nullptr ? from.strides[i] : from_packed,
+              to.strides != nullptr ? to.strides[i] : to_packed};
+    from_packed *= axis.real;
+    to_packed *= axis.padded;
     // Frameworks give an axis of size 1 any stride they like.
-    const Axis axis{from.shape[i], to.shape[i], from.shape[i] == 1 ? 0 : from.strides[i],
-                    to.strides[i]};
+    if (axis.real == 1) axis.from_stride = 0;
     if (axis.padded == 1) continue;
     if (used > 0 && continues(axes[used - 1], axis, rule)) {
       axes[used - 1].real *= axis.real;
@@ -52,7 +58,6 @@ Axes join_axes(std::string_view name, const Region& from, const Region& to, Stag
       refuse("{}: expected padding or gaps along at most {} axes, got more", name, axes.size());
     }
   }
-  std::fill(axes.begin() + std::max<std::size_t>(used, 1), axes.end(), Axis{1, 1, 0, 0});
   return axes;
 }
 
@@ -117,27 +122,8 @@ const Op kStageOp{.name = "stage",
                   .header = "kernels/stage/stage.cuh",
                   .sources = kernel_sources};
 
-Region Region::of(const jitney_tensor& tensor) {
-  Region region{.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
-                .element_bytes = tensor.dtype.bits / 8,
-                .rank = tensor.ndim};
-  int64_t dense_stride = 1;
-  for (int axis = tensor.ndim - 1; axis >= 0; --axis) {
-    region.shape[axis] = tensor.shape[axis];
-    region.strides[axis] = tensor.strides != nullptr ? tensor.strides[axis] : dense_stride;
-    dense_stride *= tensor.shape[axis];
-  }
-  return region;
-}
-
-Region Region::packed_at(std::byte* start) const {
-  return of({.data = start,
-             .ndim = rank,
-             .dtype = {.bits = static_cast<uint8_t>(8 * element_bytes)},
-             .shape = shape.data()});
-}
-
 bool Region::is_packed() const {
+  if (strides == nullptr) return true;
   int64_t dense_stride = 1;
   for (int axis = rank - 1; axis >= 0; --axis) {
     if (shape[axis] != 1 && strides[axis] != dense_stride) return false;
@@ -146,20 +132,15 @@ bool Region::is_packed() const {
   return true;
 }
 
-int64_t Region::count() const {
-  int64_t elements = 1;
-  for (int axis = 0; axis < rank; ++axis) elements *= shape[axis];
-  return elements;
-}
-
 StageCopy plan_copy(std::string_view name, const Region& from, const Region& to, Padding padding) {
-  if (from.data != nullptr && from.count() > 0) return plan_from_data(name, from, to, padding);
+  if (from.data != nullptr && from.bytes() > 0) return plan_from_data(name, from, to, padding);
 
   // With no real element, all is filled, or counts up from a single zero.
+  static constexpr std::array<int64_t, Tensor::kMaxRank> kOnes{1, 1, 1, 1, 1, 1, 1, 1};
   Region nothing = to;
   nothing.data = nullptr;
   if (padding.value == 0) padding.rule = StagePad::kFill;
-  if (padding.rule == StagePad::kExtend) nothing.shape.fill(1);
+  if (padding.rule == StagePad::kExtend) nothing.shape = kOnes.data();
   return plan_from_data(name, nothing, to, padding);
 }
 

@@ -1,7 +1,6 @@
 // The host side of the staging kernel: tensors become copies, and copies become a launch.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -14,20 +13,31 @@ namespace jitney::core {
 
 extern const Op kStageOp;
 
-/// The memory of a tensor of at most Tensor::kMaxRank axes. Strides count elements.
+/// The memory of a tensor that has been checked. It borrows the shape and the strides.
 struct Region {
-  static Region of(const jitney_tensor& tensor);
+  static Region of(const jitney_tensor& tensor) {
+    return {static_cast<std::byte*>(tensor.data) + tensor.byte_offset, tensor.dtype.bits / 8,
+            tensor.ndim, tensor.shape, tensor.strides};
+  }
 
   /// The same shape, row-major at `start`.
-  [[nodiscard]] Region packed_at(std::byte* start) const;
+  [[nodiscard]] Region packed_at(std::byte* start) const {
+    return {start, element_bytes, rank, shape, nullptr};
+  }
+
+  [[nodiscard]] int64_t bytes() const {
+    int64_t total = element_bytes;
+    for (int axis = 0; axis < rank; ++axis) total *= shape[axis];
+    return total;
+  }
+
   [[nodiscard]] bool is_packed() const;
-  [[nodiscard]] int64_t count() const;
 
   std::byte* data;
   int element_bytes;
   int rank;
-  std::array<int64_t, Tensor::kMaxRank> shape;
-  std::array<int64_t, Tensor::kMaxRank> strides;
+  const int64_t* shape;
+  const int64_t* strides;  // in elements; null if row-major
 };
 
 struct Padding {
@@ -35,7 +45,8 @@ struct Padding {
   int64_t value = 0;  // one element, or the increment
 };
 
-/// Plans to write all of `to`, which is not empty, and on no axis smaller than `from`.
+/// Plans to write all of `to`, which is not empty, and on no axis smaller than `from`. With
+/// null data, `from` is empty.
 kernels::StageCopy plan_copy(std::string_view name, const Region& from, const Region& to,
                              Padding padding = {});
 

@@ -183,8 +183,9 @@ void Executor::copy_result(std::size_t output, const jitney_tensor* destination,
   if (to.count() == 0) return;
   const Region from = Region::of(*result);
   const bool dense = from.is_packed() && to.dense_from(0);
-  if (!on_host(to)) to.expect_gpu(ordinal_);
-  if (on_host(to) && !dense) to.refuse("a tensor on the GPU, as it or the result has gaps");
+  if (!on_host(to.device())) to.expect_gpu(ordinal_);
+  if (on_host(to.device()) && !dense)
+    to.refuse("a tensor on the GPU, as it or the result has gaps");
 
   Timeline::Turn turn(workspace_->timeline(), stream);
   if (dense) {

@@ -12,7 +12,7 @@ Tensor check_buffer(const Spec& spec, const jitney_tensor* given, Sizes sizes, i
   const TensorArg buffer(spec.name, given);
   buffer.expect_dtype({spec.dtype});
   if (!spec.on_host) buffer.expect_gpu(ordinal);
-  if (spec.on_host && !on_host(buffer)) buffer.refuse("a buffer on the host");
+  if (spec.on_host && !on_host(buffer.device())) buffer.refuse("a buffer on the host");
   if (std::cmp_greater(buffer.rank(), Tensor::kMaxRank)) buffer.refuse("at most 8 axes");
   if (spec.varies != JITNEY_VARIES_NEVER && buffer.rank() != std::ssize(spec.shape)) {
     buffer.refuse(formatted("a buffer with {} axes", spec.shape.size()));
@@ -21,9 +21,8 @@ Tensor check_buffer(const Spec& spec, const jitney_tensor* given, Sizes sizes, i
     buffer.refuse(
         formatted("the bucket's {} entries on axis {}", spec.length_for(sizes), spec.axis));
   }
-  const Region region = Region::of(*given);
-  return {region.data, buffer.device(), buffer.dtype(), std::span(region.shape).first(region.rank),
-          std::span(region.strides).first(region.rank)};
+  return {buffer.data(), buffer.device(), buffer.dtype(), std::span(given->shape, given->ndim),
+          std::span(given->strides, given->strides != nullptr ? given->ndim : 0)};
 }
 
 }  // namespace

@@ -53,9 +53,8 @@ class Frame {
 Views check_buffers(std::span<const Spec> specs, const jitney_tensor* const* buffers, Sizes sizes,
                     int ordinal, bool all_optional);
 
-inline bool on_host(const TensorArg& tensor) {
-  return tensor.device().type == JITNEY_DEVICE_CPU ||
-         tensor.device().type == JITNEY_DEVICE_CUDA_HOST;
+inline bool on_host(jitney_device device) {
+  return device.type == JITNEY_DEVICE_CPU || device.type == JITNEY_DEVICE_CUDA_HOST;
 }
 
 }  // namespace jitney::core

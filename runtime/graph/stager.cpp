@@ -1,5 +1,7 @@
 #include "runtime/graph/stager.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "runtime/base/arithmetic.hpp"
@@ -8,28 +10,49 @@
 namespace jitney::core {
 namespace {
 
-void check_input(const Spec& spec, const TensorArg& input, const Region& buffer, Sizes real,
-                 int ordinal) {
-  input.expect_dtype({spec.dtype});
-  if (!on_host(input)) {
-    if (spec.on_host) input.refuse("a tensor on the host");
-    if (!input.on_gpu() || input.device().id != ordinal) {
-      input.refuse(formatted("a tensor on GPU {} or on the host", ordinal));
-    }
+void check_place(const Spec& spec, const TensorArg& input, int ordinal) {
+  if (on_host(input.device())) return;
+  if (spec.on_host) input.refuse("a tensor on the host");
+  if (!input.on_gpu() || input.device().id != ordinal) {
+    input.refuse(formatted("a tensor on GPU {} or on the host", ordinal));
   }
-  if (input.rank() != buffer.rank) input.refuse(formatted("{} axes", buffer.rank));
+}
+
+void check_shape(const Spec& spec, const TensorArg& input, const jitney_tensor& buffer,
+                 Sizes real) {
+  if (input.rank() != buffer.ndim) input.refuse(formatted("{} axes", buffer.ndim));
   if (spec.follows_count() && input.size(spec.axis) != spec.length_for(real)) {
     input.refuse(formatted("the step's {} entries on axis {}", spec.length_for(real), spec.axis));
   }
-  for (int axis = 0; axis < buffer.rank; ++axis) {
+  for (int axis = 0; axis < buffer.ndim; ++axis) {
     if (input.size(axis) > buffer.shape[axis]) {
       input.refuse(formatted("at most {} entries on axis {}", buffer.shape[axis], axis));
     }
   }
 }
 
+/// An idle step pads every row of what varies, even if it is optional.
+bool pads_when_left_out(const Spec& spec, bool idle) {
+  return !spec.keeps_tail && (!spec.optional || (idle && spec.varies != JITNEY_VARIES_NEVER));
+}
+
+bool goes_through_ring(const Spec& spec, const jitney_tensor& input) {
+  return on_host(input.device) && !spec.on_host;
+}
+
 std::size_t room_for(const Region& region) {
-  return round_up<std::size_t>(region.count() * region.element_bytes, HostRing::kAlignment);
+  return round_up<std::size_t>(region.bytes(), HostRing::kAlignment);
+}
+
+Region pack(const Spec& spec, const Region& from, std::byte* room) {
+  const Region packed = from.packed_at(room);
+  if (from.bytes() == 0) return packed;
+  if (from.is_packed()) {
+    std::memcpy(room, from.data, from.bytes());
+  } else {
+    copy_on_host(plan_copy(spec.name, from, packed));
+  }
+  return packed;
 }
 
 }  // namespace
@@ -39,92 +62,81 @@ Stager::Stager(std::span<const Spec> specs, const cuda::Function& kernel)
       kernel_(kernel),
       counts_(cuda::allocate_device(2 * sizeof(int32_t))),
       ring_(kernel.device()) {
-  transfers_.reserve(specs.size());
-  copies_.reserve(specs.size());
+  gpu_copies_.reserve(specs.size());
+  host_copies_.reserve(specs.size());
 }
 
 StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream) {
-  transfers_.clear();
+  const std::size_t host_bytes = check(inputs, frame);
+  std::byte* room = host_bytes > 0 ? ring_.reserve(host_bytes, stream) : nullptr;
+
+  gpu_copies_.clear();
+  host_copies_.clear();
   for (std::size_t i = 0; i < specs_.size(); ++i) {
-    add_transfer(specs_[i], inputs.at(i), frame.inputs[i], inputs.real, frame);
-  }
-  move_to_ring(stream);
-  copies_.clear();
-  for (const auto& [spec, from, to, through_ring] : transfers_) {
-    copies_.push_back(plan_copy(spec->name, from, to, spec->padding));
+    const Spec& spec = specs_[i];
+    const jitney_tensor* given = inputs.at(i);
+    if (frame.inputs[i] == nullptr) continue;
+    if (given == nullptr && !pads_when_left_out(spec, inputs.real.tokens == 0)) continue;
+    Region from = given != nullptr ? Region::of(*given) : Region{};
+    if (given != nullptr && goes_through_ring(spec, *given)) {
+      from = pack(spec, from, room);
+      room += room_for(from);
+    }
+    plan(spec, from, *frame.inputs[i], frame.tokens - inputs.real.tokens);
   }
 
   // From here on nothing is refused.
+  for (const kernels::StageCopy& copy : host_copies_) copy_on_host(copy);
   launch_.clear();
-  for (std::size_t i = 0; i < copies_.size(); ++i) {
-    if (transfers_[i].spec->on_host) {
-      copy_on_host(copies_[i]);
-      continue;
-    }
+  for (const kernels::StageCopy& copy : gpu_copies_) {
     if (launch_.full()) {
       launch_.enqueue(kernel_, stream);
       launch_.clear();
     }
-    launch_.add(copies_[i]);
+    launch_.add(copy);
   }
   launch_.set_counts(real_counts(), inputs.real.sequences, inputs.real.tokens);
   return launch_;
 }
 
-void Stager::add_transfer(const Spec& spec, const jitney_tensor* given, const jitney_tensor* buffer,
-                          Sizes real, const jitney_frame& frame) {
-  if (given == nullptr) {
-    const bool idle = real.tokens == 0;
-    if (!spec.optional && !idle) refuse("{}: expected a tensor, got none", spec.name);
-    // An idle step pads every row of what varies, even if it is optional.
-    const bool kept = spec.optional && (!idle || spec.varies == JITNEY_VARIES_NEVER);
-    if (kept || buffer == nullptr) return;
-  } else if (buffer == nullptr) {
-    refuse("{}: expected none, as this bucket has no buffer for it, got a tensor", spec.name);
-  }
-
-  Region to = Region::of(*buffer);
-  Region from{.rank = to.rank};
-  bool through_ring = false;
-  if (given != nullptr) {
-    const TensorArg input(spec.name, given);
-    check_input(spec, input, to, real, kernel_.device().ordinal);
-    from = Region::of(*given);
-    through_ring = on_host(input) && !spec.on_host && input.count() > 0;
-  }
-  if (spec.varies == JITNEY_VARIES_RAGGED) {
-    const int64_t padded_tokens = frame.tokens - real.tokens;
-    if (from.shape[spec.axis] + padded_tokens > to.shape[spec.axis]) {
-      refuse("{}: expected at most {} entries, which leaves one for each padded token, got {}",
-             spec.name, to.shape[spec.axis] - padded_tokens, from.shape[spec.axis]);
+// Returns the room that the inputs need in the ring.
+std::size_t Stager::check(const Inputs& inputs, const jitney_frame& frame) const {
+  std::size_t host_bytes = 0;
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    const Spec& spec = specs_[i];
+    const jitney_tensor* given = inputs.at(i);
+    if (given == nullptr) {
+      if (spec.optional || inputs.real.tokens == 0) continue;
+      refuse("{}: expected a tensor, got none", spec.name);
     }
-    to.shape[spec.axis] = from.shape[spec.axis] + padded_tokens;
+    const TensorArg input(spec.name, given);
+    if (frame.inputs[i] == nullptr) input.refuse("none, as this bucket has no buffer for it");
+    input.expect_dtype({spec.dtype});
+    check_place(spec, input, kernel_.device().ordinal);
+    check_shape(spec, input, *frame.inputs[i], inputs.real);
+    if (goes_through_ring(spec, *given)) host_bytes += room_for(Region::of(*given));
   }
-  if (spec.keeps_tail) {
-    if (given == nullptr) return;
-    to.shape = from.shape;
-  }
-  if (to.count() > 0) transfers_.push_back({&spec, from, to, through_ring});
+  return host_bytes;
 }
 
-void Stager::move_to_ring(CUstream stream) {
-  std::size_t bytes = 0;
-  for (const Transfer& transfer : transfers_) {
-    if (transfer.through_ring) bytes += room_for(transfer.from);
-  }
-  if (bytes == 0) return;
-  std::byte* room = ring_.reserve(bytes, stream);
-  for (auto& [spec, from, to, through_ring] : transfers_) {
-    if (!through_ring) continue;
-    const Region packed = from.packed_at(room);
-    if (from.is_packed()) {
-      std::memcpy(room, from.data, from.count() * from.element_bytes);
-    } else {
-      copy_on_host(plan_copy(spec->name, from, packed));
+void Stager::plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
+                  int64_t padded_tokens) {
+  Region to = Region::of(buffer);
+  std::array<int64_t, Tensor::kMaxRank> ragged_shape;
+  if (spec.varies == JITNEY_VARIES_RAGGED) {
+    const int64_t length = from.shape != nullptr ? from.shape[spec.axis] : 0;
+    if (length + padded_tokens > to.shape[spec.axis]) {
+      refuse("{}: expected at most {} entries, which leaves one for each padded token, got {}",
+             spec.name, to.shape[spec.axis] - padded_tokens, length);
     }
-    from = packed;
-    room += room_for(packed);
+    std::copy_n(to.shape, to.rank, ragged_shape.begin());
+    ragged_shape[spec.axis] = length + padded_tokens;
+    to.shape = ragged_shape.data();
   }
+  if (spec.keeps_tail) to.shape = from.shape;
+  if (to.bytes() == 0) return;
+  (spec.on_host ? host_copies_ : gpu_copies_)
+      .push_back(plan_copy(spec.name, from, to, spec.padding));
 }
 
 }  // namespace jitney::core

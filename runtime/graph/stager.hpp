@@ -31,24 +31,17 @@ class Stager {
   StageLaunch& prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream);
 
  private:
-  struct Transfer {
-    const Spec* spec;
-    Region from;
-    Region to;
-    bool through_ring;
-  };
-
-  void add_transfer(const Spec& spec, const jitney_tensor* given, const jitney_tensor* buffer,
-                    Sizes real, const jitney_frame& frame);
-  void move_to_ring(CUstream stream);
+  [[nodiscard]] std::size_t check(const Inputs& inputs, const jitney_frame& frame) const;
+  void plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
+            int64_t padded_tokens);
 
   std::span<const Spec> specs_;
   const cuda::Function& kernel_;
   cuda::DeviceMemory counts_;
   HostRing ring_;
   // Reused, so that a step allocates nothing.
-  std::vector<Transfer> transfers_;
-  std::vector<kernels::StageCopy> copies_;
+  std::vector<kernels::StageCopy> gpu_copies_;
+  std::vector<kernels::StageCopy> host_copies_;
   StageLaunch launch_;
 };
 
