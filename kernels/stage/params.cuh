@@ -8,7 +8,7 @@ namespace jitney::kernels {
 
 inline constexpr int kStageThreads = 256;
 inline constexpr int kStageAxes = 3;
-inline constexpr int kStageCopies = 16;
+inline constexpr int kStageTeams = 16;
 
 /// Sizes and strides count units.
 struct StageAxis {
@@ -23,7 +23,7 @@ enum class StagePad : u32 {
   kExtend  // the nearest real unit, plus `pad` for each step away from it
 };
 
-struct StageCopy {
+struct alignas(16) StageCopy {
   const void* from;  // null reads as zeros
   void* to;
   u64 pad;
@@ -32,13 +32,12 @@ struct StageCopy {
   StageAxis axes[kStageAxes];  // innermost first
 };
 
+/// The copies lie in pinned memory, and not here: the driver updates a graph's node quickly only if
+/// its arguments are short, and a single word of them changes.
 struct StageParams {
-  i32* real_counts;  // optional: receives `sequences` and `tokens`
-  i32 sequences;
-  i32 tokens;
-  u32 copy_count;
-  u32 first_block[kStageCopies + 1];  // of each copy, and then the end of the last
-  StageCopy copies[kStageCopies];
+  const StageCopy* copies;
+  u64 copy_count;
+  u8 team_blocks[kStageTeams];  // team t makes the copies t, t + kStageTeams and so on
 };
 
 struct alignas(16) WideUnit {

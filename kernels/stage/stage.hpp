@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "kernels/stage/params.cuh"
@@ -50,24 +51,29 @@ struct Padding {
 kernels::StageCopy plan_copy(std::string_view name, const Region& from, const Region& to,
                              Padding padding = {});
 
+/// Plans to write the pair of int32 at `to`, which is aligned to 8 bytes.
+kernels::StageCopy plan_counts(int32_t* to, int64_t first, int64_t second);
+
 /// Carries out a copy within host memory.
 void copy_on_host(const kernels::StageCopy& copy);
 
-/// The arguments and the shape of one launch. With nothing added, the kernel does nothing.
+/// The arguments and the shape of one launch.
 class StageLaunch {
  public:
-  void clear();
-  void set_counts(int32_t* destination, int64_t sequences, int64_t tokens);
-  void add(const kernels::StageCopy& copy);
+  /// `copies` are in pinned memory, and stay there until the kernel has run. There may be none.
+  explicit StageLaunch(std::span<const kernels::StageCopy> copies = {});
 
-  [[nodiscard]] bool full() const { return params_.copy_count == kernels::kStageCopies; }
+  /// Takes on the copies of `other`, with no fewer blocks than it had.
+  void update(const StageLaunch& other);
+
+  [[nodiscard]] bool idle() const { return params_.copy_count == 0; }
   [[nodiscard]] cuda::LaunchShape shape() const;
   [[nodiscard]] void* argument() { return &params_; }
 
-  void enqueue(const cuda::Function& kernel, CUstream stream);
+  void enqueue(const cuda::Function& kernel, CUstream stream) const;
 
  private:
-  kernels::StageParams params_{};
+  kernels::StageParams params_;
 };
 
 }  // namespace jitney::core

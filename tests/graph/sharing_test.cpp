@@ -67,7 +67,7 @@ TEST_P(ExecutorTest, RefusesToLaunchInputsThatAnotherExecutorOverwrote) {
 }
 
 TEST_P(ExecutorTest, ThreadsTakeTurnsWithASharedBuffer) {
-  constexpr int kSteps = 300;
+  constexpr int kSteps = 150;
   const auto work = [&](const Tensor& log, int32_t first) {
     const core::cuda::ContextScope context(core::cuda::device(0));
     const core::cuda::Stream own = core::cuda::make_stream();

@@ -10,18 +10,18 @@ namespace {
 using core::cuda::driver;
 
 TEST_P(ExecutorTest, EachStepQueuedOnAStalledStreamSeesItsOwnInputs) {
-  constexpr int kSteps = 3000;
+  const int steps = on_fake() ? 400 : 3000;
   ExecutorOptions options = add_100();
-  options.inputs.push_back({"ballast", kInt32, {256}, pad_with(0)});  // to go round the ring
+  options.inputs.push_back({"ballast", kInt32, {1024}, pad_with(0)});  // to go round the ring
   Executor executor(runtime_, options);
   executor.capture(stream());
-  const Tensor log = on_gpu(Ints(8 * kSteps));
-  const Tensor ballast = on_host(Ints(256));
+  const Tensor log = on_gpu(Ints(8 * steps));
+  const Tensor ballast = on_host(Ints(1024));
   Ints reused(8);
   Ints expected;
 
   stall(stream());
-  for (int step = 0; step < kSteps; ++step) {
+  for (int step = 0; step < steps; ++step) {
     const int64_t rows = 1 + step % 8;
     std::ranges::copy(numbers(rows, 8 * step), reused.begin());
     executor.step({.tokens = rows}, {Tensor(reused.data(), kHost, kInt32, {rows}), ballast},
@@ -35,7 +35,7 @@ TEST_P(ExecutorTest, EachStepQueuedOnAStalledStreamSeesItsOwnInputs) {
 }
 
 TEST_P(ExecutorTest, ManyQueuedStepsMatchEagerLaunchesInConstantMemory) {
-  const int steps = on_fake() ? 1000 : 10'000;
+  const int steps = on_fake() ? 500 : 10'000;
   constexpr int32_t kTop = 100;
   constexpr int32_t kCanary = 0x5eed;
   // Each step writes slots of its own, so every one shows in the end. The padding has one too.

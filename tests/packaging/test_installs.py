@@ -20,6 +20,7 @@ NO_GPU = "no GPU, so nothing was launched"
 RESULTS = {
     "store_keys": "448 and -1 are stored as 0x7E and 0xB8",
     "own_kernel": "cubes: 8 27 64 125",
+    "decode_steps": "rows stored: 5",
 }
 
 

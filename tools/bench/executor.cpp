@@ -126,6 +126,25 @@ void report_step_cost(const Session& session, int kernels) {
   report("inputs, staged and then launched", false, true);
 }
 
+void report_large_input(const Session& session) {
+  constexpr int64_t kRows = 576;
+  constexpr int64_t kHidden = 4096;
+  const GpuArray<uint16_t> embeddings(kRows * kHidden, {session.stream});
+  const Tensor input = embeddings.tensor({kRows - 50, kHidden});
+  Executor executor(session.runtime,
+                    {.inputs = {{"embeddings", kBFloat16, {kTokens, kHidden}, pad_with(0)}},
+                     .buckets = {kRows},
+                     .step = [](const Frame&) {}});
+  executor.capture(session.stream);
+  std::vector<double> times(kSamples);
+  for (double& time : times) {
+    time = sample(session.stream, kStepsPerSample, [&](int) {
+             executor.step({.tokens = kRows - 50}, {input}, session.stream);
+           }).total;
+  }
+  session.report({"staging 4.5 MiB on the GPU, warm L2", median(times), "us"});
+}
+
 int64_t free_device_bytes() {
   std::size_t available = 0;
   std::size_t total = 0;
@@ -161,6 +180,7 @@ void report_memory(const Session& session) {
 void executor(const Session& session) {
   report_step_cost(session, 8);
   report_step_cost(session, 500);
+  report_large_input(session);
   report_memory(session);
 }
 
