@@ -62,7 +62,8 @@ target_link_libraries(jitney PRIVATE jitney_core)
 target_include_directories(jitney INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(jitney INTERFACE cxx_std_20)
 set(export_map ${PROJECT_SOURCE_DIR}/runtime/capi/exports.map)
-target_link_options(jitney PRIVATE LINKER:--version-script=${export_map} LINKER:--no-undefined)
+target_link_options(jitney PRIVATE LINKER:--version-script=${export_map} LINKER:--no-undefined
+  LINKER:-z,nodelete)
 set_target_properties(jitney PROPERTIES SOVERSION 0 LINK_DEPENDS ${export_map})
 
 # A project that embeds jitney builds the tool only if it asks for the target jitney_cli.

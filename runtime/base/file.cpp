@@ -126,6 +126,15 @@ std::string read_input(const std::string& path, std::size_t max_bytes) {
   }
 }
 
+std::string peek_file(const std::string& path, uint64_t offset, std::size_t count) {
+  const File file = File::open(path, O_RDONLY);
+  try {
+    return file ? file.read_at(offset, std::min<uint64_t>(count, file.size())) : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 bool is_file(const std::string& path) {
   return has_type(path, S_IFREG);
 }

@@ -60,6 +60,9 @@ void write_atomically(const std::string& path, std::string_view bytes);
 /// Reads a file or a pipe that the user named. One that is missing or too long is bad input.
 std::string read_input(const std::string& path, std::size_t max_bytes);
 
+/// Up to `count` bytes at `offset`. None if the file cannot be read, for whatever reason.
+std::string peek_file(const std::string& path, uint64_t offset, std::size_t count);
+
 [[noreturn]] void fail_on_file(std::string_view action, const std::string& path);
 
 bool is_file(const std::string& path);

@@ -8,6 +8,10 @@
 
 namespace jitney::core {
 
+constexpr bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string_view without_bom(std::string_view text);

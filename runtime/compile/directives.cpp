@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 std::string without_line_splices(std::string_view text) {
   std::string spliced;
   for (std::size_t slash = 0; (slash = text.find('\\')) != kNowhere;) {

@@ -9,6 +9,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/file.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/compile/directives.hpp"
 
 namespace jitney::core {
@@ -31,6 +32,18 @@ constexpr const char* kToolkitPatterns[] = {
 bool matches_any(std::span<const char* const> patterns, const std::string& name) {
   return std::ranges::any_of(
       patterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
+// So that a manifest's "k<int,4>" prewarms a caller's "k< int, 4 >".
+std::string without_optional_spaces(const std::string& entry) {
+  if (entry.find_first_of("'\"") != std::string::npos) return entry;
+  std::string compact;
+  for (const std::string& part : split(entry, " ")) {
+    const bool would_merge = !compact.empty() && compact.back() != ',' && part.front() != ',' &&
+                             is_word_character(compact.back()) == is_word_character(part.front());
+    compact += would_merge ? ' ' + part : part;
+  }
+  return compact;
 }
 
 class HeaderWalk {
@@ -170,7 +183,7 @@ class HeaderWalk {
 
 Fingerprint fingerprint(const Program& program) {
   Fingerprint result;
-  result.digest.add({program.entry, file_name_of(program.path), program.code});
+  result.digest.add({without_optional_spaces(program.entry), program.code});
   for (const std::string& option : program.options) result.digest.add({"option", option});
   for (const auto& [name, text] : program.headers) result.digest.add({"header", name, text});
   if (program.reads_files) HeaderWalk(program, result).run();

@@ -48,8 +48,8 @@ struct HeaderTable {
   explicit HeaderTable(const Program& program) {
     for (const auto& [name, text] : program.headers) {
       const std::string absolute = formatted("{}/{}", kMemoryFolder, name);
-      names.insert(names.end(), {name, absolute});
-      texts.insert(texts.end(), {formatted("#include \"{}\"\n", absolute), text});
+      names.insert(names.end(), {std::string(name), absolute});
+      texts.insert(texts.end(), {formatted("#include \"{}\"\n", absolute), std::string(text)});
     }
   }
 

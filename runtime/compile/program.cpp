@@ -2,10 +2,9 @@
 
 #include <array>
 #include <optional>
-#include <string_view>
+#include <utility>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/text.hpp"
 
 namespace jitney::core {
@@ -44,7 +43,9 @@ std::optional<std::string_view> include_path_in(std::string_view option) {
 
 }  // namespace
 
-void Program::add_options(const std::vector<std::string>& given, const std::string& folder) {
+std::vector<std::string> extract_include_paths(std::vector<std::string>& options) {
+  const std::vector<std::string> given = std::exchange(options, {});
+  std::vector<std::string> include_paths;
   for (std::size_t i = 0; i < given.size(); ++i) {
     const std::string_view option = trimmed(given[i]);
     if (std::optional<std::string_view> include_path = include_path_in(option)) {
@@ -52,12 +53,13 @@ void Program::add_options(const std::vector<std::string>& given, const std::stri
         if (++i == given.size()) refuse("options: expected a folder after {}", option);
         include_path = given[i];
       }
-      include_paths.push_back(absolute_path(std::string(*include_path), folder));
+      include_paths.emplace_back(*include_path);
     } else if (!option.empty()) {
       expect_allowed(option);
       options.emplace_back(option);
-    }
-  }
+ }
+ }
+ return include_paths;
 }
 
 }  // namespace jitney::core

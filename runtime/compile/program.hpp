@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace jitney::core {
@@ -16,13 +17,13 @@ struct Program {
   std::string code;
   std::string path;  // absolute
   std::vector<std::string> options;
-  std::vector<std::string> include_paths;      // absolute
-  std::map<std::string, std::string> headers;  // name -> text
-  bool reads_files = true;                     // false promises that `headers` are all it includes
-
-  /// Adds a user's options for NVRTC. Include paths move to `include_paths`, where a relative one
-  /// starts at `folder`. Options that would make the key incomplete or yield no cubin are refused.
-  void add_options(const std::vector<std::string>& given, const std::string& folder);
+  std::vector<std::string> include_paths;                // absolute
+  std::map<std::string_view, std::string_view> headers;  // name -> text, borrowed
+  bool reads_files = true;  // false promises that `headers` are all that it includes
 };
+
+/// Checks a user's options for NVRTC, and returns the include paths that it takes out of them.
+/// Options that would make the key incomplete, or yield no cubin, are refused.
+std::vector<std::string> extract_include_paths(std::vector<std::string>& options);
 
 }  // namespace jitney::core

@@ -1,7 +1,6 @@
 #include "runtime/compile/shared_objects.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
 
 #include <algorithm>
@@ -55,7 +54,6 @@ std::string build_id_in_memory(const std::string& path) {
     if (library.dlpi_name != path) return;
     for (const Elf64_Phdr& segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
       if (segment.p_type != PT_NOTE || !id.empty()) continue;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
       const auto* notes = reinterpret_cast<const char*>(library.dlpi_addr + segment.p_vaddr);
       id = build_id_in({notes, segment.p_memsz});
     }
@@ -64,20 +62,18 @@ std::string build_id_in_memory(const std::string& path) {
 }
 
 std::string build_id_in_file(const std::string& path) {
-  const File file = File::open(path, O_RDONLY);
-  if (!file || !is_file(path)) return "";
-  const auto header = struct_from<Elf64_Ehdr>(file.read_at(0, sizeof(Elf64_Ehdr)));
+  const auto header = struct_from<Elf64_Ehdr>(peek_file(path, 0, sizeof(Elf64_Ehdr)));
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return "";
-  const std::string segments = file.read_at(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
+  const std::string segments = peek_file(path, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
   for (std::size_t at = 0; at < segments.size(); at += sizeof(Elf64_Phdr)) {
     const auto segment = struct_from<Elf64_Phdr>(std::string_view(segments).substr(at));
     if (segment.p_type != PT_NOTE) continue;
     std::string id =
-        build_id_in(file.read_at(segment.p_offset, std::min(segment.p_filesz, kMaxNoteBytes)));
+        build_id_in(peek_file(path, segment.p_offset, std::min(segment.p_filesz, kMaxNoteBytes)));
     if (!id.empty()) return id;
   }
-  // With no id, the sizes of the segments and of the file still differ between builds.
-  return Digest::of(segments + std::to_string(file.size())).hex();
+  // With no id, the sizes of the segments still differ between builds.
+  return Digest::of(segments).hex();
 }
 
 const link_map& own_link_map() {
@@ -115,8 +111,7 @@ std::vector<std::string> loader_folders() {
 
 // Every format of the cache has had the paths in it as C strings.
 std::vector<std::string> libraries_in_loader_cache(const std::string& prefix) {
-  const File file = File::open("/etc/ld.so.cache", O_RDONLY);
-  const std::string cache = file ? file.read_at(0, file.size()) : "";
+  const std::string cache = peek_file("/etc/ld.so.cache", 0, SIZE_MAX);
   std::vector<std::string> paths;
   for (std::size_t at = 0; (at = cache.find('/' + prefix, at)) != std::string::npos; ++at) {
     paths.emplace_back(&cache[cache.rfind('\0', at) + 1]);

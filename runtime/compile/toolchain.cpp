@@ -1,7 +1,5 @@
 #include "runtime/compile/toolchain.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
@@ -93,8 +91,7 @@ NvrtcFile first_nvrtc_in(const std::vector<Place>& places, int driver_version) {
 }
 
 int64_t macro_value(const std::string& path, const std::string& name) {
-  const File file = File::open(path, O_RDONLY);
-  const std::string start = file ? file.read_at(0, 16384) : "";
+  const std::string start = peek_file(path, 0, 16384);
   const std::string definition = formatted("#define {} ", name);
   const std::size_t at = start.find(definition);
   return at == std::string::npos ? 0 : std::strtol(&start[at + definition.size()], nullptr, 10);

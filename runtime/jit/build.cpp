@@ -26,10 +26,10 @@ Services::Services(const jitney_runtime_options& options)
       compiler(Settings::from(options), log),
       recording(compiler.settings().record_path, log) {}
 
-Artifact Services::obtain(const Request& request) {
+Artifact Services::obtain(const Request& request, std::optional<Artifact> found) {
   const Stopwatch stopwatch;
   try {
-    Artifact artifact = compiler.obtain(request);
+    Artifact artifact = found ? *std::move(found) : compiler.obtain(request);
     const Target target = artifact.entry.key.target;
     statistics.add(request.spec, target, artifact.status(), artifact.milliseconds);
     log.info(formatted("{} {} for {} in {:.1f} ms", artifact.compiled ? "compiled" : "read",
@@ -41,9 +41,15 @@ Artifact Services::obtain(const Request& request) {
   }
 }
 
+bool Build::claim(pid_t& mark) {
+  const ProcessLock lock;
+  return !artifact_ && !error_ && std::exchange(mark, getpid()) != getpid();
+}
+
 void Build::start(Workers& workers) {
-  if (const ProcessLock lock;
-      artifact_ || error_ || std::exchange(queued_in_, getpid()) == getpid()) {
+  if (!claim(queued_in_)) return;
+  if (std::optional<Artifact> found = services_->compiler.find(request_)) {
+    run_unless_taken(std::move(found));
     return;
   }
   workers.submit([wanted = weak_from_this()] {
@@ -56,15 +62,12 @@ bool Build::done() const {
   return artifact_ || error_;
 }
 
-void Build::run_unless_taken() {
-  if (const ProcessLock lock;
-      artifact_ || error_ || std::exchange(running_in_, getpid()) == getpid()) {
-    return;
-  }
+void Build::run_unless_taken(std::optional<Artifact> found) {
+  if (!claim(running_in_)) return;
   std::optional<Artifact> artifact;
   std::exception_ptr error;
   try {
-    artifact = run();
+    artifact = run(std::move(found));
   } catch (...) {
     error = std::current_exception();
   }
@@ -75,9 +78,9 @@ void Build::run_unless_taken() {
 }
 
 // A miss in strict mode is recorded too: it is just what the next prewarm has to add.
-Artifact Build::run() {
+Artifact Build::run(std::optional<Artifact> found) {
   try {
-    Artifact artifact = services_->obtain(request_);
+    Artifact artifact = services_->obtain(request_, std::move(found));
     services_->recording.add(request_.spec);
     if (!artifact.why_not_stored.empty() && !services_->compiler.settings().cache.turned_off) {
       services_->log.warn_once(

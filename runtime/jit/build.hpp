@@ -18,8 +18,8 @@ namespace jitney::core {
 struct Services {
   explicit Services(const jitney_runtime_options& options);
 
-  /// Compiler::obtain(), counted and logged.
-  Artifact obtain(const Request& request);
+  /// Compiler::obtain(), or what Compiler::find() has `found` already, counted and logged.
+  Artifact obtain(const Request& request, std::optional<Artifact> found = std::nullopt);
 
   Log log;
   Compiler compiler;
@@ -34,11 +34,14 @@ class Build : public std::enable_shared_from_this<Build> {
   Build(std::shared_ptr<Services> services, Request request)
       : services_(std::move(services)), request_(std::move(request)) {}
 
-  /// Hands the work to `workers`, unless this process has seen to it already.
+  /// Hands the work to `workers`, unless this process has seen to it already. A hit on disk is
+  /// read here and now, which takes less time than starting a thread.
   void start(Workers& workers);
 
   [[nodiscard]] bool done() const;
-  [[nodiscard]] bool failed(const ProcessLock& /*held*/) const { return error_ != nullptr; }
+  [[nodiscard]] bool reusable(const ProcessLock& /*held*/) const {
+    return artifact_ ? !artifact_->outdated : error_ == nullptr;
+  }
 
   /// Throws the build's error, if it has one.
   const Artifact& wait();
@@ -48,8 +51,10 @@ class Build : public std::enable_shared_from_this<Build> {
   const cuda::Function& load(const cuda::Device& device);
 
  private:
-  void run_unless_taken();
-  Artifact run();
+  /// False if the build has ended, or if this process has set the `mark` before.
+  bool claim(pid_t& mark);
+  void run_unless_taken(std::optional<Artifact> found = std::nullopt);
+  Artifact run(std::optional<Artifact> found);
 
   std::shared_ptr<Services> services_;
   Request request_;

@@ -95,10 +95,14 @@ std::optional<Entry> Compiler::find_any(const Request& request) {
   return best;
 }
 
-std::optional<Entry> Compiler::find(const Request& request) {
-  if (settings_.strict) return find_any(request);
-  const NvrtcFile& nvrtc = nvrtc_file(request.goal.driver_version);
-  return nvrtc.path.empty() ? find_any(request) : find_own(request, nvrtc);
+std::optional<Artifact> Compiler::find(const Request& request) {
+  const Stopwatch stopwatch;
+  const int driver_version = request.goal.driver_version;
+  const bool may_compile = !settings_.strict && !nvrtc_file(driver_version).path.empty();
+  std::optional<Entry> entry =
+      may_compile ? find_own(request, nvrtc_file(driver_version)) : find_any(request);
+  if (!entry) return std::nullopt;
+  return Artifact{.entry = *std::move(entry), .milliseconds = stopwatch.milliseconds()};
 }
 
 Artifact Compiler::obtain(const Request& request) {
@@ -138,7 +142,15 @@ Artifact Compiler::find_or_compile(const Request& request) {
         formatted("NVRTC {} compiles only for {}", version,
                   one_of(nvrtc->capabilities(), [](int known) { return Target{known}.name(); })));
   }
-  return compile_once(request, file, *nvrtc, *target);
+  try {
+    return compile_once(request, file, *nvrtc, *target);
+  } catch (const Error& error) {
+    if (!request.fingerprint.uses_toolkit || !toolkit(file).include_paths.empty()) throw;
+    // PyTorch brings an NVRTC, but not always the headers that a prewarmed entry was made with.
+    if (std::optional<Entry> entry = find_any(request)) return {*std::move(entry)};
+    fail(error.status(), "{}\nCUDA's headers were not found; JITNEY_TOOLKIT_INCLUDE names their folders.",
+         error.what());
+  }
 }
 
 Artifact Compiler::compile_once(const Request& request, const NvrtcFile& file, const Nvrtc& nvrtc,
@@ -163,10 +175,9 @@ Artifact Compiler::compile_once(const Request& request, const NvrtcFile& file, c
                               std::move(compilation.symbol), std::move(compilation.log),
                               std::move(compilation.cubin)},
                     .compiled = true};
+  artifact.outdated = fingerprint(request.program) != request.fingerprint;
   try {
-    if (fingerprint(request.program) != request.fingerprint) {
-      fail(JITNEY_ERROR_IO, "a header changed while it was being compiled");
-    }
+    if (artifact.outdated) fail(JITNEY_ERROR_IO, "a header changed during the compile");
     cache_.store(artifact.entry);
   } catch (const Error& error) {
     artifact.why_not_stored = error.what();

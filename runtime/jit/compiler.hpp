@@ -35,6 +35,7 @@ struct Request {
 struct Artifact {
   Entry entry;
   bool compiled = false;
+  bool outdated = false;  // a header changed after it was hashed, so no other request may get this
   std::string why_not_stored;  // empty if the entry is on disk
   double milliseconds = 0;
 
@@ -54,8 +55,8 @@ class Compiler {
   const NvrtcFile& nvrtc_file(int driver_version);
   const Toolkit& toolkit(const NvrtcFile& nvrtc);
 
-  /// The entry that the request would be served from, found without opening NVRTC.
-  std::optional<Entry> find(const Request& request);
+  /// The request's cubin if it is on disk. Never opens NVRTC, and never waits for a lock.
+  std::optional<Artifact> find(const Request& request);
 
   Artifact obtain(const Request& request);
 

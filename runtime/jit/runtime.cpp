@@ -31,7 +31,7 @@ std::shared_ptr<Build> Runtime::build(KernelSpec spec, const cuda::Device* devic
 
   const ProcessLock lock;
   std::shared_ptr<Build>& known = builds_[key];
-  if (known == nullptr || known->failed(lock)) known = fresh;
+  if (known == nullptr || !known->reusable(lock)) known = fresh;
   return known;
 }
 

@@ -65,13 +65,8 @@ void UserSource::normalize(const std::string& folder) {
       refuse("headers: expected a name that #include can take, got {}", Json(name).text());
     }
   }
-  Program parsed;
-  for (const std::string& include_path : include_paths) {
-    parsed.include_paths.push_back(absolute_path(include_path, folder));
-  }
-  parsed.add_options(options, folder);
-  options = std::move(parsed.options);
-  include_paths = std::move(parsed.include_paths);
+  for (const std::string& extracted : extract_include_paths(options)) include_paths.push_back(extracted);
+  for (std::string& include_path : include_paths) include_path = absolute_path(include_path, folder);
 }
 
 std::string KernelSpec::name() const {
@@ -87,7 +82,8 @@ Program KernelSpec::program() const {
   if (op != nullptr) return op_program(*op, values);
   const bool in_file = !source->path.empty();
   Program program{
-      .entry = entry,
+      .entry = joined(split(entry, "\t\r\n"), " "),  // NVRTC takes one line
+
       .code = std::string(without_bom(in_file ? read_source(source->path) : source->code)),
       .path = in_file ? source->path : formatted("{}/kernel.cu", kMemoryFolder),
       .options = source->options};

@@ -41,7 +41,7 @@ struct KernelSpec {
   /// "hisparse_load<2048, 4096, 656>".
   [[nodiscard]] std::string name() const;
 
-  /// Reads the source's file.
+  /// Reads the source's file. The program borrows its headers from `source`.
   [[nodiscard]] Program program() const;
 
   /// The keys of the manifest item that stands for this kernel. Paths under `folder` are relative.

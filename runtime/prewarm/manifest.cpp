@@ -13,14 +13,15 @@
 namespace jitney::core {
 namespace {
 
-constexpr std::size_t kMaxTextBytes = 256 << 20;  // of all kernels' items, inline code included
+constexpr std::size_t kMaxKernels = 100'000;
+constexpr std::size_t kMaxTextBytes = 256 << 20;
 
 std::string too_many_kernels() {
-  return formatted("this expands to more than the limit of {} kernels", kMaxKernels);
+  return formatted("the kernels expand to more than the limit of {} kernels", kMaxKernels);
 }
 
 std::string too_much_text() {
-  return formatted("this expands to more than the limit of {} of text",
+  return formatted("the kernels expand to more than the limit of {} of text",
                    byte_size_text(kMaxTextBytes));
 }
 
@@ -57,7 +58,6 @@ void for_each_combination(const JsonNode& item, const std::vector<std::vector<Va
     count *= axis.size();
     if (count > kMaxKernels) item.reject(too_many_kernels());
   }
-  if (count * item.dump().size() > kMaxTextBytes) item.reject(too_much_text());
   std::vector<Value> values(axes.size());
   for (std::size_t index = 0; index < count; ++index) {
     for (std::size_t axis = axes.size(), rest = index; axis-- > 0; rest /= axes[axis].size()) {
@@ -169,6 +169,7 @@ std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& f
   add_axis(item["entry"]);
 
   Substitution substitution;
+ KernelBudget budget;
   std::vector<KernelSpec> kernels;
   for_each_combination(item, axes, [&](const std::vector<std::optional<JsonNode>>& values) {
     KernelSpec& kernel = kernels.emplace_back(KernelSpec{.source = source});
@@ -180,7 +181,8 @@ std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& f
     if (trimmed(kernel.entry).empty()) values.back()->refuse("the name of a __global__ function");
     for (const JsonNode& define : defines ? defines->items() : std::vector<JsonNode>{}) {
       kernel.defines.push_back(substitution.apply(define));
-    }
+ }
+ at_place_of(item, [&] { budget.charge(kernel); });
   });
   for (const std::string& name : names) {
     if (substitution.was_used(name)) continue;
@@ -191,10 +193,11 @@ std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& f
 
 std::vector<KernelSpec> with_each_target(const std::vector<KernelSpec>& kernels,
                                          const std::vector<Target>& targets) {
-  std::vector<KernelSpec> all;
+  KernelBudget budget;
+ std::vector<KernelSpec> all;
   for (const KernelSpec& kernel : kernels) {
     for (const Target target : kernel.arch ? std::vector{*kernel.arch} : targets) {
-      if (all.size() == kMaxKernels) refuse("with its targets, {}", too_many_kernels());
+      budget.charge(kernel);
       all.emplace_back(kernel).arch = target;
     }
   }
@@ -214,6 +217,22 @@ std::vector<Target> targets_in(const JsonNode& node) {
 
 }  // namespace
 
+void KernelBudget::charge(const KernelSpec& kernel) {
+  if (++kernels_ > kMaxKernels) refuse("{}", too_many_kernels());
+  if (kernel.source == nullptr) return;
+  const auto add = [this](const auto&... texts) {
+    text_bytes_ += ((sizeof texts + texts.size()) + ...);
+  };
+  const UserSource& source = *kernel.source;
+  add(kernel.entry, source.code, source.path);
+  for (const auto* list : {&kernel.defines, &source.options, &source.include_paths}) {
+    std::ranges::for_each(*list, add);
+  }
+  for (const auto& [name, text] : source.headers) add(name, text);
+  for (const auto& [name, value] : kernel.params) add(name, value.text());
+  if (text_bytes_ > kMaxTextBytes) refuse("{}", too_much_text());
+}
+
 std::vector<KernelSpec> expand_item(const JsonNode& item, const std::string& folder) {
   std::vector<KernelSpec> kernels = item.find("op") ? expand_op(item) : expand_source(item, folder);
   const std::optional<JsonNode> arch = item.find("arch");
@@ -232,11 +251,10 @@ void KernelList::add_manifest(const std::string& path) {
 
 void KernelList::add_items(const JsonNode& items, const std::string& folder) {
   for (const JsonNode& item : items.items()) {
-    const std::vector<KernelSpec> kernels = expand_item(item, folder);
-    text_bytes_ += kernels.size() * item.dump().size();
-    if (kernels_.size() + kernels.size() > kMaxKernels) items.reject(too_many_kernels());
-    if (text_bytes_ > kMaxTextBytes) items.reject(too_much_text());
-    kernels_.insert(kernels_.end(), kernels.begin(), kernels.end());
+    for (KernelSpec& kernel : expand_item(item, folder)) {
+      at_place_of(items, [&] { budget_.charge(kernel); });
+      kernels_.push_back(std::move(kernel));
+    }
   }
 }
 

@@ -9,12 +9,20 @@
 
 namespace jitney::core {
 
-inline constexpr std::size_t kMaxKernels = 100'000;
+/// Refuses kernels past the limits on their number and on their text, inline code included.
+class KernelBudget {
+ public:
+  void charge(const KernelSpec& kernel);
+
+ private:
+  std::size_t kernels_ = 0;
+  std::size_t text_bytes_ = 0;
+};
 
 /// The kernels that one item stands for. Its paths start at `folder`.
 std::vector<KernelSpec> expand_item(const JsonNode& item, const std::string& folder);
 
-/// Gathers the kernels of several manifests, within the limits on their number and their text.
+/// Gathers the kernels of several manifests.
 class KernelList {
  public:
   void add_manifest(const std::string& path);
@@ -28,7 +36,7 @@ class KernelList {
 
  private:
   std::vector<KernelSpec> kernels_;
-  std::size_t text_bytes_ = 0;
+  KernelBudget budget_;
 };
 
 }  // namespace jitney::core

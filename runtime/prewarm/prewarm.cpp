@@ -6,7 +6,6 @@
 #include <set>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/text.hpp"
 #include "runtime/jit/build.hpp"
 #include "runtime/prewarm/manifest.hpp"
 #include "runtime/prewarm/model.hpp"
@@ -30,14 +29,14 @@ std::vector<int64_t> model_choice(const JsonNode& request, const std::string& ke
   return values;
 }
 
-std::vector<Target> targets_of_gpus() {
+std::set<Target> targets_of_gpus() {
   std::set<Target> targets;
   for (int ordinal = 0; ordinal < cuda::device_count(); ++ordinal) {
     targets.insert({cuda::device(ordinal).capability});
   }
   if (targets.empty())
     refuse("arch: there is no GPU here, so name the targets, as in --arch sm_90");
-  return {targets.begin(), targets.end()};
+  return targets;
 }
 
 std::vector<KernelSpec> kernels_of(const JsonNode& request) {
@@ -55,10 +54,12 @@ std::vector<KernelSpec> kernels_of(const JsonNode& request) {
     }
   }
 
-  std::vector<std::string> names;
-  for (const JsonNode& name : list_at(request, "arch")) names.push_back(name.scalar_text());
-  if (!names.empty()) return list.for_targets(parse_targets(joined(names, " ")));
-  return list.for_targets(list.needs_targets() ? targets_of_gpus() : std::vector<Target>{});
+  std::set<Target> targets;
+  for (const JsonNode& names : list_at(request, "arch")) {
+    for (const Target target : parse_targets(names.scalar_text())) targets.insert(target);
+  }
+  if (targets.empty() && list.needs_targets()) targets = targets_of_gpus();
+  return list.for_targets({targets.begin(), targets.end()});
 }
 
 struct Outcome {

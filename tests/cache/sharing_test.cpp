@@ -25,7 +25,8 @@ class Sharing : public CacheTest {
 
   int compiles_in_processes(int count) {
     std::list<Child> children;
-    for (int i = 0; i < count; ++i) children.emplace_back([&] { return compiles_of(scale_kernel()); });
+    for (int i = 0; i < count; ++i)
+      children.emplace_back([&] { return compiles_of(scale_kernel()); });
     int compiles = 0;
     for (Child& child : children) compiles += child.wait();
     return compiles;
@@ -105,7 +106,8 @@ TEST_F(Sharing, AStoppedCompilerIsGivenUpOnAndMayStillFinish) {
 TEST_F(Sharing, AHeaderThatChangesDuringACompileLeavesNoEntry) {
   scratch.write("factor.h", "#define FACTOR 2");
   const KernelOptions options{
-      .source = scratch.write("k.cu", "#include \"factor.h\"\n__global__ void k(int* x) { *x = FACTOR; }"),
+      .source = scratch.write("k.cu",
+                              "#include \"factor.h\"\n__global__ void k(int* x) { *x = FACTOR; }"),
       .entry = "k",
       .arch = "sm_90"};
   Child holder([&] {
@@ -121,6 +123,8 @@ TEST_F(Sharing, AHeaderThatChangesDuringACompileLeavesNoEntry) {
   kernel.wait();
   EXPECT_THAT(cache_files(), IsEmpty());
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("a header changed")));
+  scratch.write("factor.h", "#define FACTOR 2");
+  EXPECT_FALSE(std::ranges::equal(Kernel(runtime, options).cubin(), kernel.cubin()));
 }
 
 TEST_F(Sharing, AForkedChildHoldsNoLockOfItsParents) {
@@ -164,7 +168,8 @@ TEST_F(Sharing, ExitWithCompilesInFlightIsClean) {
     Child child([&] {
       const Runtime runtime = open({.cache_dir = "none", .compile_threads = 2});
       std::list<Kernel> kernels;
-      for (int factor = 0; factor < 20; ++factor) kernels.emplace_back(runtime, scale_kernel(factor));
+      for (int factor = 0; factor < 20; ++factor)
+        kernels.emplace_back(runtime, scale_kernel(factor));
       const auto leave = [&] {
         usleep(round * round * 3000);
         std::exit(7);
@@ -187,7 +192,8 @@ TEST_F(Sharing, PruningAndDamageBesideReadersAndWritersFailNobody) {
   for (int user = 0; user < 4; ++user) {
     users.emplace_back([&] {
       for (int round = 0; round < 10; ++round) {
-        if (cubin_of(open({.max_cache_bytes = 5000}), 2 + round % 2) != expected[round % 2]) return 1;
+        if (cubin_of(open({.max_cache_bytes = 5000}), 2 + round % 2) != expected[round % 2])
+          return 1;
       }
       return 0;
     });

@@ -92,6 +92,13 @@ TEST_F(Tool, ADryRunAndStrictModeCompileNothing) {
   EXPECT_THAT(cache_files(""), IsEmpty());
 }
 
+TEST_F(Tool, TargetsMayBeListedInAnyWay) {
+  const std::string stage = scratch.write("stage.json", R"({"kernels": [{"op": "stage"}]})");
+  EXPECT_EQ(run({"prewarm", "--arch", "8.0", "8.6+PTX", stage, "--arch=sm_89;90a", "--dry-run"}).err,
+            "missing stage for sm_80\nmissing stage for sm_86\n"
+            "missing stage for sm_89\nmissing stage for sm_90a\n");
+}
+
 TEST_F(Tool, AnInterruptionKeepsWhatWasFinished) {
   for (const int signal : {SIGINT, SIGTERM}) {
     ProgramRun prewarm = start(long_prewarm());

@@ -153,6 +153,20 @@ TEST_F(Keys, DefinesOptionsHeadersAndTargetsCount) {
   expect_miss(kernel, kFirst);
 }
 
+TEST_F(Keys, SpacingInTheEntryAndTheSourcesNameDoNotCount) {
+  fresh_status(scale_kernel());
+  const std::string file = scratch.write("any.cu", kScaleCode);
+  for (const char* entry : {"scale<float,4>", " scale < float ,\n\t4 >\n"}) {
+    EXPECT_EQ(fresh_status({.source = file, .entry = entry, .arch = "sm_90"}), "cached");
+  }
+  for (const auto& [valid, invalid] : {std::pair{"scale<long long, 4>", "scale<longlong, 4>"},
+                                       {"scale<int, - -4>", "scale<int, --4>"}}) {
+    fresh_status({.source = file, .entry = valid, .arch = "sm_90"});
+    error_of(JITNEY_ERROR_COMPILE,
+             [&] { fresh_status({.source = file, .entry = invalid, .arch = "sm_90"}); });
+  }
+}
+
 TEST_F(Keys, TheWorkingDirectoryIsNeverSearched) {
   define_value("value.h", kFirst);
   Child child([&] {
@@ -199,7 +213,11 @@ TEST_F(Keys, TheToolkitCountsByVersionAndOnlyIfItIsUsed) {
   EXPECT_THAT(statuses("13000"), ElementsAre("cached", "cached"));
   EXPECT_THAT(statuses("13010"), ElementsAre("compiled", "cached"));
   fs::remove_all(toolkit);
+  EXPECT_EQ(status_of(open({.toolkit_include = "none"}), user), "cached");
   EXPECT_EQ(status_of(open({.nvrtc_path = "none", .toolkit_include = "none"}), user), "cached");
+  user.arch = "sm_80";
+  EXPECT_THAT(error_of(JITNEY_ERROR_COMPILE, [&] { status_of(open({.toolkit_include = "none"}), user); }),
+              HasSubstr("JITNEY_TOOLKIT_INCLUDE"));
 }
 
 }  // namespace

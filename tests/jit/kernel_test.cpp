@@ -43,7 +43,9 @@ TEST_F(Kernels, TheLogComesBackFromTheCacheToo) {
                               .entry = "k",
                               .arch = "sm_90a"};
   fresh_status(options);
-  const JsonNode info = parsed(Kernel(open(), options).info());
+  const Kernel kernel(open(), options);
+  EXPECT_TRUE(kernel.poll());
+  const JsonNode info = parsed(kernel.info());
   EXPECT_EQ(info["status"].text(), "cached");
   EXPECT_EQ(info["symbol"].text(), "k");
   EXPECT_EQ(info["arch"].text(), "sm_90a");

@@ -124,6 +124,12 @@ TEST_F(Manifests, EachLimitIsNamed) {
               HasSubstr("limit of 100000 kernels"));
 }
 
+TEST_F(Manifests, ALongListIsWithinTheLimits) {
+  EXPECT_THAT(expand(with_items(R"({"code": "x", "entry": "k<{N}>", "params": {"N": )" +
+                                numbers_to(10'000) + "}}")),
+              SizeIs(10'000));
+}
+
 TEST_F(Manifests, AnyMutationIsReadOrRefused) {
   const std::string sample = with_items(R"(/* a */ {"op": "store_index_k", "params": {"page_size": [1, 64,]}},
       {"source": "scale.cu", "entry": "k<{N}>", "params": {"N": 4}, "defines": "A={{}}", "arch": 9.0})");

@@ -12,7 +12,7 @@
 #include "runtime/base/process.hpp"
 #include "runtime/base/program_run.hpp"
 #include "runtime/base/temporary_folder.hpp"
-#include "runtime/cuda/device.hpp"
+#include "runtime/cuda/function.hpp"
 #include "tools/bench/sections.hpp"
 #include "tools/bench/timing.hpp"
 
@@ -134,7 +134,7 @@ void pad_cache(const TemporaryFolder& cache, int entries) {
 
 void hits(const Session& session) {
   const TemporaryFolder cache;
-  prewarm(cache, swap_in_kernels(kSamples), 0);
+  prewarm(cache, swap_in_kernels(2 * kSamples), 0);
   pad_cache(cache, 10'000);
   const auto report = [&](const char* name, int32_t strict, const std::string& arch) {
     const Runtime runtime = runtime_on(cache.root(), strict);
@@ -149,6 +149,15 @@ void hits(const Session& session) {
   if (core::cuda::device_count() == 0) return;
   const core::cuda::ContextScope context(core::cuda::device(0));
   report("hit, and load onto the GPU", JITNEY_SWITCH_OFF, "");
+
+  const Runtime runtime = runtime_on(cache.root());
+  const double microseconds = median_of([&](int sample) {
+    const Kernel kernel(runtime, swap_in_kernel(kSamples + sample, target()));
+    const std::string symbol = JsonNode::parse(kernel.info(), "info")["symbol"].text();
+    return host_microseconds(
+        [&] { const core::cuda::Function loaded(core::cuda::device(0), kernel.cubin(), symbol); });
+  });
+  session.report({"the driver's own part of a load", microseconds / 1e3, "ms"});
 }
 
 void cold_compiles(const Session& session) {

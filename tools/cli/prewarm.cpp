@@ -8,6 +8,8 @@
 #include "runtime/base/json.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/stopwatch.hpp"
+#include "runtime/base/file.hpp"
+#include "runtime/base/target.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/process_pool.hpp"
 #include "tools/cli/progress.hpp"
@@ -127,7 +129,17 @@ int compile(Runtime& runtime, const std::vector<Item*>& missing, std::size_t job
       });
 }
 
-int run(const Arguments& arguments) {
+// An unquoted `--arch $TORCH_CUDA_ARCH_LIST` leaves all but its first target among the manifests.
+void gather_stray_targets(Arguments& arguments) {
+  std::erase_if(arguments.manifests, [&](const std::string& word) {
+    const bool stray = !arguments.arch.empty() && core::Target::parse(word) && !core::is_file(word);
+    if (stray) arguments.arch.push_back(word);
+    return stray;
+  });
+}
+
+int run(Arguments arguments) {
+  gather_stray_targets(arguments);
   const core::Stopwatch stopwatch;
   Runtime runtime = open_runtime(arguments.cache_dir);
   std::vector<Item> items = survey(runtime, arguments);
