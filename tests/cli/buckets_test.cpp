@@ -19,7 +19,7 @@ std::string refusal(std::string_view text) {
   return refusal_of([&] { parse(text); });
 }
 
-core::ProgramRun::Result fit(std::string_view sizes, std::vector<std::string> words) {
+core::ProgramRun::Result fit(const std::string& sizes, std::vector<std::string> words) {
   const core::TemporaryFolder scratch;
   words.insert(words.begin(),
                {std::filesystem::read_symlink("/proc/self/exe").replace_filename("jitney"),
