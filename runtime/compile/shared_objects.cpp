@@ -61,19 +61,32 @@ std::string build_id_in_memory(const std::string& path) {
   return id;
 }
 
+// The id in the notes that a table of segments, or of sections, points at.
+template <class Row>
+std::string build_id_through(const std::string& path, std::string_view table, uint32_t note_type,
+                             uint32_t Row::* type, uint64_t Row::* offset, uint64_t Row::* size) {
+  for (; table.size() >= sizeof(Row); table.remove_prefix(sizeof(Row))) {
+    const auto row = struct_from<Row>(table);
+    if (row.*type != note_type) continue;
+    std::string id = build_id_in(peek_file(path, row.*offset, std::min(row.*size, kMaxNoteBytes)));
+    if (!id.empty()) return id;
+  }
+  return "";
+}
+
 std::string build_id_in_file(const std::string& path) {
   const auto header = struct_from<Elf64_Ehdr>(peek_file(path, 0, sizeof(Elf64_Ehdr)));
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return "";
   const std::string segments = peek_file(path, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
-  for (std::size_t at = 0; at < segments.size(); at += sizeof(Elf64_Phdr)) {
-    const auto segment = struct_from<Elf64_Phdr>(std::string_view(segments).substr(at));
-    if (segment.p_type != PT_NOTE) continue;
-    std::string id =
-        build_id_in(peek_file(path, segment.p_offset, std::min(segment.p_filesz, kMaxNoteBytes)));
-    if (!id.empty()) return id;
-  }
-  // With no id, the sizes of the segments still differ between builds.
-  return Digest::of(segments).hex();
+  std::string id = build_id_through(path, segments, PT_NOTE, &Elf64_Phdr::p_type,
+                                    &Elf64_Phdr::p_offset, &Elf64_Phdr::p_filesz);
+  if (!id.empty()) return id;
+  // In the wheel of NVRTC 12.4 the note has been moved, and only its section knows where to.
+  const std::string sections = peek_file(path, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  id = build_id_through(path, sections, SHT_NOTE, &Elf64_Shdr::sh_type, &Elf64_Shdr::sh_offset,
+                        &Elf64_Shdr::sh_size);
+  // With no id at all, the sizes in the two tables still differ between builds.
+  return id.empty() ? Digest::of(segments + sections).hex() : id;
 }
 
 const link_map& own_link_map() {

@@ -215,6 +215,7 @@ TEST_F(Tool, TheKeyFollowsTheNvrtcThatIsReallyUsed) {
   const fs::path original = fs::canonical(nvrtc["path"].text());
   const std::string id = core::build_id(original);
   std::string bytes = contents_of(original);
+  ASSERT_NE(bytes.find(id), std::string::npos);
   bytes[bytes.find(id)] ^= 1;
   const std::string copy = scratch.write("wheel/lib/" + original.filename().string(), bytes);
   const std::string builtins = "libnvrtc-builtins.so." + nvrtc["version"].text();
