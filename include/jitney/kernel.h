@@ -62,7 +62,8 @@ typedef struct jitney_launch_options {
 } jitney_launch_options;
 
 /* Copies `options`, reads the source, its headers and the cache, and returns without waiting for a
- * compile. The files must stay as they are until the kernel is ready. */
+ * compile. Only a process's first miss for a target takes longer, to start NVRTC. The files must
+ * stay as they are until the kernel is ready. */
 JITNEY_API jitney_status jitney_kernel_create(jitney_runtime* runtime,
                                               const jitney_kernel_options* options,
                                               jitney_kernel** kernel);

@@ -22,7 +22,6 @@ struct State {
   std::condition_variable changed;
   int compiles = 0;
   int forks_waiting = 0;
-  int exit_hooks = 0;
   std::thread::id exiting_thread;
 };
 
@@ -69,14 +68,6 @@ void watch_exit_of_main_thread() {
   }
 }
 
-// For an exit() on another thread: the hook is renewed while NVRTC is still adding destructors.
-void renew_exit_hook() {
-  constexpr int kMaxExitHooks = 16;
-  if (state().exit_hooks == kMaxExitHooks) return;
-  ++state().exit_hooks;
-  std::atexit(before_exit);
-}
-
 [[gnu::constructor]] void install_hooks() {
   state();
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -102,15 +93,17 @@ CompilerScope::CompilerScope() {
   if (exiting != std::thread::id{} && exiting != std::this_thread::get_id()) {
     fail(JITNEY_ERROR_STATE, "the process is exiting");
   }
-  renew_exit_hook();
   ++state().compiles;
 }
 
 CompilerScope::~CompilerScope() {
   const ProcessLock lock;
-  renew_exit_hook();
   --state().compiles;
   lock.notify();
+}
+
+void renew_exit_hook() {
+  std::atexit(before_exit);
 }
 
 int usable_cores() {

@@ -32,6 +32,10 @@ class CompilerScope {
   ~CompilerScope();
 };
 
+/// Makes an exit() on any thread wait for the scopes before it destroys the statics that exist now.
+/// An exit() on the main thread always does.
+void renew_exit_hook();
+
 /// The cores that this process may use, by its affinity and its container's quota.
 int usable_cores();
 

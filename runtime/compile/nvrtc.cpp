@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <tuple>
 
 #include <nvrtc.h>
 
@@ -114,6 +115,7 @@ Nvrtc::Nvrtc(const std::string& path) {
   const CompilerScope scope;
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail(JITNEY_ERROR_UNAVAILABLE, "cannot open NVRTC: {}", dlerror());
+  renew_exit_hook();
   functions_ = std::make_shared<const Functions>(Functions{library});
 
   int major = 0;
@@ -147,6 +149,14 @@ const Nvrtc& Nvrtc::open(const std::string& path) {
   return opened->try_emplace(path, std::move(nvrtc)).first->second;
 }
 
+void Nvrtc::warm_up(Target target) const {
+  if (const ProcessLock lock; warm_targets_.contains(target)) return;
+  const Program empty{.entry = "empty",
+                      .code = "__global__ void empty() {}",
+                      .path = formatted("{}/empty.cu", kMemoryFolder)};
+  std::ignore = compile(empty, target, {});
+}
+
 Compilation Nvrtc::compile(const Program& program, Target target,
                            const std::vector<std::string>& toolkit_paths) const {
   const Functions& call = *functions_;
@@ -163,6 +173,10 @@ Compilation Nvrtc::compile(const Program& program, Target target,
   call.check(call.AddNameExpression(handle, program.entry.c_str()));
   const nvrtcResult result =
       call.CompileProgram(handle, static_cast<int>(options.size()), c_strings(options).data());
+
+  if (const ProcessLock lock; result == NVRTC_SUCCESS && warm_targets_.insert(target).second) {
+    renew_exit_hook();
+  }
 
   const std::string raw_log = call.fetch(handle, call.GetProgramLogSize, call.GetProgramLog);
   const std::string log(trimmed(std::string_view(raw_log).substr(0, raw_log.find('\0'))));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,10 @@ class Nvrtc {
   [[nodiscard]] Compilation compile(const Program& program, Target target,
                                     const std::vector<std::string>& toolkit_paths) const;
 
+  /// Compiles an empty kernel, unless this target has had a compile. NVRTC makes its statics during
+  /// the first one, and only after that can every exit() be kept from destroying them in use.
+  void warm_up(Target target) const;
+
  private:
   struct Functions;
   explicit Nvrtc(const std::string& path);
@@ -40,6 +45,7 @@ class Nvrtc {
   int version_ = 0;
   std::string build_id_;
   std::vector<int> capabilities_;
+  mutable std::set<Target> warm_targets_;  // under the process lock
 };
 
 }  // namespace jitney::core

@@ -52,6 +52,7 @@ void Build::start(Workers& workers) {
     run_unless_taken(std::move(found));
     return;
   }
+  services_->compiler.warm_up(request_.goal);
   workers.submit([wanted = weak_from_this()] {
     if (const std::shared_ptr<Build> build = wanted.lock()) build->run_unless_taken();
   });

@@ -112,6 +112,16 @@ Artifact Compiler::obtain(const Request& request) {
   return artifact;
 }
 
+void Compiler::warm_up(const Goal& goal) {
+  if (settings_.strict || nvrtc_file(goal.driver_version).path.empty()) return;
+  try {
+    const Nvrtc& nvrtc = Nvrtc::open(nvrtc_file(goal.driver_version).path);
+    if (const std::optional<Target> target = target_to_compile(nvrtc, goal)) nvrtc.warm_up(*target);
+  } catch (const Error&) {
+    return;  // obtain() will meet the same trouble, and report it
+  }
+}
+
 Artifact Compiler::find_or_compile(const Request& request) {
   const Goal& goal = request.goal;
   const auto without_compiling = [&](const std::string& reason) {
@@ -148,7 +158,8 @@ Artifact Compiler::find_or_compile(const Request& request) {
     if (!request.fingerprint.uses_toolkit || !toolkit(file).include_paths.empty()) throw;
     // PyTorch brings an NVRTC, but not always the headers that a prewarmed entry was made with.
     if (std::optional<Entry> entry = find_any(request)) return {*std::move(entry)};
-    fail(error.status(), "{}\nCUDA's headers were not found; JITNEY_TOOLKIT_INCLUDE names their folders.",
+    fail(error.status(),
+         "{}\nCUDA's headers were not found; JITNEY_TOOLKIT_INCLUDE names their folders.",
          error.what());
   }
 }

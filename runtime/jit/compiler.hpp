@@ -60,6 +60,9 @@ class Compiler {
 
   Artifact obtain(const Request& request);
 
+  /// Call it before obtain() goes to the background: see Nvrtc::warm_up().
+  void warm_up(const Goal& goal);
+
  private:
   std::optional<Entry> find_own(const Request& request, const NvrtcFile& nvrtc);
   std::optional<Entry> find_any(const Request& request);

@@ -74,10 +74,7 @@ class Doctor {
       const Nvrtc& nvrtc = Nvrtc::open(file.path);
       examine_fit(nvrtc);
       // Only a compile shows whether NVRTC finds its builtins library.
-      const Program probe{.entry = "probe",
-                          .code = "__global__ void probe() {}",
-                          .path = formatted("{}/probe.cu", kMemoryFolder)};
-      std::ignore = nvrtc.compile(probe, {kOldestCapability}, {});
+      nvrtc.warm_up({kOldestCapability});
       std::vector<Json> targets;
       for (const int capability : nvrtc.capabilities())
         targets.emplace_back(Target{capability}.name());

@@ -163,22 +163,19 @@ TEST_F(Sharing, AForkedChildFinishesWhatWasInFlight) {
   EXPECT_EQ(child.wait(), 0);
 }
 
-TEST_F(Sharing, ExitWithCompilesInFlightIsClean) {
-  for (int round = 0; round < 8; ++round) {
-    Child child([&] {
-      const Runtime runtime = open({.cache_dir = "none", .compile_threads = 2});
-      std::list<Kernel> kernels;
-      for (int factor = 0; factor < 20; ++factor)
-        kernels.emplace_back(runtime, scale_kernel(factor));
-      const auto leave = [&] {
-        usleep(round * round * 3000);
-        std::exit(7);
-      };
-      if (round % 2 == 1) std::thread(leave).join();
-      leave();
-      return 1;
-    });
-    EXPECT_EQ(child.wait(), 7) << round;
+// This kind of death test runs in a new process, where NVRTC has yet to make its statics.
+TEST(Exit, WithCompilesInFlightIsCleanOnAnyThread) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto exit_while_compiling = [](int round) {
+    const Runtime runtime({.cache_dir = "none", .compile_threads = 3, .strict = JITNEY_SWITCH_OFF});
+    std::list<Kernel> kernels;
+    for (int factor = 0; factor < 20; ++factor) kernels.emplace_back(runtime, scale_kernel(factor));
+    usleep(round * 5000);
+    if (round % 3 != 0) std::thread([] { std::exit(7); }).join();
+    std::exit(7);
+  };
+  for (int round = 0; round < 12; ++round) {
+    EXPECT_EXIT(exit_while_compiling(round), ::testing::ExitedWithCode(7), "") << round;
   }
 }
 
