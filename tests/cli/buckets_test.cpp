@@ -69,8 +69,7 @@ TEST(SizeFileTest, ReadsATableHoweverItWasSaved) {
   for (const std::string& text : std::vector<std::string>{
            "5,1200\n17,3\n",
            "\xEF\xBB\xBFsize,count\r\n5,\"1,200\"\r\n17,3\r\n64,0\r\n,\r\nTotal,1203\r\n",
-           "sep=;\nTraffic of week 12;;\n\nGr\xF6\xDF"
-           "e;Anzahl;\n5;1.200,00;\n17;3,00;\n",
+           "sep=;\nTraffic of week 12;;\n\nGr\366\337e;Anzahl;\n5;1.200,00;\n17;3,00;\n",
            utf16(u"\uFEFFsize\tcount\r\n5\t1\u00A0200\r\n17\t3\r\n"),
            "Count,Batch size\n1000,5\n3,17\n200,5\n",
            ",size,count,share\n0,5,1.2E+03,99.8%\n1,17,3,0.2%\n",

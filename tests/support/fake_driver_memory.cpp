@@ -55,7 +55,7 @@ CUresult allocate(Address* address, std::size_t bytes, unsigned type) {
   const auto start = std::bit_cast<CUdeviceptr>(memory);
   allocations()[start] = {start, bytes, type, current_ordinal()};
   bytes_in_use(type) += bytes;
-  *address = std::bit_cast<Address>(memory);
+  *address = std::bit_cast<Address>(start);
   return CUDA_SUCCESS;
 }
 

@@ -24,7 +24,7 @@ const DeviceModel& device_model(int ordinal);
 /// Refuses a call that allocates or waits, and ends the captures that forbid it.
 CUresult check_no_capture_forbids();
 
-CUresult submit(CUstream stream, Work work);
+CUresult submit(CUstream handle, Work work);
 bool is_capturing(CUstream stream);
 void finish_all_work();
 
