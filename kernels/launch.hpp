@@ -11,8 +11,8 @@ class OpLauncher {
 
   [[nodiscard]] const cuda::Device& device() const { return device_; }
 
-  /// Every op's kernel takes one struct, and calls follow_previous_kernel(). An empty grid does
-  /// nothing.
+  /// Every op's kernel takes one struct, and waits for the previous kernel itself. An empty grid
+  /// does nothing.
   template <class Params>
   void launch(Runtime& runtime, const Op& op, const OpValues& values, cuda::LaunchShape shape,
               Params params, CUstream stream) const {

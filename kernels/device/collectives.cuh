@@ -1,4 +1,4 @@
-// Ranks, sums and maxima over warps and blocks.
+// What the threads of a warp, a block or a grid do together.
 #pragma once
 
 #include "kernels/device/intrinsics.cuh"
@@ -11,6 +11,12 @@ JITNEY_DEVICE int lane_index() {
 
 JITNEY_DEVICE int warp_index() {
   return static_cast<int>(static_cast<u32>(thread_index()) / kWarpSize);
+}
+
+/// How a kernel starts, unless it has reason to hold the next one back.
+JITNEY_DEVICE void follow_previous_kernel() {
+  wait_for_previous_kernel();
+  let_next_kernel_start();
 }
 
 /// The largest of the magnitudes in each aligned group of `kLanes` lanes.

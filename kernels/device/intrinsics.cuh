@@ -78,11 +78,16 @@ JITNEY_DEVICE void cluster_wait() {
 
 // Grids
 
-/// Waits for the kernel before this one, then lets the next one start up. With programmatic
-/// dependent launch, no global memory may be touched before this call.
-JITNEY_DEVICE void follow_previous_kernel() {
+/// With programmatic dependent launch, no global memory may be touched before this call.
+JITNEY_DEVICE void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Once all blocks have called this or ended, the next kernel may run up to its own wait.
+JITNEY_DEVICE void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
@@ -108,10 +113,6 @@ JITNEY_DEVICE T* settled(T* address) {
   asm volatile("" : "+l"(address));
   __builtin_assume(__isGlobal(address));
   return address;
-}
-
-JITNEY_DEVICE void prefetch_to_l2(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /// Loads data that is read once. The load is issued where it stands, not where its value is used.

@@ -19,6 +19,7 @@ using i16 = short;
 using i32 = int;
 using i64 = long;
 
+inline constexpr i32 kMaxI32 = 0x7FFFFFFF;
 inline constexpr int kWarpSize = 32;
 
 template <class T>

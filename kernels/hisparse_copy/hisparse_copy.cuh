@@ -30,7 +30,7 @@ hisparse_copy(const __grid_constant__ HisparseCopyParams p) {
   const u32 warps = block_count() * (HisparseCopyParams::kThreads / kWarpSize);
   const u32 warp = warp_index() * block_count() + block_index();
 
-  follow_previous_kernel();
+  wait_for_previous_kernel();  // a next kernel that started early would only hold more SMs
   const i64 requests =
       p.real_requests != nullptr ? smaller<i64>(*p.real_requests, p.requests) : p.requests;
 

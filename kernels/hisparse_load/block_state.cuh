@@ -17,7 +17,6 @@ struct Sizes {
   static constexpr int kSlots = kSlotCount;
 
   static constexpr int kThreads = LoadGeometry{kColumns, kSlots}.threads();
-  static constexpr int kTableSize = LoadGeometry{kColumns, kSlots}.table_size();
   static constexpr int kWarps = kThreads / kWarpSize;
   static constexpr int kColumnsPerThread = ceil_div(kColumns, kThreads);
   static constexpr int kSlotsPerThread = ceil_div(kSlots, kThreads);
@@ -47,11 +46,44 @@ struct Sizes {
   }
 };
 
+/// A thread's run of a row of `kSize` values; what lies past the row's end reads as all ones. The
+/// values stay packed as they were loaded, since unpacking them would wait for the load.
+template <class T, int kCount, int kSize>
+class Run {
+ public:
+  JITNEY_DEVICE void load(const T* run) {
+    const int first = thread_index() * kCount;
+    if (kCount % kPerWord == 0 && first + kCount <= kSize &&
+        reinterpret_cast<u64>(run) % alignof(Words) == 0) {
+      words_ = *reinterpret_cast<const Words*>(run);
+      return;
+    }
+    JITNEY_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      const u32 value = first + i < kSize ? run[i] : static_cast<T>(~0U);
+      words_.at[i / kPerWord] =
+          i % kPerWord == 0 ? value : words_.at[i / kPerWord] | value << shift(i);
+    }
+  }
+
+  JITNEY_DEVICE T operator[](int i) const {
+    return static_cast<T>(words_.at[i / kPerWord] >> shift(i));
+  }
+
+ private:
+  static constexpr int kPerWord = sizeof(u32) / sizeof(T);
+  using Words = Vector<u32, ceil_div(kCount, kPerWord)>;
+
+  JITNEY_DEVICE static int shift(int i) { return i % kPerWord * 8 * sizeof(T); }
+
+  Words words_;
+};
+
 struct Request {
   int index;   // in the batch
   int rank;    // of this block among those that serve the request
   int blocks;  // that serve it
-  i64 length;
+  i32 length;
   i32* tags;
   i16* lru;
   const i32* device_rows;
@@ -78,14 +110,12 @@ struct Misses {
 
 template <class S>
 struct Shared {
-  union {
-    alignas(16) u32 table[S::kTableSize];  // hash of a token -> the first column that selects it
-    Misses<S> misses;                      // once the table has been probed
-  };
   alignas(16) Place places[S::kPaddedColumns];  // kept up for each token's first column
   alignas(16) i32 tokens[S::kPaddedColumns + 1];
   u32 warp_sums[S::kWarps];
   u8 is_spare[S::kSlotsPerThread * S::kThreads];
+  /// Until the tags are looked up, the hash table starts here, and fills the rest of the memory.
+  alignas(16) Misses<S> misses;
 };
 
 }  // namespace jitney::kernels::load

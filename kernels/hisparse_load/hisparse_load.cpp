@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "kernels/arguments.hpp"
 #include "kernels/hisparse_load/params.cuh"
@@ -14,8 +15,7 @@ using Params = kernels::HisparseLoadParams;
 
 constexpr int64_t kMaxColumns = 32768;
 constexpr int kMaxClusterBits = 3;  // 8 blocks, the largest portable cluster
-// Up to here the link is the limit, and ordering the copies would only delay them.
-constexpr int64_t kUnsortedRequests = 16;
+constexpr int64_t kLinkBoundRequests = 16;
 
 constexpr std::array kParams{
     OpParam{
@@ -108,11 +108,24 @@ void add_state(Params& params, const jitney_hisparse_load_args& args, int gpu, i
   params.host_rows_width = clamped_to_int32(host_rows.size(1));
 }
 
-// Clusters grow until the batch has half of the SMs. The rest are for the next kernel's start-up.
+// A cluster has to fit in one GPC, so large ones cannot count on more than half of the SMs.
 int cluster_bits_for(int64_t requests, const cuda::Device& device) {
-  int bits = device.has_clusters() ? kMaxClusterBits : 0;
-  while (bits > 0 && requests > (device.sm_count / 2 >> bits)) --bits;
+  if (!device.has_clusters() || 2 * requests > device.sm_count) return 0;
+  int bits = kMaxClusterBits;
+  while (bits > 1 && requests > (device.sm_count / 2 >> bits)) --bits;
   return bits;
+}
+
+// A warp probes for as long as its unluckiest lane, so the table is as sparse as there is room for.
+int table_bits_for(const kernels::LoadGeometry& geometry, const cuda::Device& device) {
+  const int least = geometry.misses_bytes();
+  const int room = device.max_shared_bytes - geometry.other_shared_bytes();
+  if (room < least) {
+    refuse("top_k: {} tokens for each request need {} bytes of shared memory, and {} has {}",
+           geometry.columns, least + geometry.other_shared_bytes(), device.name,
+           device.max_shared_bytes);
+  }
+  return std::bit_width(static_cast<unsigned>(std::min(8 * least, room))) - 1;
 }
 
 }  // namespace
@@ -138,10 +151,7 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
   const cuda::Device& device = launcher.device();
   const kernels::LoadGeometry geometry{static_cast<int>(batch.queries * batch.top_k),
                                        static_cast<int>(slots)};
-  if (geometry.shared_bytes() > device.max_shared_bytes) {
-    refuse("top_k: {} tokens for each request need {} bytes of shared memory, and {} has {}",
-           geometry.columns, geometry.shared_bytes(), device.name, device.max_shared_bytes);
-  }
+  const int table_bits = table_bits_for(geometry, device);
 
   Params params{
       .tokens = selections_of<const int32_t>(tokens, gpu, batch),
@@ -149,8 +159,9 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
       .state_rows = indices_of({"req_pool_indices", args.req_pool_indices}, gpu, batch.requests),
       .lengths = indices_of({"seq_lens", args.seq_lens}, gpu, batch.requests),
       .real_requests = real_requests_of(args.num_real_reqs, gpu),
+      .table_bits = table_bits,
       .cluster_bits = cluster_bits_for(batch.requests, device),
-      .sort_copies = batch.requests > kUnsortedRequests,
+      .translation_bound = batch.requests > kLinkBoundRequests,
       .pools = swap_pools_of(
           {args.host_cache, args.device_buffer, args.host_cache_v, args.device_buffer_v}, format,
           gpu),
@@ -159,12 +170,14 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
   add_state(params, args, gpu, slots, batch.queries);
   if (args.skip_io != 0) params.pools.pairs = 0;
 
-  launcher.launch(runtime, kHisparseLoad, values,
-                  {.grid = {blocks_for(batch.requests, 1, tokens.name()) << params.cluster_bits},
-                   .block = {static_cast<unsigned>(geometry.threads())},
-                   .cluster = {1U << params.cluster_bits},
-                   .shared_bytes = static_cast<unsigned>(geometry.shared_bytes())},
-                  params, stream);
+  launcher.launch(
+      runtime, kHisparseLoad, values,
+      {.grid = {blocks_for(batch.requests, 1, tokens.name()) << params.cluster_bits},
+       .block = {static_cast<unsigned>(geometry.threads())},
+       .cluster = {1U << params.cluster_bits},
+       .shared_bytes = static_cast<unsigned>(geometry.other_shared_bytes() +
+                                             std::max(1 << table_bits, geometry.misses_bytes()))},
+      params, stream);
 }
 
 }  // namespace jitney::core

@@ -39,8 +39,10 @@ struct HisparseLoadParams {
   i32 state_row_count;
   i32 host_rows_width;
 
+  i32 table_bits;    // the hash table has 2^table_bits bytes
   i32 cluster_bits;  // 2^cluster_bits blocks serve each request
-  bool sort_copies;
+  /// The batch is so large that the host's address translation limits it, not the link.
+  bool translation_bound;
   SwapPools pools;  // no pairs: nothing is copied
   MissPlan plan;
   LoadCounters* counters;  // or null
@@ -55,16 +57,15 @@ struct LoadGeometry {
     return larger(smaller(power_of_two_at_least(larger(columns, slots / 2)), 1024), 64);
   }
 
-  /// A warp probes for as long as its unluckiest lane, so the table is kept sparse where it can be.
-  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int table_size() const {
-    const int least = power_of_two_at_least(columns);
-    return larger(smaller(8 * least, 16384), larger(2 * least, 4 * threads()));
+  /// Room for load::Misses, which takes the table's place. It holds a table twice as long as
+  /// needed.
+  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int misses_bytes() const {
+    return 8 * power_of_two_at_least(padded(columns)) + 4 * threads() + 64;
   }
 
-  /// Room for load::Shared, which the kernel checks.
-  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int shared_bytes() const {
-    const int misses = 8 * padded(columns) + 4 * threads() + 64;
-    return larger(4 * table_size(), misses) + 8 * padded(columns) + padded(slots) + 256;
+  /// Room for the part of load::Shared that comes before the table.
+  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int other_shared_bytes() const {
+    return 8 * padded(columns) + padded(slots) + 256;
   }
 
   /// `count` items, rounded up so that each thread has as many.

@@ -11,7 +11,7 @@ class Resolver {
  public:
   JITNEY_DEVICE Resolver(const HisparseLoadParams& p, const Request& request, Shared<S>& shared,
                          const i32 (&tokens)[S::kColumnsPerThread])
-      : p_(p), request_(request), shared_(shared), tokens_(tokens) {}
+      : p_(p), request_(request), shared_(shared), table_(shared, p.table_bits), tokens_(tokens) {}
 
   /// Issues every load of the state at once. Nothing waits for them until find_hits().
   JITNEY_DEVICE void fetch_state() {
@@ -19,36 +19,36 @@ class Resolver {
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
       tags_[i] = S::has_slot(i) ? (request_.tags + S::slot(0))[i * S::kThreads] : -1;
     }
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      lru_[i] = S::has_position(i) ? static_cast<u16>((request_.lru + S::position(0))[i]) : 0;
-    }
-    constexpr int kRowsPerSector = 8;
-    JITNEY_UNROLL
-    for (int first = 0; first <= S::kSlots; first += S::kThreads * kRowsPerSector) {
-      const int slot = first + thread_index() * kRowsPerSector;
-      if (slot <= S::kSlots) prefetch_to_l2(request_.device_rows + slot);
-    }
+    lru_run_.load(reinterpret_cast<const u16*>(request_.lru) + S::position(0));
   }
 
   /// Settles invalid tokens, and the newest ones, which have slots of their own past the LRU's.
-  /// All others count as missed until a tag claims them.
+  /// All others go into the table, and count as missed until a tag turns up for them.
   JITNEY_DEVICE void classify_tokens() {
-    token_limit_ = static_cast<i32>(smaller<i64>(request_.length, p_.host_rows_width));
-    first_untagged_ = static_cast<i32>(
-        smaller<i64>(larger<i64>(S::kSlots, request_.length - S::kQueries), token_limit_));
+    token_limit_ = smaller(request_.length, p_.host_rows_width);
+    first_untagged_ = smaller(larger(int{S::kSlots}, request_.length - S::kQueries), token_limit_);
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       const Place untagged = is_valid(i) ? S::kSlots + (tokens_[i] - first_untagged_) : kNowhere;
       shared_.places[S::column(i)] = is_tagged(i) ? kMissed : untagged;
       shared_.tokens[S::column(i)] = tokens_[i];
     }
-  }
-
-  JITNEY_DEVICE void hash_tokens() {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      if (is_tagged(i)) entries_[i] = TokenTable<S>{shared_}.insert(tokens_[i], S::column(i));
+      if (is_tagged(i)) table_.claim_home(tokens_[i], S::column(i));
+    }
+  }
+
+  JITNEY_DEVICE void finish_table() {
+    u32 displaced = 0;
+    JITNEY_UNROLL
+    for (int i = 0; i < S::kColumnsPerThread; ++i) {
+      if (table_.is_displaced(tokens_[i]) && is_tagged(i)) displaced |= 1U << i;
+    }
+    sync_block();  // the first round has been read, so the second may write
+    JITNEY_UNROLL
+    for (int i = 0; i < S::kColumnsPerThread; ++i) {
+      entries_[i] = table_.settle(tokens_[i], S::column(i), (displaced >> i & 1) != 0);
     }
   }
 
@@ -60,7 +60,7 @@ class Resolver {
     }
     JITNEY_UNROLL
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      const u32 column = TokenTable<S>{shared_}.find(tags_[i]);
+      const u32 column = table_.find(tags_[i]);
       const bool spare = column == TokenTable<S>::kNoColumn;
       if (!spare) shared_.places[column] = S::slot(i);
       shared_.is_spare[S::slot(i)] = spare ? 1 : 0;
@@ -80,7 +80,7 @@ class Resolver {
     }
     JITNEY_UNROLL
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      lru_[i] = smaller<u32>(lru_[i], S::kSlots - 1);  // a corrupt entry must stay in bounds
+      lru_[i] = smaller<u32>(lru_run_[i], S::kSlots - 1);  // a corrupt entry must stay in bounds
       spare_[i] = S::has_position(i) ? shared_.is_spare[lru_[i]] : 0;
       counts += spare_[i];
     }
@@ -187,11 +187,13 @@ class Resolver {
   const HisparseLoadParams& p_;
   const Request& request_;
   Shared<S>& shared_;
+  TokenTable<S> table_;
   const i32 (&tokens_)[S::kColumnsPerThread];
   i32 token_limit_;
   i32 first_untagged_;
 
   i32 tags_[S::kSlotsPerThread];
+  Run<u16, S::kSlotsPerThread, S::kSlots> lru_run_;
   u32 lru_[S::kSlotsPerThread];
   int spare_[S::kSlotsPerThread];  // 0 or 1
 

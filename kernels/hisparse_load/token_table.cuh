@@ -1,5 +1,8 @@
-// The set of selected tokens: an open-addressed table of columns, in shared memory. It is at most
-// half full, so every probe ends.
+// The set of selected tokens: an open-addressed table in shared memory, which holds the first
+// column of each. It is never full, so every probe ends.
+//
+// Compare-and-swap is slow, so it is built in two rounds. All columns claim their token's home
+// entry with an atomic minimum, and only the few that lose to another token probe for a free one.
 #pragma once
 
 #include "kernels/hisparse_load/block_state.cuh"
@@ -7,30 +10,40 @@
 namespace jitney::kernels::load {
 
 template <class S>
-struct TokenTable {
+class TokenTable {
+ public:
   /// Marks an empty entry. It indexes the spare element of `tokens`, so a probe may read that.
   static constexpr u32 kNoColumn = S::kPaddedColumns;
 
-  Shared<S>& shared;
+  JITNEY_DEVICE TokenTable(Shared<S>& shared, int bits)
+      : shared_(shared), hash_shift_(32 - bits), offset_mask_((1U << bits) - sizeof(u32)) {}
 
   JITNEY_DEVICE void clear() const {
     constexpr Word<16> kEmpty{{{kNoColumn, kNoColumn, kNoColumn, kNoColumn}}};
-    static_assert(S::kTableSize / 4 % S::kThreads == 0);
-    JITNEY_UNROLL
-    for (int first = 0; first < S::kTableSize / 4; first += S::kThreads) {
-      reinterpret_cast<Word<16>*>(shared.table)[first + thread_index()] = kEmpty;
+    for (u32 offset = thread_index() * 16; offset < offset_mask_; offset += S::kThreads * 16) {
+      *reinterpret_cast<Word<16>*>(entry(offset)) = kEmpty;
     }
   }
 
-  /// Returns the token's entry, which holds its first column once all columns are inserted.
-  [[nodiscard]] JITNEY_DEVICE u32* insert(i32 token, u32 column) const {
+  JITNEY_DEVICE void claim_home(i32 token, u32 column) const {
+    atomic_min(entry(home(token)), column);
+  }
+
+  /// For between the rounds.
+  [[nodiscard]] JITNEY_DEVICE bool is_displaced(i32 token) const {
+    return shared_.tokens[*entry(home(token))] != token;
+  }
+
+  /// Returns the token's entry, which holds its first column once the second round is over.
+  [[nodiscard]] JITNEY_DEVICE const u32* settle(i32 token, u32 column, bool displaced) const {
     u32 offset = home(token);
-    u32 holder = atomic_compare_swap(entry(offset), kNoColumn, column);
-    while (holds_another(holder, token)) {
+    if (!displaced) return entry(offset);
+    u32 holder = kNoColumn;
+    do {
       offset = next(offset);
       holder = atomic_compare_swap(entry(offset), kNoColumn, column);
-    }
-    if (holder != kNoColumn) atomic_min(entry(offset), column);
+    } while (holds_another(holder, token));
+    if (holder != kNoColumn && column < holder) atomic_min(entry(offset), column);
     return entry(offset);
   }
 
@@ -46,23 +59,25 @@ struct TokenTable {
   }
 
  private:
-  static constexpr u32 kBytes = S::kTableSize * sizeof(u32);
-  static constexpr u32 kOffsetMask = kBytes - sizeof(u32);
-
   // Fibonacci hashing spreads runs of neighbouring tokens, which selections are full of, evenly.
-  JITNEY_DEVICE static u32 home(i32 token) {
-    return static_cast<u32>(token) * 0x9E3779B1U / static_cast<u32>((1UL << 32) / kBytes) &
-           kOffsetMask;
+  [[nodiscard]] JITNEY_DEVICE u32 home(i32 token) const {
+    return static_cast<u32>(token) * 0x9E3779B1U >> hash_shift_ & offset_mask_;
   }
-  JITNEY_DEVICE static u32 next(u32 offset) { return (offset + u32{sizeof(u32)}) & kOffsetMask; }
+  [[nodiscard]] JITNEY_DEVICE u32 next(u32 offset) const {
+    return (offset + u32{sizeof(u32)}) & offset_mask_;
+  }
 
   [[nodiscard]] JITNEY_DEVICE u32* entry(u32 offset) const {
-    return reinterpret_cast<u32*>(reinterpret_cast<u8*>(shared.table) + offset);
+    return reinterpret_cast<u32*>(reinterpret_cast<u8*>(&shared_.misses) + offset);
   }
 
   [[nodiscard]] JITNEY_DEVICE bool holds_another(u32 column, i32 token) const {
-    return shared.tokens[column] != token && column != kNoColumn;
+    return shared_.tokens[column] != token && column != kNoColumn;
   }
+
+  Shared<S>& shared_;
+  u32 hash_shift_;
+  u32 offset_mask_;
 };
 
 }  // namespace jitney::kernels::load

@@ -1,7 +1,7 @@
 // Sets a request's state row up, or clears it. A block serves a request.
 #pragma once
 
-#include "kernels/device/intrinsics.cuh"
+#include "kernels/device/collectives.cuh"
 #include "kernels/hisparse_reset/params.cuh"
 
 namespace jitney::kernels {

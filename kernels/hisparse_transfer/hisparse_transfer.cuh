@@ -12,7 +12,7 @@ hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
   constexpr int kWarpsPerBlock = HisparseTransferParams::kThreads / kWarpSize;
   const i64 warps = i64{block_count()} * kWarpsPerBlock;
 
-  follow_previous_kernel();
+  wait_for_previous_kernel();
   // Tokens vary fastest, which keeps the rows in flight close together in the host's memory.
   for (i64 task = i64{block_index()} * kWarpsPerBlock + warp_index(); task < p.layers * p.tokens;
        task += warps) {

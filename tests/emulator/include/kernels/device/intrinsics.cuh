@@ -57,7 +57,8 @@ Layout& shared_memory() {
 }
 
 // Kernels run one after another here.
-inline void follow_previous_kernel() {}
+inline void wait_for_previous_kernel() {}
+inline void let_next_kernel_start() {}
 
 // Only one thread runs at a time, so any update is atomic. Others get a turn before each.
 template <class T, class Update>
@@ -85,8 +86,6 @@ template <class T>
 T* settled(T* address) {
   return address;
 }
-
-inline void prefetch_to_l2(const void* /*address*/) {}
 
 template <int kBytes>
 Word<kBytes> load_once(const void* address) {
