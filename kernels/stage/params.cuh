@@ -8,7 +8,8 @@ namespace jitney::kernels {
 
 inline constexpr int kStageThreads = 256;
 inline constexpr int kStageAxes = 3;
-inline constexpr int kStageTeams = 16;
+/// Enough for the decode preset. Each one more makes every update of a graph's node slower.
+inline constexpr int kStageCopies = 9;
 
 /// Sizes and strides count units.
 struct StageAxis {
@@ -23,7 +24,7 @@ enum class StagePad : u32 {
   kExtend  // the nearest real unit, plus `pad` for each step away from it
 };
 
-struct alignas(16) StageCopy {
+struct StageCopy {
   const void* from;  // null reads as zeros
   void* to;
   u64 pad;
@@ -32,12 +33,15 @@ struct alignas(16) StageCopy {
   StageAxis axes[kStageAxes];  // innermost first
 };
 
-/// The copies lie in pinned memory, and not here: the driver updates a graph's node quickly only if
-/// its arguments are short, and a single word of them changes.
+/// A table in pinned memory would be quicker for the host to update, but every block would then
+/// wait for the link.
 struct StageParams {
-  const StageCopy* copies;
-  u64 copy_count;
-  u8 team_blocks[kStageTeams];  // team t makes the copies t, t + kStageTeams and so on
+  i32* real_counts;  // optional: receives `sequences` and `tokens`
+  i32 sequences;
+  i32 tokens;
+  u16 copy_count;
+  u16 blocks[kStageCopies];  // for each copy; never 0 for the first
+  StageCopy copies[kStageCopies];
 };
 
 struct alignas(16) WideUnit {

@@ -17,7 +17,7 @@ namespace {
 using kernels::StageCopy;
 using kernels::StagePad;
 
-constexpr uint32_t kMaxTeamBlocks = 128;
+constexpr uint32_t kMaxBlocksPerCopy = 1024;
 constexpr int64_t kMaxUnits = std::numeric_limits<int32_t>::max();
 
 struct Axis {
@@ -145,45 +145,43 @@ StageCopy plan_copy(std::string_view name, const Region& from, const Region& to,
   return plan_from_data(name, nothing, to, padding);
 }
 
-StageCopy plan_counts(int32_t* to, int64_t first, int64_t second) {
-  return {.to = to,
-          .pad = static_cast<uint64_t>(first | second << 32),
-          .rule = StagePad::kFill,
-          .unit_bytes = 2 * sizeof(int32_t),
-          .axes = {{1, 1}, {1, 1}, {1, 1}}};
-}
-
 void copy_on_host(const StageCopy& copy) {
   kernels::write_units(copy, 0, 1);
 }
 
-StageLaunch::StageLaunch(std::span<const StageCopy> copies)
-    : params_{.copies = copies.data(), .copy_count = copies.size(), .team_blocks = {1}} {
-  for (std::size_t i = 0; i < copies.size(); ++i) {
-    const auto wanted = ceil_div<uint32_t>(kernels::unit_count(copies[i]), kernels::kStageThreads);
-    uint8_t& blocks = params_.team_blocks[i % kernels::kStageTeams];
-    blocks = std::clamp<uint32_t>(wanted, blocks, kMaxTeamBlocks);
-  }
+void StageLaunch::clear() {
+  params_.real_counts = nullptr;
+  params_.copy_count = 0;
+  std::ranges::fill(params_.blocks, 0);
+  params_.blocks[0] = 1;
 }
 
-void StageLaunch::update(const StageLaunch& other) {
-  params_.copies = other.params_.copies;
-  params_.copy_count = other.params_.copy_count;
-  for (int team = 0; team < kernels::kStageTeams; ++team) {
-    params_.team_blocks[team] =
-        std::max(params_.team_blocks[team], other.params_.team_blocks[team]);
+void StageLaunch::set_counts(int32_t* destination, int64_t sequences, int64_t tokens) {
+  params_.real_counts = destination;
+  params_.sequences = static_cast<int32_t>(sequences);
+  params_.tokens = static_cast<int32_t>(tokens);
+}
+
+void StageLaunch::add(const StageCopy& copy) {
+  const auto wanted = ceil_div<uint32_t>(kernels::unit_count(copy), kernels::kStageThreads);
+  params_.blocks[params_.copy_count] = std::min(wanted, kMaxBlocksPerCopy);
+  params_.copies[params_.copy_count++] = copy;
+}
+
+void StageLaunch::level_blocks_with(Blocks& most) {
+  for (std::size_t i = 0; i < most.size(); ++i) {
+    most[i] = params_.blocks[i] = std::max(most[i], params_.blocks[i]);
   }
 }
 
 cuda::LaunchShape StageLaunch::shape() const {
-  return {.grid = {std::accumulate(params_.team_blocks, std::end(params_.team_blocks), 0U)},
+  return {.grid = {std::accumulate(params_.blocks, std::end(params_.blocks), 0U)},
           .block = {kernels::kStageThreads}};
 }
 
-void StageLaunch::enqueue(const cuda::Function& kernel, CUstream stream) const {
-  kernels::StageParams params = params_;
-  void* argument = &params;
-  kernel.launch(shape(), stream, &argument);
+void StageLaunch::enqueue(const cuda::Function& kernel, CUstream stream) {
+  void* arguments = argument();
+  kernel.launch(shape(), stream, &arguments);
 }
 
 }  // namespace jitney::core

@@ -1,4 +1,4 @@
-// Copies a step's inputs into their static buffers, and pads them.
+// Copies a step's inputs into their static buffers, pads them, and publishes the real counts.
 #pragma once
 
 #include "kernels/device/intrinsics.cuh"
@@ -9,16 +9,17 @@ namespace jitney::kernels {
 // It never signals its dependents early, so a kernel that follows with programmatic dependent
 // launch starts only when all inputs are in place.
 JITNEY_KERNEL(kStageThreads) stage(const __grid_constant__ StageParams params) {
-  int team = 0;
-  int block = block_index();
-  while (block >= params.team_blocks[team]) block -= params.team_blocks[team++];
-  const u32 first = block * kStageThreads + thread_index();
-  const u32 stride = params.team_blocks[team] * kStageThreads;
-
-  for (u64 i = team; i < params.copy_count; i += kStageTeams) {
-    const StageCopy copy = params.copies[i];  // all at once, so the link is crossed once
-    write_units(copy, first, stride);
+  if (block_index() == 0 && thread_index() == 0 && params.real_counts != nullptr) {
+    params.real_counts[0] = params.sequences;
+    params.real_counts[1] = params.tokens;
   }
+
+  int mine = 0;
+  int block = block_index();
+  while (block >= params.blocks[mine]) block -= params.blocks[mine++];
+  if (mine >= params.copy_count) return;
+  write_units(params.copies[mine], block * kStageThreads + thread_index(),
+              params.blocks[mine] * kStageThreads);
 }
 
 }  // namespace jitney::kernels

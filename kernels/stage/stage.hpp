@@ -1,8 +1,8 @@
 // The host side of the staging kernel: tensors become copies, and copies become a launch.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <span>
 #include <string_view>
 
 #include "kernels/stage/params.cuh"
@@ -51,29 +51,28 @@ struct Padding {
 kernels::StageCopy plan_copy(std::string_view name, const Region& from, const Region& to,
                              Padding padding = {});
 
-/// Plans to write the pair of int32 at `to`, which is aligned to 8 bytes.
-kernels::StageCopy plan_counts(int32_t* to, int64_t first, int64_t second);
-
 /// Carries out a copy within host memory.
 void copy_on_host(const kernels::StageCopy& copy);
 
-/// The arguments and the shape of one launch.
+/// The arguments of one launch. With nothing added, the kernel does nothing.
 class StageLaunch {
  public:
-  /// `copies` are in pinned memory, and stay there until the kernel has run. There may be none.
-  explicit StageLaunch(std::span<const kernels::StageCopy> copies = {});
+  void clear();
+  void set_counts(int32_t* destination, int64_t sequences, int64_t tokens);
+  void add(const kernels::StageCopy& copy);
 
-  /// Takes on the copies of `other`, with no fewer blocks than it had.
-  void update(const StageLaunch& other);
+  using Blocks = std::array<uint16_t, kernels::kStageCopies>;
+  /// Gives each copy the larger of its own blocks and those in `most`, and updates `most` too.
+  void level_blocks_with(Blocks& most);
 
-  [[nodiscard]] bool idle() const { return params_.copy_count == 0; }
+  [[nodiscard]] bool full() const { return params_.copy_count == kernels::kStageCopies; }
   [[nodiscard]] cuda::LaunchShape shape() const;
   [[nodiscard]] void* argument() { return &params_; }
 
-  void enqueue(const cuda::Function& kernel, CUstream stream) const;
+  void enqueue(const cuda::Function& kernel, CUstream stream);
 
  private:
-  kernels::StageParams params_;
+  kernels::StageParams params_{.blocks = {1}};
 };
 
 }  // namespace jitney::core

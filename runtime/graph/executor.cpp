@@ -136,7 +136,7 @@ const jitney_frame& Executor::step(const jitney_step_args& args, CUstream stream
   const Step step = plan(args, stream);
   refuse_unless_allowed(step.decision, step.fallback);
   Timeline::Turn turn(workspace_->timeline(), stream);
-  run(step, prepare(step, turn, stream), stream);
+  run(step, &prepare(step, turn, stream), stream);
   turn.finish();
   return step.frame->fields();
 }
@@ -161,7 +161,7 @@ void Executor::launch(CUstream stream) {
     fail(JITNEY_ERROR_STATE,
          "another executor has written the shared inputs since they were staged");
   }
-  run(step, StageLaunch(), stream);
+  run(step, nullptr, stream);
   turn.finish();
 }
 
@@ -191,7 +191,9 @@ void Executor::copy_result(std::size_t output, const jitney_tensor* destination,
   if (dense) {
     cuda::copy_async(to.data(), from.data, to.count() * to.element_bytes(), stream);
   } else {
-    workspace_->stager().copy(to.name(), from, Region::of(*destination), stream);
+    StageLaunch copy;
+    copy.add(plan_copy(to.name(), from, Region::of(*destination)));
+    copy.enqueue(workspace_->kernel(), stream);
   }
   turn.finish();
 }
@@ -240,9 +242,8 @@ void Executor::refuse_unless_allowed(const Decision& decision, int32_t fallback)
       why_no_replay(decision, fallback, policy_));
 }
 
-StageLaunch Executor::prepare(const Step& step, Timeline::Turn& turn, CUstream stream) {
-  const StageLaunch staging =
-      workspace_->stager().prepare(step.inputs, step.frame->fields(), stream);
+StageLaunch& Executor::prepare(const Step& step, Timeline::Turn& turn, CUstream stream) {
+  StageLaunch& staging = workspace_->stager().prepare(step.inputs, step.frame->fields(), stream);
   staged_.reset();
   finished_ = nullptr;
   turn.note_inputs_written();
@@ -253,12 +254,12 @@ StageLaunch Executor::prepare(const Step& step, Timeline::Turn& turn, CUstream s
   return staging;
 }
 
-void Executor::run(const Step& step, const StageLaunch& staging, CUstream stream) {
+void Executor::run(const Step& step, StageLaunch* staging, CUstream stream) {
   step.frame->set_phase(step.frame->fields().phase, step.fallback, stream);
   if (step.bucket != nullptr && step.bucket->graph) {
     step.bucket->graph->launch(staging, stream);
   } else {
-    if (!staging.idle()) staging.enqueue(workspace_->kernel(), stream);
+    if (staging != nullptr) staging->enqueue(workspace_->kernel(), stream);
     callbacks_.step(step.frame->fields());
   }
   statistics_.count_step(step.decision, step.fallback);

@@ -51,8 +51,8 @@ class Executor {
   [[nodiscard]] Inputs read_inputs(const jitney_step_args& args, Sizes real) const;
   Step plan(const jitney_step_args& args, CUstream stream);
   void refuse_unless_allowed(const Decision& decision, int32_t fallback);
-  StageLaunch prepare(const Step& step, Timeline::Turn& turn, CUstream stream);
-  void run(const Step& step, const StageLaunch& staging, CUstream stream);
+  StageLaunch& prepare(const Step& step, Timeline::Turn& turn, CUstream stream);
+  void run(const Step& step, StageLaunch* staging, CUstream stream);
 
   std::shared_ptr<Runtime> runtime_;
   Policy policy_;

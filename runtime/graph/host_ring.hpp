@@ -9,8 +9,8 @@
 
 namespace jitney::core {
 
-/// Pinned memory through which planned copies and host inputs reach the staging kernel. It is
-/// reused a segment at a time, so that most steps make no driver call for it.
+/// Pinned memory through which host inputs reach the staging kernel. It is reused a segment at a
+/// time, so that most steps make no driver call for it.
 class HostRing {
  public:
   static constexpr std::size_t kAlignment = 16;

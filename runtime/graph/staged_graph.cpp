@@ -31,8 +31,9 @@ StagedGraph::StagedGraph(cuda::Graph graph, const cuda::Function& kernel)
   driver().KernelGetFunction(&function_, kernel.handle());
   const std::vector<CUgraphNode> roots = roots_of(graph_.get());
 
-  void* argument = node_launch_.argument();
-  const CUDA_KERNEL_NODE_PARAMS params = node_params(node_launch_, &argument);
+  StageLaunch idle;
+  void* argument = idle.argument();
+  const CUDA_KERNEL_NODE_PARAMS params = node_params(idle, &argument);
   driver().GraphAddKernelNode(&node_, graph_.get(), nullptr, 0, &params);
   for (CUgraphNode root : roots) {
     driver().GraphAddDependencies(graph_.get(), &node_, &root, nullptr, 1);
@@ -54,17 +55,16 @@ void StagedGraph::upload(CUstream stream) const {
   driver().GraphUpload(executable_.get(), stream);
 }
 
-void StagedGraph::launch(const StageLaunch& staging, CUstream stream) {
+void StagedGraph::launch(StageLaunch* staging, CUstream stream) {
   if (node_ == nullptr) {
-    if (!staging.idle()) staging.enqueue(*kernel_, stream);
-  } else if (!staging.idle() || !node_launch_.idle()) {
-    StageLaunch next = node_launch_;
-    next.update(staging);
-    void* argument = next.argument();
-    const CUDA_KERNEL_NODE_PARAMS params = node_params(next, &argument);
-    // Launches that are queued already keep the arguments that they had.
-    driver().GraphExecKernelNodeSetParams(executable_.get(), node_, &params);
-    node_launch_ = next;
+    if (staging != nullptr) staging->enqueue(*kernel_, stream);
+  } else if (staging != nullptr) {
+    node_is_idle_ = false;
+    set_staging(*staging);
+  } else if (!node_is_idle_) {
+    StageLaunch idle;
+    set_staging(idle);
+    node_is_idle_ = true;
   }
   driver().GraphLaunch(executable_.get(), stream);
 }
@@ -80,6 +80,14 @@ CUDA_KERNEL_NODE_PARAMS StagedGraph::node_params(const StageLaunch& staging,
           .blockDimY = shape.block.y,
           .blockDimZ = shape.block.z,
           .kernelParams = arguments};
+}
+
+// Launches that are queued already keep the arguments that they had.
+void StagedGraph::set_staging(StageLaunch& staging) {
+  staging.level_blocks_with(node_blocks_);
+  void* argument = staging.argument();
+  const CUDA_KERNEL_NODE_PARAMS params = node_params(staging, &argument);
+  driver().GraphExecKernelNodeSetParams(executable_.get(), node_, &params);
 }
 
 }  // namespace jitney::core

@@ -18,8 +18,8 @@ class StagedGraph {
   /// Moves the cost of the first launch to now.
   void upload(CUstream stream) const;
 
-  /// `staging` is idle if the inputs are in place already.
-  void launch(const StageLaunch& staging, CUstream stream);
+  /// With null `staging`, the inputs are in place already.
+  void launch(StageLaunch* staging, CUstream stream);
 
  private:
   StagedGraph(cuda::GraphExec executable, const cuda::Function& kernel)
@@ -27,13 +27,15 @@ class StagedGraph {
 
   [[nodiscard]] CUDA_KERNEL_NODE_PARAMS node_params(const StageLaunch& staging,
                                                     void** arguments) const;
+  void set_staging(StageLaunch& staging);
 
   const cuda::Function* kernel_;
   cuda::Graph graph_;  // the node's handle is valid only as long as its graph
   cuda::GraphExec executable_;
   CUfunction function_ = nullptr;
   CUgraphNode node_ = nullptr;
-  StageLaunch node_launch_;  // its grid only grows, since each change is slow in the driver
+  bool node_is_idle_ = true;
+  StageLaunch::Blocks node_blocks_{};  // they only grow, since a new grid is slow to set
 };
 
 }  // namespace jitney::core

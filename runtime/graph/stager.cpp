@@ -10,8 +10,6 @@
 namespace jitney::core {
 namespace {
 
-using kernels::StageCopy;
-
 void check_place(const Spec& spec, const TensorArg& input, int ordinal) {
   if (on_host(input.device())) return;
   if (spec.on_host) input.refuse("a tensor on the host");
@@ -57,27 +55,6 @@ Region pack(const Spec& spec, const Region& from, std::byte* room) {
   return packed;
 }
 
-/// Returns whether there is anything to write.
-bool plan(StageCopy& copy, const Spec& spec, const Region& from, const jitney_tensor& buffer,
-          int64_t padded_tokens) {
-  Region to = Region::of(buffer);
-  std::array<int64_t, Tensor::kMaxRank> ragged_shape;
-  if (spec.varies == JITNEY_VARIES_RAGGED) {
-    const int64_t length = from.shape != nullptr ? from.shape[spec.axis] : 0;
-    if (length + padded_tokens > to.shape[spec.axis]) {
-      refuse("{}: expected at most {} entries, which leaves one for each padded token, got {}",
-             spec.name, to.shape[spec.axis] - padded_tokens, length);
-    }
-    std::copy_n(to.shape, to.rank, ragged_shape.begin());
-    ragged_shape[spec.axis] = length + padded_tokens;
-    to.shape = ragged_shape.data();
-  }
-  if (spec.keeps_tail) to.shape = from.shape;
-  if (to.bytes() == 0) return false;
-  copy = plan_copy(spec.name, from, to, spec.padding);
-  return true;
-}
-
 }  // namespace
 
 Stager::Stager(std::span<const Spec> specs, const cuda::Function& kernel)
@@ -85,17 +62,15 @@ Stager::Stager(std::span<const Spec> specs, const cuda::Function& kernel)
       kernel_(kernel),
       counts_(cuda::allocate_device(2 * sizeof(int32_t))),
       ring_(kernel.device()) {
+  gpu_copies_.reserve(specs.size());
   host_copies_.reserve(specs.size());
 }
 
-StageLaunch Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream) {
-  const std::size_t table_bytes = (1 + specs_.size()) * sizeof(StageCopy);
-  std::byte* room = ring_.reserve(table_bytes + check(inputs, frame), stream);
-  auto* const table = reinterpret_cast<StageCopy*>(room);
-  room += table_bytes;
+StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream) {
+  const std::size_t host_bytes = check(inputs, frame);
+  std::byte* room = host_bytes > 0 ? ring_.reserve(host_bytes, stream) : nullptr;
 
-  std::size_t used = 0;
-  table[used++] = plan_counts(real_counts(), inputs.real.sequences, inputs.real.tokens);
+  gpu_copies_.clear();
   host_copies_.clear();
   for (std::size_t i = 0; i < specs_.size(); ++i) {
     const Spec& spec = specs_[i];
@@ -107,24 +82,21 @@ StageLaunch Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CUs
       from = pack(spec, from, room);
       room += room_for(from);
     }
-    if (!plan(table[used], spec, from, *frame.inputs[i], frame.tokens - inputs.real.tokens))
-      continue;
-    if (spec.on_host) {
-      host_copies_.push_back(table[used]);
-    } else {
-      ++used;
-    }
+    plan(spec, from, *frame.inputs[i], frame.tokens - inputs.real.tokens);
   }
 
-  // Only now, as nothing can be refused any more.
-  for (const StageCopy& copy : host_copies_) copy_on_host(copy);
-  return StageLaunch({table, used});
-}
-
-void Stager::copy(std::string_view name, const Region& from, const Region& to, CUstream stream) {
-  auto* const table = reinterpret_cast<StageCopy*>(ring_.reserve(sizeof(StageCopy), stream));
-  *table = plan_copy(name, from, to);
-  StageLaunch({table, 1}).enqueue(kernel_, stream);
+  // From here on nothing is refused.
+  for (const kernels::StageCopy& copy : host_copies_) copy_on_host(copy);
+  launch_.clear();
+  for (const kernels::StageCopy& copy : gpu_copies_) {
+    if (launch_.full()) {
+      launch_.enqueue(kernel_, stream);
+      launch_.clear();
+    }
+    launch_.add(copy);
+  }
+  launch_.set_counts(real_counts(), inputs.real.sequences, inputs.real.tokens);
+  return launch_;
 }
 
 // Returns the room that the inputs need in the ring.
@@ -145,6 +117,26 @@ std::size_t Stager::check(const Inputs& inputs, const jitney_frame& frame) const
     if (goes_through_ring(spec, *given)) host_bytes += room_for(Region::of(*given));
   }
   return host_bytes;
+}
+
+void Stager::plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
+                  int64_t padded_tokens) {
+  Region to = Region::of(buffer);
+  std::array<int64_t, Tensor::kMaxRank> ragged_shape;
+  if (spec.varies == JITNEY_VARIES_RAGGED) {
+    const int64_t length = from.shape != nullptr ? from.shape[spec.axis] : 0;
+    if (length + padded_tokens > to.shape[spec.axis]) {
+      refuse("{}: expected at most {} entries, which leaves one for each padded token, got {}",
+             spec.name, to.shape[spec.axis] - padded_tokens, length);
+    }
+    std::copy_n(to.shape, to.rank, ragged_shape.begin());
+    ragged_shape[spec.axis] = length + padded_tokens;
+    to.shape = ragged_shape.data();
+  }
+  if (spec.keeps_tail) to.shape = from.shape;
+  if (to.bytes() == 0) return;
+  (spec.on_host ? host_copies_ : gpu_copies_)
+      .push_back(plan_copy(spec.name, from, to, spec.padding));
 }
 
 }  // namespace jitney::core

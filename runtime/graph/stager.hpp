@@ -26,21 +26,23 @@ class Stager {
   /// Where the kernel writes the real numbers of sequences and tokens.
   [[nodiscard]] int32_t* real_counts() const { return reinterpret_cast<int32_t*>(counts_.get()); }
 
-  /// Checks all inputs, and only then takes what it needs of the host's. The caller enqueues the
-  /// result on `stream`, during the same turn.
-  StageLaunch prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream);
-
-  /// Enqueues a copy between two tensors on the GPU, of one shape and any strides.
-  void copy(std::string_view name, const Region& from, const Region& to, CUstream stream);
+  /// Checks all inputs, and only then takes what it needs of the host's. Inputs that one launch has
+  /// no room for are enqueued here; the caller enqueues the result, which is valid until the next.
+  StageLaunch& prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream);
 
  private:
   [[nodiscard]] std::size_t check(const Inputs& inputs, const jitney_frame& frame) const;
+  void plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
+            int64_t padded_tokens);
 
   std::span<const Spec> specs_;
   const cuda::Function& kernel_;
   cuda::DeviceMemory counts_;
   HostRing ring_;
-  std::vector<kernels::StageCopy> host_copies_;  // reused, so that a step allocates nothing
+  // Reused, so that a step allocates nothing.
+  std::vector<kernels::StageCopy> gpu_copies_;
+  std::vector<kernels::StageCopy> host_copies_;
+  StageLaunch launch_;
 };
 
 }  // namespace jitney::core

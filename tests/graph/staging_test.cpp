@@ -53,7 +53,7 @@ TEST_P(ExecutorTest, AppliesEachPadRuleOnItsAxis) {
   EXPECT_EQ(read(frame.real_tokens), Ints{4});
 }
 
-TEST_P(ExecutorTest, StagesMoreInputsThanTheKernelHasTeams) {
+TEST_P(ExecutorTest, StagesMoreInputsThanOneLaunchHolds) {
   ExecutorOptions options = add_100();
   for (int i = 1; i < 40; ++i)
     options.inputs.push_back({std::to_string(i), kInt32, {kTokens}, pad_with(i)});
