@@ -12,6 +12,7 @@
 #include "kernels/hisparse_load/hisparse_load.cuh"
 #include "kernels/hisparse_reset/hisparse_reset.cuh"
 #include "kernels/hisparse_transfer/hisparse_transfer.cuh"
+#include "kernels/stage/stage.cuh"
 #include "kernels/store_index_k/store_index_k.cuh"
 #include "kernels/store_mla_fp8/store_mla_fp8.cuh"
 #include "tests/support/fake_driver.hpp"
@@ -50,6 +51,8 @@ Entries specialisations() {
       entry(store_mla_fp8<MlaFormat::dsv4>),
       entry(hisparse_load<4, 4, 7, linear, 1>),
       entry(hisparse_load<2, 4, 6, linear, 3>),
+      entry(hisparse_load<8, 16, 656, linear, 1>),
+      entry(hisparse_load<8, 16, 584, dsv4, 1>),
       entry(hisparse_load<100, 300, 656, linear, 1>),
       entry(hisparse_load<128, 256, 584, dsv4, 1>),
       entry(hisparse_load<33, 70, 3000, linear, 4>),
@@ -58,6 +61,7 @@ Entries specialisations() {
       entry(hisparse_transfer<656, linear>),
       entry(hisparse_transfer<584, dsv4>),
       entry(hisparse_reset),
+      entry(stage),
   };
 }
 

@@ -6,5 +6,5 @@ target_link_libraries(jitney_kernel_cases PUBLIC jitney_reference jitney_test_su
 jitney_add_test(kernels_gpu)
 target_link_libraries(kernels_gpu_test PRIVATE jitney_kernel_cases)
 
-jitney_add_test(kernels_emulated on_emulator.cpp)
+jitney_add_test(kernels_emulated ../emulator/main.cpp)
 target_link_libraries(kernels_emulated_test PRIVATE jitney_kernel_cases jitney_emulator)

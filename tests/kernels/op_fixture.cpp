@@ -1,7 +1,5 @@
 #include "tests/kernels/op_fixture.hpp"
 
-#include <filesystem>
-
 #include "tests/support/fake_driver.hpp"
 
 namespace jitney::testing {
@@ -25,13 +23,6 @@ IndexVector::IndexVector(const std::vector<int64_t>& values, bool wide, const Pl
     storage_.bytes().write(spaced.data(), 0, spaced.size() * sizeof filler);
   };
   wide ? write_as(int64_t{1}) : write_as(int32_t{1});
-}
-
-Runtime& OpTest::runtime() {
-  static const std::string cache =
-      std::filesystem::canonical("/proc/self/exe").parent_path() / "../test-cache";
-  static Runtime runtime({.cache_dir = cache.c_str()});
-  return runtime;
 }
 
 bool OpTest::emulated() {

@@ -57,8 +57,7 @@ class OpTest : public GpuTest {
  protected:
   [[nodiscard]] Placement placement() const { return {.stream = stream(), .guard_bytes = 256}; }
 
-  /// One for the process, with its cache beside the test binary, so that each kernel compiles once.
-  static Runtime& runtime();
+  static Runtime& runtime() { return shared_runtime(); }
   /// Whether the "GPU" is the emulator, which takes only small cases.
   static bool emulated();
 };

@@ -1,8 +1,15 @@
 #include "tests/support/gpu_test.hpp"
 
 #include <cstdlib>
+#include <filesystem>
 
 namespace jitney::testing {
+
+const char* shared_cache_dir() {
+  static const std::string folder =
+      std::filesystem::canonical("/proc/self/exe").parent_path() / "../test-cache";
+  return folder.c_str();
+}
 
 void GpuTest::SetUp() {
   if (core::cuda::device_count() == 0) {

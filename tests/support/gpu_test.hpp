@@ -3,11 +3,20 @@
 #include <optional>
 
 #include <gtest/gtest.h>
+#include <jitney/runtime.hpp>
 
 #include "runtime/cuda/device.hpp"
 #include "runtime/cuda/resources.hpp"
 
 namespace jitney::testing {
+
+const char* shared_cache_dir();
+
+/// One for the process, with its cache beside the test binaries, so that each kernel compiles once.
+inline Runtime& shared_runtime() {
+  static Runtime runtime({.cache_dir = shared_cache_dir()});
+  return runtime;
+}
 
 /// A fixture with a context and a stream on GPU 0. With no GPU the test is skipped, or fails if
 /// JITNEY_TEST_REQUIRE_GPU is set.

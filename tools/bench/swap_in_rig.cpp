@@ -1,21 +1,12 @@
 #include "tools/bench/swap_in_rig.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "runtime/base/error.hpp"
 
 namespace jitney::bench {
-namespace {
 
-template <class T>
-std::vector<T> counting(int64_t size) {
-  std::vector<T> values(size);
-  std::iota(values.begin(), values.end(), 0);
-  return values;
-}
-
-}  // namespace
+using reference::counting;
 
 SwapInRig::SwapInRig(const Session& session, const GpuArray<uint8_t>& host_pool,
                      const SwapInShape& shape)

@@ -17,12 +17,6 @@ constexpr int64_t kFlushBytes = 512 << 20;
 
 }  // namespace
 
-double median(std::vector<double> samples) {
-  const auto middle = samples.begin() + std::ssize(samples) / 2;
-  std::ranges::nth_element(samples, middle);
-  return *middle;
-}
-
 std::string share_of(std::string_view ceiling_name, double ceiling, int64_t bytes,
                      double microseconds) {
   const double rate = gigabytes_per_second(bytes, microseconds);

@@ -1,24 +1,16 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <vector>
 
 #include "tools/reference/gpu_array.hpp"
+#include "tools/reference/timing.hpp"
 
 namespace jitney::bench {
 
-double median(std::vector<double> samples);
-
-/// Wall-clock microseconds.
-template <class Work>
-double host_microseconds(Work&& work) {
-  const auto start = std::chrono::steady_clock::now();
-  std::forward<Work>(work)();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-      .count();
-}
+using reference::host_microseconds;
+using reference::median;
 
 inline double gigabytes_per_second(int64_t bytes, double microseconds) {
   return static_cast<double>(bytes) / microseconds / 1e3;

@@ -1,7 +1,7 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(jitney_cli ${cli_sources})
 set_target_properties(jitney_cli PROPERTIES OUTPUT_NAME jitney)
-target_link_libraries(jitney_cli PRIVATE jitney_bench jitney jitney_base)
+target_link_libraries(jitney_cli PRIVATE jitney_bench jitney_demo jitney jitney_base)
 
 # Parsing a command line is quick at any level, and optimising CLI11 is not.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

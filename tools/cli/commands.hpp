@@ -7,16 +7,17 @@
 
 namespace jitney::cli {
 
+Command bench_command();
 Command buckets_command();
 Command cache_command();
+Command demo_command();
 Command doctor_command();
 Command ops_command();
 Command prewarm_command();
-Command bench_command();
 
 inline std::vector<Command> all_commands() {
-  return {prewarm_command(), cache_command(), ops_command(),
-          doctor_command(),  bench_command(), buckets_command()};
+  return {prewarm_command(), cache_command(), ops_command(),    doctor_command(),
+          demo_command(),    bench_command(), buckets_command()};
 }
 
 }  // namespace jitney::cli

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "tools/reference/numbers.hpp"
 
 namespace jitney::reference {
 
 std::vector<int32_t> Random::permutation(int64_t size) {
-  std::vector<int32_t> items(size);
-  std::iota(items.begin(), items.end(), 0);
+  std::vector<int32_t> items = counting<int32_t>(size);
   shuffle<int32_t>(items);
   return items;
 }

@@ -2,12 +2,21 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include "tools/reference/rows.hpp"
 
 namespace jitney::reference {
+
+/// 0 to `size` - 1.
+template <class T>
+std::vector<T> counting(int64_t size) {
+  std::vector<T> values(size);
+  std::iota(values.begin(), values.end(), 0);
+  return values;
+}
 
 /// SplitMix64: the same numbers with every standard library, and several times as fast.
 class Random {

@@ -1,0 +1,50 @@
+// The demo's whole path on the emulator: executor, graphs and every op, for tiny models.
+#include "tools/demo/demo.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/gpu_test.hpp"
+#include "tools/demo/checker.hpp"
+#include "tools/demo/engine.hpp"
+
+namespace jitney::testing {
+namespace {
+
+using Demo = GpuTest;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+const demo::Model kTiny{.top_k = 8, .reuses_selection = {false, true}};
+
+TEST_F(Demo, ServesWholeLivesAndReusesStateRows) {
+  const demo::Summary summary = demo::run(shared_runtime(), kTiny, 10, stream());
+  EXPECT_EQ(summary.requests, 10);
+  EXPECT_GE(summary.grew_long, 4);
+  EXPECT_EQ(summary.graphs, 4);
+  EXPECT_EQ(summary.smallest_batch, 1);
+  EXPECT_GT(summary.largest_batch, 4);
+  EXPECT_THAT(summary.hit_rate, ::testing::AllOf(::testing::Gt(0.5), ::testing::Lt(1.0)));
+}
+
+TEST_F(Demo, ServesTheDsv4Layout) {
+  const demo::Model model{8, JITNEY_LAYOUT_DSV4, JITNEY_SCALE_UE8M0, {false}};
+  EXPECT_GT(demo::run(shared_runtime(), model, 3, stream()).rows_checked, 3 * 16 * 4);
+}
+
+TEST_F(Demo, NoticesAWrongRowOnTheDevice) {
+  const demo::Corpus corpus(kTiny, {stream()});
+  const demo::Pools pools(kTiny, {stream()});
+  demo::Engine engine(shared_runtime(), kTiny, corpus, pools, stream());
+  demo::Checker checker(shared_runtime(), kTiny, corpus, pools, stream());
+  demo::Request request{.state_row = 0, .length = 10, .selected = std::vector<int32_t>(16, 3)};
+  engine.admit(request);
+  checker.after_admit(request);
+
+  pools.layers[1].device.data()[3 * 656] ^= 1;
+  ++request.length;
+  EXPECT_THAT([&] { checker.after_decode({&request, 1}, engine.decode({&request, 1})); },
+              ThrowsMessage<Error>(HasSubstr("layer 1: a selected row differs")));
+}
+
+}  // namespace
+}  // namespace jitney::testing

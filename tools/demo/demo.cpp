@@ -1,0 +1,118 @@
+// Lets requests come and go, so that the batch size keeps changing and state rows are reused.
+#include "tools/demo/demo.hpp"
+
+#include "runtime/base/json.hpp"
+#include "tools/demo/checker.hpp"
+#include "tools/demo/engine.hpp"
+#include "tools/reference/timing.hpp"
+#include "tools/reference/workload.hpp"
+
+namespace jitney::demo {
+namespace {
+
+constexpr int64_t kLongestAnswer = 32;
+
+class Server {
+ public:
+  Server(Runtime& runtime, const Model& model, jitney_stream stream)
+      : model_(model),
+        stream_(stream),
+        corpus_(model, {stream}),
+        pools_(model, {stream}),
+        engine_(runtime, model, corpus_, pools_, stream),
+        checker_(runtime, model, corpus_, pools_, stream) {}
+
+  Summary serve(int64_t requests) {
+    while (summary_.requests < requests || !batch_.empty()) {
+      const bool arrives = batch_.empty() || random_.one_in(2);
+      if (arrives && summary_.requests < requests && !free_rows_.empty()) admit();
+      decode();
+      release_finished();
+    }
+    const std::vector<int64_t> counters = pools_.counters.read();
+    const int64_t lookups = counters[JITNEY_COUNTER_HITS] + counters[JITNEY_COUNTER_MISSES];
+    summary_.hit_rate = static_cast<double>(counters[JITNEY_COUNTER_HITS]) /
+                        static_cast<double>(std::max<int64_t>(lookups, 1));
+    summary_.graphs = core::JsonNode::parse(engine_.statistics(), "statistics")["graphs"].integer();
+    summary_.steps = std::ssize(step_times_);
+    summary_.step_microseconds = reference::median(step_times_);
+    summary_.rows_checked = checker_.rows_checked();
+    return summary_;
+  }
+
+ private:
+  // In turn: a prompt that is about to outgrow its buffer, one that already has, and a short one.
+  int64_t prompt_length(int64_t number) {
+    const int64_t slots = model_.slots();
+    if (number % 3 == 0) return std::max<int64_t>(slots - random_.below(kLongestAnswer / 4), 1);
+    return number % 3 == 1 ? random_.between(slots + 1, 3 * slots)
+                           : random_.between(1, model_.top_k);
+  }
+
+  void admit() {
+    const int64_t length = prompt_length(summary_.requests);
+    const Request& request = batch_.emplace_back(
+        Request{.state_row = free_rows_.back(),
+                .length = length,
+                .final_length = length + random_.between(kLongestAnswer / 2, kLongestAnswer),
+                .text = summary_.requests++,
+                .selected = std::vector<int32_t>(model_.layers() * model_.top_k, -1)});
+    free_rows_.pop_back();
+    engine_.admit(request);
+    checker_.after_admit(request);
+  }
+
+  void decode() {
+    for (Request& request : batch_) {
+      if (++request.length == model_.slots() + 1) ++summary_.grew_long;
+      for (int64_t layer = 0; layer < model_.layers(); ++layer) {
+        const std::span selection =
+            std::span(request.selected).subspan(layer * model_.top_k, model_.top_k);
+        reference::drift(random_, selection, request.length, model_.top_k / 5);
+      }
+    }
+    summary_.smallest_batch = std::min(summary_.smallest_batch, std::ssize(batch_));
+    summary_.largest_batch = std::max(summary_.largest_batch, std::ssize(batch_));
+
+    const jitney_tensor* selected_rows = nullptr;
+    step_times_.push_back(reference::host_microseconds([&] {
+      selected_rows = &engine_.decode(batch_);
+      core::cuda::driver().StreamSynchronize(stream_);
+    }));
+    checker_.after_decode(batch_, *selected_rows);
+  }
+
+  void release_finished() {
+    const auto finished = [](const Request& request) {
+      return request.length == request.final_length;
+    };
+    for (const Request& request : batch_) {
+      if (!finished(request)) continue;
+      engine_.release(request);
+      checker_.after_release(request);
+      free_rows_.push_back(request.state_row);
+    }
+    std::erase_if(batch_, finished);
+  }
+
+  const Model& model_;
+  jitney_stream stream_;
+  Corpus corpus_;
+  Pools pools_;
+  Engine engine_;
+  Checker checker_;
+
+  reference::Random random_{7};
+  std::vector<Request> batch_;
+  std::vector<int64_t> free_rows_ = reference::counting<int64_t>(kMaxRequests);
+  std::vector<double> step_times_;
+  Summary summary_;
+};
+
+}  // namespace
+
+Summary run(Runtime& runtime, const Model& model, int64_t requests, jitney_stream stream) {
+  return Server(runtime, model, stream).serve(requests);
+}
+
+}  // namespace jitney::demo

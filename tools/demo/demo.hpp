@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include <jitney/runtime.hpp>
+
+#include "tools/demo/model.hpp"
+
+namespace jitney::demo {
+
+struct Summary {
+  int64_t steps = 0;
+  int64_t smallest_batch = kMaxRequests;
+  int64_t largest_batch = 0;
+  int64_t graphs = 0;
+  int64_t requests = 0;   // each ran from admission to release
+  int64_t grew_long = 0;  // of those, how many outgrew their buffer on the way
+  int64_t rows_checked = 0;
+  double hit_rate = 0;
+  double step_microseconds = 0;  // the median, from gathering the inputs to the end on the GPU
+};
+
+/// Serves `requests` requests on the current context's GPU, and checks every result. Throws at the
+/// first one that is wrong.
+Summary run(Runtime& runtime, const Model& model, int64_t requests, jitney_stream stream);
+
+}  // namespace jitney::demo

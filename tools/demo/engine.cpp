@@ -1,0 +1,196 @@
+#include "tools/demo/engine.hpp"
+
+#include <jitney/ops.hpp>
+
+#include "tools/reference/workload.hpp"
+
+namespace jitney::demo {
+namespace {
+
+enum Input : uint8_t { kValues, kSelected, kStateRows, kLengths, kHostRows, kDeviceRows };
+
+// Layer `layer` of a dense [requests, layers, width] tensor.
+Tensor layer_of(const jitney_tensor& all, int64_t layer) {
+  const int64_t width = all.shape[2];
+  auto* const start =
+      static_cast<std::byte*>(all.data) + all.byte_offset + layer * width * all.dtype.bits / 8;
+  return {start, all.device, all.dtype, {all.shape[0], width}, {all.shape[1] * width, 1}};
+}
+
+Tensor columns_of(const Tensor& values, int64_t first, int64_t count) {
+  return {static_cast<uint16_t*>(values->data) + first,
+          values->device,
+          kBFloat16,
+          {values->shape[0], count},
+          {values->strides[0], 1}};
+}
+
+}  // namespace
+
+Engine::Engine(Runtime& runtime, const Model& model, const Corpus& corpus, const Pools& pools,
+               jitney_stream stream)
+    : runtime_(runtime),
+      model_(model),
+      corpus_(corpus),
+      pools_(pools),
+      stream_(stream),
+      counting_(reference::counting<int64_t>(std::max(model.host_rows(), model.device_rows())),
+                {stream}),
+      executor_(runtime, executor_options()) {
+  executor_.capture(stream);
+}
+
+// The ops skip a row of -1, so padding can touch no request's memory.
+ExecutorOptions Engine::executor_options() {
+  const int64_t layers = model_.layers();
+  return {
+      .inputs = {{"values", kBFloat16, {kSequences, layers, model_.token_values()}, pad_with(0)},
+                 {"selected", kInt32, {kSequences, layers, model_.top_k}, kKeep},
+                 {"state_rows", kInt64, {kSequences}, pad_with(-1)},
+                 {"lengths", kInt64, {kSequences}, pad_with(0)},
+                 {"host_rows", kInt64, {kSequences}, pad_with(-1)},
+                 {"device_rows", kInt64, {kSequences}, pad_with(-1)}},
+      .outputs = {{"selected_rows", kInt32, {kSequences, layers, model_.top_k}}},
+      .max_batch = kMaxRequests,
+      .step = [this](const Frame& frame) { enqueue_step(frame); }};
+}
+
+void Engine::enqueue_step(const Frame& frame) {
+  const Tensor sources = pools_.plan_sources.tensor({frame.sequences, model_.top_k});
+  const Tensor destinations = pools_.plan_destinations.tensor({frame.sequences, model_.top_k});
+  const Tensor counts = pools_.plan_counts.tensor({frame.sequences});
+  for (int64_t layer = 0; layer < model_.layers(); ++layer) {
+    const LayerPools& own = pools_.layers[layer];
+    store(layer, layer_of(*frame.inputs[kValues], layer), frame.inputs[kHostRows],
+          frame.inputs[kDeviceRows], frame.stream);
+    if (model_.reuses_selection[layer]) {
+      hisparse_copy(runtime_,
+                    {.miss_src = sources,
+                     .miss_dst = destinations,
+                     .miss_count = counts,
+                     .num_real_reqs = frame.real_sequences,
+                     .host_cache = own.host.tensor(),
+                     .device_buffer = own.device.tensor(),
+                     .item_size_bytes = model_.kv().row_bytes(),
+                     .layout = model_.layout},
+                    frame.stream);
+      continue;
+    }
+    hisparse_load(runtime_,
+                  {.top_k_tokens = layer_of(*frame.inputs[kSelected], layer),
+                   .top_k_device_locs = layer_of(*frame.outputs[0], layer),
+                   .req_pool_indices = frame.inputs[kStateRows],
+                   .seq_lens = frame.inputs[kLengths],
+                   .device_buffer_tokens = by_request(own.tags),
+                   .device_buffer_locs = by_request(pools_.device_rows),
+                   .lru_slots = by_request(own.lru),
+                   .host_cache_locs = by_request(pools_.host_rows),
+                   .host_cache = own.host.tensor(),
+                   .device_buffer = own.device.tensor(),
+                   .num_real_reqs = frame.real_sequences,
+                   .miss_src = sources,
+                   .miss_dst = destinations,
+                   .miss_count = counts,
+                   .counters = pools_.counters.tensor(),
+                   .item_size_bytes = model_.kv().row_bytes(),
+                   .layout = model_.layout},
+                  frame.stream);
+  }
+  // The next step overwrites the newest token's slot, so that token goes to the host now.
+  transfer(true, frame.inputs[kHostRows], frame.inputs[kDeviceRows], frame.stream);
+}
+
+void Engine::store(int64_t layer, const Tensor& values, const jitney_tensor* index_rows,
+                   const jitney_tensor* kv_rows, jitney_stream stream) {
+  store_index_k(runtime_,
+                {.key = columns_of(values, 0, kKeyValues),
+                 .index_k_with_scale = pools_.index_cache(layer),
+                 .out_cache_loc = index_rows,
+                 .scale_format = model_.scale_format},
+                stream);
+  store_mla_fp8(runtime_,
+                {.k_nope = columns_of(values, kKeyValues, model_.latent_values()),
+                 .k_rope = columns_of(values, kKeyValues + model_.latent_values(), kRopeValues),
+                 .kv_cache = pools_.layers[layer].device.tensor(),
+                 .out_cache_loc = kv_rows,
+                 .layout = model_.layout,
+                 .scale_format = model_.scale_format},
+                stream);
+}
+
+void Engine::transfer(bool to_host, const jitney_tensor* host_rows,
+                      const jitney_tensor* device_rows, jitney_stream stream) {
+  hisparse_transfer(
+      runtime_,
+      {.src_ptrs = (to_host ? pools_.device_addresses : pools_.host_addresses).tensor(),
+       .dst_ptrs = (to_host ? pools_.host_addresses : pools_.device_addresses).tensor(),
+       .src_indices = to_host ? device_rows : host_rows,
+       .dst_indices = to_host ? host_rows : device_rows,
+       .item_size_bytes = model_.kv().row_bytes(),
+       .layout = model_.layout},
+      stream);
+}
+
+void Engine::reset(const Request& request, bool admitted) {
+  const Tensor length = counting_.tensor({1}, {}, request.length);
+  for (int64_t layer = 0; layer < model_.layers(); ++layer) {
+    if (model_.reuses_selection[layer]) continue;
+    hisparse_reset(runtime_,
+                   {.req_pool_indices = counting_.tensor({1}, {}, request.state_row),
+                    .seq_lens = admitted ? length.get() : nullptr,
+                    .device_buffer_tokens = by_request(pools_.layers[layer].tags),
+                    .lru_slots = by_request(pools_.layers[layer].lru)},
+                   stream_);
+  }
+}
+
+void Engine::admit(const Request& request) {
+  const auto rows_from = [&](int64_t first) {
+    return counting_.tensor({request.length}, {}, first);
+  };
+  const Tensor host_rows = rows_from(model_.host_row(request.state_row, 0));
+  const Tensor prompt_rows = rows_from(model_.prompt_row(0));
+  for (int64_t layer = 0; layer < model_.layers(); ++layer) {
+    store(layer, corpus_.prompt(request, layer), host_rows, prompt_rows, stream_);
+  }
+  transfer(true, host_rows, prompt_rows, stream_);
+  if (request.length <= model_.slots()) {
+    transfer(false, host_rows, rows_from(model_.device_row(request.state_row, 0)), stream_);
+  }
+  reset(request, true);
+}
+
+void Engine::release(const Request& request) {
+  reset(request, false);
+}
+
+const jitney_tensor& Engine::decode(std::span<const Request> batch) {
+  std::vector<uint16_t> values;
+  std::vector<int32_t> selected;
+  std::vector<int64_t> numbers;  // a row of kStateRows to kDeviceRows for each request
+  for (const Request& request : batch) {
+    const int64_t newest = request.length - 1;
+    for (int64_t layer = 0; layer < model_.layers(); ++layer) {
+      const auto token = corpus_.values(request, layer, newest);
+      values.insert(values.end(), token.begin(), token.end());
+    }
+    selected.insert(selected.end(), request.selected.begin(), request.selected.end());
+    numbers.insert(numbers.end(),
+                   {request.state_row, request.length, model_.host_row(request.state_row, newest),
+                    model_.device_row(request.state_row, std::min(newest, model_.slots()))});
+  }
+
+  const int64_t size = std::ssize(batch);
+  const auto column = [&](Input input) {
+    return Tensor(&numbers[input - kStateRows], kHost, kInt64, {size}, {4});
+  };
+  const Frame& frame = executor_.step(
+      {.tokens = size},
+      {Tensor(values.data(), kHost, kBFloat16, {size, model_.layers(), model_.token_values()}),
+       Tensor(selected.data(), kHost, kInt32, {size, model_.layers(), model_.top_k}),
+       column(kStateRows), column(kLengths), column(kHostRows), column(kDeviceRows)},
+      stream_);
+  return *frame.results[0];
+}
+
+}  // namespace jitney::demo
