@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# Runs all that needs a GPU, from built binaries: copy a build's bin/ and lib/ to the machine.
+#
+#   tools/gpu_check.sh [--build DIR] [--model CONFIG]... [tests] [sanitizers] [bench]
+#
+# With no step named, it runs all three. Each --model adds a run of the demo.
+set -uo pipefail
+
+build=$(dirname "$0")/../build
+steps=()
+demos=("") # the demo's own model
+while (($#)); do
+  case $1 in
+    --build) build=${2:?--build needs a folder} && shift ;;
+    --model) demos+=("${2:?--model needs a config}") && shift ;;
+    tests | sanitizers | bench) steps+=("$1") ;;
+    *) echo "gpu_check.sh: expected --build, --model, tests, sanitizers or bench, got $1" >&2 && exit 2 ;;
+  esac
+  shift
+done
+((${#steps[@]})) || steps=(tests sanitizers bench)
+
+bin=$build/bin
+[[ -x $bin/jitney ]] || { echo "gpu_check.sh: no $bin/jitney; run tools/test.sh first" >&2 && exit 2; }
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export JITNEY_TEST_REQUIRE_GPU=1 JITNEY_CACHE_DIR=$scratch/cache
+
+# check NAME COMMAND... runs in the background, and shows its output only if it fails.
+check() {
+  local name=$1 log
+  log=$(mktemp -p "$scratch")
+  shift
+  (
+    SECONDS=0
+    if "$@" >"$log" 2>&1; then
+      echo "ok      $name, $SECONDS s: $(tail -n 1 "$log")"
+    else
+      printf 'FAILED  %s\n%s\n' "$name" "$(tail -n 60 "$log")"
+      touch "$scratch/failed"
+    fi
+  ) &
+}
+
+demo_twice() {
+  "$bin/jitney" demo "$@" || return
+  JITNEY_STRICT=1 "$bin/jitney" demo --requests 2 "$@" >/dev/null # a compile is now an error
+}
+
+tests() {
+  for suite in kernels_gpu graph_gpu jit; do
+    check "$suite tests" "$bin/${suite}_test" --gtest_brief=1
+  done
+  for model in "${demos[@]}"; do
+    check "demo ${model##*/}" demo_twice ${model:+--model "$model"}
+  done
+}
+
+sanitizers() {
+  for tool in memcheck racecheck; do
+    local sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no)
+    # Corrupt state may make threads write the same entry: its result is unspecified.
+    local filter=$([[ $tool == racecheck ]] && echo '-*Corrupt*:LargePool.*' || echo '*')
+    check "$tool, kernels" "${sanitize[@]}" "$bin/kernels_gpu_test" --gtest_brief=1 --gtest_filter="$filter"
+    for model in "${demos[@]}"; do
+      check "$tool, demo ${model##*/}" "${sanitize[@]}" "$bin/jitney" demo --requests 9 ${model:+--model "$model"}
+    done
+  done
+}
+
+bench() {
+  "$bin/jitney" bench || touch "$scratch/failed"
+}
+
+for step in "${steps[@]}"; do
+  "$step"
+  wait
+done
+[[ ! -e $scratch/failed ]]
