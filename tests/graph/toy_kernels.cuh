@@ -1,7 +1,7 @@
 // The kernels behind toy_kernels.hpp.
 #pragma once
 
-#include "kernels/device/intrinsics.cuh"
+#include "kernels/device/collectives.cuh"
 
 namespace jitney::kernels {
 
