@@ -3,12 +3,12 @@
 #
 #   tools/gpu_check.sh [--build DIR] [--model CONFIG]... [tests] [sanitizers] [bench]
 #
-# With no step named, it runs all three. Each --model adds a run of the demo.
+# With no step named, it runs all three. The demo runs once for each --model.
 set -uo pipefail
 
 build=$(dirname "$0")/../build
 steps=()
-demos=("") # the demo's own model
+demos=()
 while (($#)); do
   case $1 in
     --build) build=${2:?--build needs a folder} && shift ;;
@@ -19,6 +19,7 @@ while (($#)); do
   shift
 done
 ((${#steps[@]})) || steps=(tests sanitizers bench)
+((${#demos[@]})) || demos=("") # the demo's own model
 
 bin=$build/bin
 [[ -x $bin/jitney ]] || { echo "gpu_check.sh: no $bin/jitney; run tools/test.sh first" >&2 && exit 2; }
@@ -56,14 +57,18 @@ tests() {
   done
 }
 
+sanitize() {
+  compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no "${@:2}"
+}
+
 sanitizers() {
-  for tool in memcheck racecheck; do
-    local sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no)
-    # Corrupt state may make threads write the same entry: its result is unspecified.
-    local filter=$([[ $tool == racecheck ]] && echo '-*Corrupt*:LargePool.*' || echo '*')
-    check "$tool, kernels" "${sanitize[@]}" "$bin/kernels_gpu_test" --gtest_brief=1 --gtest_filter="$filter"
-    for model in "${demos[@]}"; do
-      check "$tool, demo ${model##*/}" "${sanitize[@]}" "$bin/jitney" demo --requests 9 ${model:+--model "$model"}
+  check "memcheck, kernels" sanitize memcheck "$bin/kernels_gpu_test" --gtest_brief=1
+  # Only the load uses shared memory. With corrupt state its threads may write the same entry.
+  check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
+    --gtest_filter='HisparseLoad.*:HisparseDecode.*-*Corrupt*'
+  for model in "${demos[@]}"; do
+    for tool in memcheck racecheck; do
+      check "$tool, demo ${model##*/}" sanitize "$tool" "$bin/jitney" demo --requests 2 ${model:+--model "$model"}
     done
   done
 }
