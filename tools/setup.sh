@@ -44,7 +44,8 @@ configure() {
   step "Configuring"
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
-  export CXX=${CXX:-c++} # else the wheel's build picks Python's compiler, and misses in ccache
+  # Python changes both the compiler and the locale for the wheel's build, which would then miss.
+  export CXX=${CXX:-c++} CCACHE_SLOPPINESS=locale
   export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
   cmake -S . -B build "$@"
 }
