@@ -172,7 +172,7 @@ std::string_view file_name_of(std::string_view path) {
 
 std::string absolute_path(const std::string& path, const std::string& folder) {
   if (path.starts_with('/')) return path;
-  const std::string base = folder.empty() ? real_path(".").value_or(".") : folder;
+  std::string base = folder.empty() ? real_path(".").value_or(".") : folder;
   if (path == ".") return base;
   return (base.ends_with('/') ? base : base + '/') + path.substr(path.starts_with("./") ? 2 : 0);
 }

@@ -65,7 +65,7 @@ FileLock DiskCache::lock(const EntryKey& key, const std::function<bool()>& no_lo
 void DiskCache::store(const Entry& entry) {
   const CacheFolder& folder = expect_writable();
   const auto written = static_cast<int64_t>(folder.write(entry));
-  if ((bytes_until_pruning_ -= written) >= 0) return;
+  if (bytes_until_pruning_.fetch_sub(written) >= written) return;
 
   const uint64_t cap = settings_.max_bytes;
   const Pruning pruning = folder.prune(cap, cap - cap / 10, entry.key);

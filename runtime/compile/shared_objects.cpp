@@ -32,7 +32,7 @@ void for_each_loaded(Visitor visit) {
 template <class Struct>
 Struct struct_from(std::string_view bytes) {
   Struct value{};
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

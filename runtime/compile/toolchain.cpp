@@ -104,7 +104,7 @@ std::string version_of(const Paths& include_paths) {
     if (cuda == 0) cuda = macro_value(folder + "/cuda_runtime_api.h", "CUDART_VERSION");
     if (cccl == 0) cccl = macro_value(folder + "/cuda/std/__cccl/version.h", "CCCL_VERSION");
   }
-  const std::string version = "CUDA " + cuda_version_text(static_cast<int>(cuda));
+  std::string version = "CUDA " + cuda_version_text(static_cast<int>(cuda));
   if (cccl == 0) return version;
   return formatted("{}, CCCL {}.{}.{}", version, cccl / 1'000'000, cccl / 1000 % 1000, cccl % 1000);
 }

@@ -77,8 +77,8 @@ std::vector<int64_t> op_axis(const JsonNode& item, const Op& op, const OpParam& 
   if (!given) return {param.defaults.begin(), param.defaults.end()};
   std::vector<int64_t> axis;
   for (const JsonNode& value : values_of((*params)[std::string(param.name)])) {
- axis.push_back(op_value(param, value));
-}
+    axis.push_back(op_value(param, value));
+  }
   return axis;
 }
 
@@ -123,7 +123,8 @@ class Substitution {
       }
       used_.insert(value->first);
       result += value->second;
-      if ((text_bytes_ += value->second.size()) > kMaxTextBytes) pattern.reject(too_much_text());
+      text_bytes_ += value->second.size();
+      if (text_bytes_ > kMaxTextBytes) pattern.reject(too_much_text());
       at = end;
     }
     return result;
@@ -169,7 +170,7 @@ std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& f
   add_axis(item["entry"]);
 
   Substitution substitution;
- KernelBudget budget;
+  KernelBudget budget;
   std::vector<KernelSpec> kernels;
   for_each_combination(item, axes, [&](const std::vector<std::optional<JsonNode>>& values) {
     KernelSpec& kernel = kernels.emplace_back(KernelSpec{.source = source});
@@ -181,8 +182,8 @@ std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& f
     if (trimmed(kernel.entry).empty()) values.back()->refuse("the name of a __global__ function");
     for (const JsonNode& define : defines ? defines->items() : std::vector<JsonNode>{}) {
       kernel.defines.push_back(substitution.apply(define));
- }
- at_place_of(item, [&] { budget.charge(kernel); });
+    }
+    at_place_of(item, [&] { budget.charge(kernel); });
   });
   for (const std::string& name : names) {
     if (substitution.was_used(name)) continue;
@@ -194,7 +195,7 @@ std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& f
 std::vector<KernelSpec> with_each_target(const std::vector<KernelSpec>& kernels,
                                          const std::vector<Target>& targets) {
   KernelBudget budget;
- std::vector<KernelSpec> all;
+  std::vector<KernelSpec> all;
   for (const KernelSpec& kernel : kernels) {
     for (const Target target : kernel.arch ? std::vector{*kernel.arch} : targets) {
       budget.charge(kernel);

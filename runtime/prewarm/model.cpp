@@ -125,15 +125,13 @@ Model Model::read(const std::string& path) {
 }
 
 Json Model::json() const {
-  std::vector<Json> reuses;
-  for (const bool reuse : reuses_selection) reuses.emplace_back(reuse);
   return Json::object({{"top_k", top_k},
                        {"dtype", dtype},
                        {"scale_format", scale_format},
                        {"layout", layout},
                        {"row_bytes", Json::list_of(row_bytes)},
-                       {"layers", reuses.size()},
-                       {"reuses_selection", Json::list(reuses)}});
+                       {"layers", reuses_selection.size()},
+                       {"reuses_selection", Json::list_of(reuses_selection)}});
 }
 
 // A parameter means the same in every op that has it, so a new op is covered without a word here.

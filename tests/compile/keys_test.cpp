@@ -13,6 +13,7 @@ namespace fs = std::filesystem;
 std::vector<std::string> includes_in(const std::string& text) {
   const core::Directives found = core::scan_directives(text);
   std::vector<std::string> names;
+  names.reserve(found.includes.size() + 1);
   for (const auto& [name, quoted] : found.includes) names.push_back(quoted ? name : '<' + name);
   if (found.computed) names.emplace_back("computed");
   return names;

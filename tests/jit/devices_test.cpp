@@ -29,7 +29,7 @@ class Devices : public CacheTest {
   }
 
   Devices() { driver_version = 99'000; }
-  ~Devices() override { fake::on_kernel(nullptr); }
+  void TearDown() override { fake::on_kernel(nullptr); }
 
   static KernelOptions on(Gpu ordinal, KernelOptions options = scale_kernel()) {
     options.arch.clear();
