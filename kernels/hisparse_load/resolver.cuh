@@ -40,23 +40,26 @@ class Resolver {
   }
 
   JITNEY_DEVICE void finish_table() {
-    u32 displaced = 0;
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      if (table_.is_displaced(tokens_[i]) && is_tagged(i)) displaced |= 1U << i;
+      const u32 first = table_.at_home(tokens_[i]);
+      first_columns_[i] = is_tagged(i) ? first : S::column(i);
+      if (first_columns_[i] == TokenTable<S>::kNoColumn) displaced_ |= 1U << i;
     }
     sync_block();  // the first round has been read, so the second may write
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      entries_[i] = table_.settle(tokens_[i], S::column(i), (displaced >> i & 1) != 0);
-    }
+    // Some lane of most warps has one, so a loop over them beats a branch for every column.
+    for (u32 left = displaced_; left != 0; left &= left - 1)
+      table_.insert_displaced(S::column(lowest_bit(left)));
   }
 
   /// Tells each selected token that has a slot which it is, and marks the other slots as spare.
   JITNEY_DEVICE void find_hits() {
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      first_columns_[i] = is_tagged(i) ? *entries_[i] : S::column(i);
+    for (u32 left = displaced_; left != 0; left &= left - 1) {
+      const u32 first = table_.find(shared_.tokens[S::column(lowest_bit(left))]);
+      JITNEY_UNROLL
+      for (int i = 0; i < S::kColumnsPerThread; ++i) {
+        if (i == lowest_bit(left)) first_columns_[i] = first;
+      }
     }
     JITNEY_UNROLL
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
@@ -197,7 +200,7 @@ class Resolver {
   u32 lru_[S::kSlotsPerThread];
   int spare_[S::kSlotsPerThread];  // 0 or 1
 
-  const u32* entries_[S::kColumnsPerThread];
+  u32 displaced_ = 0;  // a bit for each column whose token lost its home entry
   u32 first_columns_[S::kColumnsPerThread];
   int missed_[S::kColumnsPerThread];  // 1 for the first column of a token that has no slot
   i64 host_rows_[S::kColumnsPerThread];

@@ -29,22 +29,21 @@ class TokenTable {
     atomic_min(entry(home(token)), column);
   }
 
-  /// For between the rounds.
-  [[nodiscard]] JITNEY_DEVICE bool is_displaced(i32 token) const {
-    return shared_.tokens[*entry(home(token))] != token;
+  /// After the first round: the token's first column, or kNoColumn if it lost to another token.
+  [[nodiscard]] JITNEY_DEVICE u32 at_home(i32 token) const {
+    const u32 holder = *entry(home(token));
+    return shared_.tokens[holder] == token ? holder : kNoColumn;
   }
 
-  /// Returns the token's entry, which holds its first column once the second round is over.
-  [[nodiscard]] JITNEY_DEVICE const u32* settle(i32 token, u32 column, bool displaced) const {
+  JITNEY_DEVICE void insert_displaced(u32 column) const {
+    const i32 token = shared_.tokens[column];
     u32 offset = home(token);
-    if (!displaced) return entry(offset);
     u32 holder = kNoColumn;
     do {
       offset = next(offset);
       holder = atomic_compare_swap(entry(offset), kNoColumn, column);
     } while (holds_another(holder, token));
     if (holder != kNoColumn && column < holder) atomic_min(entry(offset), column);
-    return entry(offset);
   }
 
   /// The first column that selects `token`, or kNoColumn.

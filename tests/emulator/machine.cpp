@@ -203,6 +203,7 @@ void sync_block() {
 
 void cluster_arrive() {
   cluster->running->cluster_phase = cluster->barrier.arrive();
+  yield();  // those that this releases may now overtake it
 }
 
 void cluster_wait() {

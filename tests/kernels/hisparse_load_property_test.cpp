@@ -4,7 +4,9 @@
 namespace jitney::testing {
 namespace {
 
-constexpr LoadSizes kUneven{.top_k = 100, .slots = 300, .row_bytes = 656, .state_rows = 18};
+// Tokens collide in the hash table only where the context is much longer than the table.
+constexpr LoadSizes kUneven{
+    .top_k = 100, .slots = 300, .row_bytes = 656, .state_rows = 18, .context = 20000};
 
 /// Requests that come, grow from short to long, and go, with some bad entries in their tables.
 class Decode {
@@ -109,11 +111,26 @@ TEST_F(HisparseDecode, Dsv4LayoutInTwoPools) {
 }
 
 TEST_F(HisparseDecode, SeveralQueriesThatOverflowTheBuffer) {
-  expect_reference({.top_k = 33, .slots = 70, .row_bytes = 3000, .queries = 4}, 40);
+  expect_reference({.top_k = 33, .slots = 70, .row_bytes = 3000, .queries = 4, .context = 20000},
+                   40);
+}
+
+// Multiples of a Fibonacci number crowd into a few homes of a Fibonacci hash.
+TEST_F(HisparseDecode, TokensThatAllCollide) {
+  constexpr int32_t kStep = 28657;
+  LoadScene scene(
+      runtime(), placement(),
+      {.top_k = 100, .slots = 300, .row_bytes = 656, .state_rows = 1, .context = 150 * kStep});
+  Random random(1);
+  for (int step = 0; step < 4; ++step) {
+    BatchRow row{0, scene.sizes.context, std::vector<int32_t>(100)};
+    for (int32_t& token : row.tokens) token = kStep * static_cast<int32_t>(random.below(150));
+    ASSERT_TRUE(scene.step({row})) << "at step " << step;
+  }
 }
 
 TEST_F(LargeHisparseDecode, ProductionSizes) {
-  expect_reference({.top_k = 2048, .slots = 4096, .row_bytes = 656, .context = 40000}, 30);
+  expect_reference({.top_k = 2048, .slots = 4096, .row_bytes = 656, .context = 160000}, 30);
   expect_reference({.top_k = 2048, .slots = 6144, .row_bytes = 1152, .state_rows = 2}, 20);
   expect_reference({.top_k = 512,
                     .slots = 1024,
@@ -133,7 +150,8 @@ TEST_F(LargeHisparseDecode, LargeBuffers) {
 }
 
 TEST_F(LargeHisparseDecode, FourQueries) {
-  expect_reference({.top_k = 2048, .slots = 8192, .row_bytes = 48, .queries = 4}, 20);
+  expect_reference({.top_k = 2048, .slots = 8192, .row_bytes = 48, .queries = 4, .context = 160000},
+                   20);
 }
 
 TEST_F(HisparseDecode, CorruptStateStaysInBounds) {

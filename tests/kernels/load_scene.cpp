@@ -30,7 +30,7 @@ int64_t whole_pages(int64_t rows) {
 LoadScene::LoadScene(Runtime& runtime, const Placement& placement, const LoadSizes& sizes)
     : sizes(sizes),
       layout(PoolLayout::kv(sizes.layout, sizes.row_bytes)),
-      pool_rows{.host = whole_pages(sizes.context),
+      pool_rows{.host = whole_pages(4 * sizes.slots),
                 .device = whole_pages(sizes.state_rows * (sizes.slots + sizes.queries))},
       counters(std::vector<int64_t>(4), placement),
       runtime_(runtime),
@@ -52,8 +52,7 @@ LoadScene::LoadScene(Runtime& runtime, const Placement& placement, const LoadSiz
   for (int64_t row = 0; row < sizes.state_rows; ++row) {
     const std::span<int32_t> own = device_rows(row);
     std::copy_n(&free_rows[row * own.size()], own.size(), own.begin());
-    std::ranges::copy(reference::scattered_rows(random, sizes.context, 1, pool_rows.host),
-                      host_rows(row).begin());
+    for (int64_t& host_row : host_rows(row)) host_row = random.below(pool_rows.host);
     reference::release(state(row));
   }
   upload();

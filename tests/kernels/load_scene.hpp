@@ -37,7 +37,7 @@ struct StepOptions {
 
 class LoadScene {
  public:
-  /// State rows start released, with device and host rows of their own in a shuffled order.
+  /// State rows start released, with shuffled device rows of their own and random host rows.
   LoadScene(Runtime& runtime, const Placement& placement, const LoadSizes& sizes);
 
   /// The reference's copy of a state row, and of its two tables. Call upload() after a change.
