@@ -13,7 +13,8 @@ def parse_arguments() -> argparse.Namespace:
     sglang = commands.add_parser("sglang", help="check the bytes against SGLang, then time both")
     sglang.add_argument("--no-large-pool", action="store_true", help="do not pin 16 GiB")
     overheads = commands.add_parser("overheads", help="time calls from Python on the host")
-    for command in sglang, overheads:
+    overlap = commands.add_parser("overlap", help="time a planned copy beside matrix multiplies")
+    for command in sglang, overheads, overlap:
         command.add_argument("--json", type=Path, metavar="FILE", help="write the figures here")
     chart = commands.add_parser("chart", help="draw the JSON that `sglang` wrote")
     chart.add_argument("report", type=Path)
@@ -38,6 +39,10 @@ def main() -> None:
         from comparison import compare
 
         report = compare(with_large_pool=not arguments.no_large_pool)
+    elif arguments.command == "overlap":
+        from overlap import measure_overlap
+
+        report = measure_overlap()
     else:
         from overheads import measure
 
