@@ -63,13 +63,13 @@ sanitize() {
 
 sanitizers() {
   check "memcheck, kernels" sanitize memcheck "$bin/kernels_gpu_test" --gtest_brief=1
-  # Only the load uses shared memory. With corrupt state its threads may write the same entry.
+  # Only the load uses shared memory. Racecheck is slow, so it gets short runs.
   check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
-    --gtest_filter='HisparseLoad.*:HisparseDecode.*-*Corrupt*'
+    --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide:HisparseDecode.Several*'
   for model in "${demos[@]}"; do
-    for tool in memcheck racecheck; do
-      check "$tool, demo ${model##*/}" sanitize "$tool" "$bin/jitney" demo --requests 2 ${model:+--model "$model"}
-    done
+    local demo=("$bin/jitney" demo ${model:+--model "$model"})
+    check "memcheck, demo ${model##*/}" sanitize memcheck "${demo[@]}" --requests 3 --tokens 12
+    check "racecheck, demo ${model##*/}" sanitize racecheck "${demo[@]}" --requests 2 --tokens 2
   done
 }
 

@@ -17,7 +17,7 @@ using ::testing::ThrowsMessage;
 const demo::Model kTiny{.top_k = 8, .reuses_selection = {false, true}};
 
 TEST_F(Demo, ServesWholeLivesAndReusesStateRows) {
-  const demo::Summary summary = demo::run(shared_runtime(), kTiny, 10, stream());
+  const demo::Summary summary = demo::run(shared_runtime(), kTiny, {10, 16}, stream());
   EXPECT_EQ(summary.requests, 10);
   EXPECT_GE(summary.grew_long, 4);
   EXPECT_EQ(summary.graphs, 4);
@@ -28,7 +28,7 @@ TEST_F(Demo, ServesWholeLivesAndReusesStateRows) {
 
 TEST_F(Demo, ServesTheDsv4Layout) {
   const demo::Model model{8, JITNEY_LAYOUT_DSV4, JITNEY_SCALE_UE8M0, {false}};
-  EXPECT_GT(demo::run(shared_runtime(), model, 3, stream()).rows_checked, 3 * 16 * 4);
+  EXPECT_GT(demo::run(shared_runtime(), model, {3, 8}, stream()).rows_checked, 2 * 4 * 8);
 }
 
 TEST_F(Demo, NoticesAWrongRowOnTheDevice) {

@@ -1,5 +1,6 @@
 #include "tools/demo/demo.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 
@@ -23,7 +24,7 @@ constexpr int64_t kMaxLayers = 8;
 struct DemoOptions {
   std::string model;
   std::string cache_dir;
-  int64_t requests = 18;
+  demo::Traffic traffic;
   bool json = false;
 };
 
@@ -101,8 +102,11 @@ Json summary_json(const demo::Summary& summary) {
 }
 
 int run_demo(const DemoOptions& options) {
-  if (options.requests < 1)
-    core::refuse("--requests: expected at least 1, got {}", options.requests);
+  const auto [requests, longest_answer] = options.traffic;
+  if (requests < 1) core::refuse("--requests: expected at least 1, got {}", requests);
+  if (longest_answer < 1 || longest_answer > demo::kMaxAnswerTokens) {
+    core::refuse("--tokens: expected 1 to {}, got {}", demo::kMaxAnswerTokens, longest_answer);
+  }
   const demo::Model model = model_at(options.model);
   Runtime runtime = open_runtime(options.cache_dir);
   const bool has_gpu = cuda::device_count() > 0;
@@ -110,7 +114,7 @@ int run_demo(const DemoOptions& options) {
   demo::Summary summary;
   if (has_gpu) {
     const cuda::ContextScope context(cuda::device(0));
-    summary = demo::run(runtime, model, options.requests, cuda::make_stream().get());
+    summary = demo::run(runtime, model, options.traffic, cuda::make_stream().get());
   } else {
     for (const JsonNode& kernel :
          JsonNode::parse(runtime.prewarm(prewarm_request(model)), "report")["kernels"].items()) {
@@ -147,7 +151,9 @@ Command demo_command() {
           .summary = "Serve requests through the executor, and check every result",
           .options = {{"--model", "A config.json, or its folder, to take the sizes from",
                        &options->model},
-                      {"--requests", "How many requests to serve", &options->requests},
+                      {"--requests", "How many requests to serve", &options->traffic.requests},
+                      {"--tokens", "The most tokens that a request decodes",
+                       &options->traffic.longest_answer},
                       cache_dir_option(options->cache_dir),
                       json_option(options->json)},
           .run = [options] { return run_demo(*options); }};

@@ -10,22 +10,21 @@
 namespace jitney::demo {
 namespace {
 
-constexpr int64_t kLongestAnswer = 32;
-
 class Server {
  public:
-  Server(Runtime& runtime, const Model& model, jitney_stream stream)
+  Server(Runtime& runtime, const Model& model, const Traffic& traffic, jitney_stream stream)
       : model_(model),
+        traffic_(traffic),
         stream_(stream),
         corpus_(model, {stream}),
         pools_(model, {stream}),
         engine_(runtime, model, corpus_, pools_, stream),
         checker_(runtime, model, corpus_, pools_, stream) {}
 
-  Summary serve(int64_t requests) {
-    while (summary_.requests < requests || !batch_.empty()) {
+  Summary serve() {
+    while (summary_.requests < traffic_.requests || !batch_.empty()) {
       const bool arrives = batch_.empty() || random_.one_in(2);
-      if (arrives && summary_.requests < requests && !free_rows_.empty()) admit();
+      if (arrives && summary_.requests < traffic_.requests && !free_rows_.empty()) admit();
       decode();
       release_finished();
     }
@@ -44,19 +43,21 @@ class Server {
   // In turn: a prompt that is about to outgrow its buffer, one that already has, and a short one.
   int64_t prompt_length(int64_t number) {
     const int64_t slots = model_.slots();
-    if (number % 3 == 0) return std::max<int64_t>(slots - random_.below(kLongestAnswer / 4), 1);
+    if (number % 3 == 0)
+      return std::max<int64_t>(slots - random_.between(0, traffic_.longest_answer / 4), 1);
     return number % 3 == 1 ? random_.between(slots + 1, 3 * slots)
                            : random_.between(1, model_.top_k);
   }
 
   void admit() {
     const int64_t length = prompt_length(summary_.requests);
-    const Request& request = batch_.emplace_back(
-        Request{.state_row = free_rows_.back(),
-                .length = length,
-                .final_length = length + random_.between(kLongestAnswer / 2, kLongestAnswer),
-                .text = summary_.requests++,
-                .selected = std::vector<int32_t>(model_.layers() * model_.top_k, -1)});
+    const Request& request = batch_.emplace_back(Request{
+        .state_row = free_rows_.back(),
+        .length = length,
+        .final_length =
+            length + random_.between(traffic_.longest_answer / 2 + 1, traffic_.longest_answer),
+        .text = summary_.requests++,
+        .selected = std::vector<int32_t>(model_.layers() * model_.top_k, -1)});
     free_rows_.pop_back();
     engine_.admit(request);
     checker_.after_admit(request);
@@ -96,6 +97,7 @@ class Server {
   }
 
   const Model& model_;
+  Traffic traffic_;
   jitney_stream stream_;
   Corpus corpus_;
   Pools pools_;
@@ -111,8 +113,8 @@ class Server {
 
 }  // namespace
 
-Summary run(Runtime& runtime, const Model& model, int64_t requests, jitney_stream stream) {
-  return Server(runtime, model, stream).serve(requests);
+Summary run(Runtime& runtime, const Model& model, const Traffic& traffic, jitney_stream stream) {
+  return Server(runtime, model, traffic, stream).serve();
 }
 
 }  // namespace jitney::demo

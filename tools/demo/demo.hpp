@@ -8,6 +8,11 @@
 
 namespace jitney::demo {
 
+struct Traffic {
+  int64_t requests = 18;
+  int64_t longest_answer = 32;  // in tokens
+};
+
 struct Summary {
   int64_t steps = 0;
   int64_t smallest_batch = kMaxRequests;
@@ -20,8 +25,8 @@ struct Summary {
   double step_microseconds = 0;  // the median, from gathering the inputs to the end on the GPU
 };
 
-/// Serves `requests` requests on the current context's GPU, and checks every result. Throws at the
+/// Serves the requests on the current context's GPU, and checks every result. Throws at the
 /// first one that is wrong.
-Summary run(Runtime& runtime, const Model& model, int64_t requests, jitney_stream stream);
+Summary run(Runtime& runtime, const Model& model, const Traffic& traffic, jitney_stream stream);
 
 }  // namespace jitney::demo

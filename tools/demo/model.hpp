@@ -10,6 +10,7 @@
 namespace jitney::demo {
 
 inline constexpr int64_t kMaxRequests = 8;
+inline constexpr int64_t kMaxAnswerTokens = 1024;
 inline constexpr int64_t kPageSize = 64;
 inline constexpr int64_t kKeyValues = 128;
 inline constexpr int64_t kRopeValues = 64;
@@ -27,7 +28,9 @@ struct Model {
   /// A token's activations in one layer: its index key, its latent and its RoPE values.
   [[nodiscard]] int64_t token_values() const { return kKeyValues + latent_values() + kRopeValues; }
   [[nodiscard]] reference::PoolLayout kv() const { return reference::PoolLayout::kv(layout, 656); }
-  [[nodiscard]] int64_t max_context() const { return (3 * slots() / kPageSize + 2) * kPageSize; }
+  [[nodiscard]] int64_t max_context() const {
+    return ((3 * slots() + kMaxAnswerTokens) / kPageSize + 1) * kPageSize;
+  }
 
   /// Each request has one extent of the host's pool, which the GPU reads fastest. The index cache
   /// stays on the GPU, with the same numbering.
