@@ -39,7 +39,7 @@ struct Item {
   [[nodiscard]] std::string status() const { return outcome["status"].text(); }
 
   [[nodiscard]] std::string line() const {
-    const std::string line =
+    std::string line =
         formatted("{} {} for {}", status(), kernel["name"].text(), kernel["arch"].text());
     if (const auto error = outcome.find("error")) return formatted("{}: {}", line, error->text());
     if (status() != "compiled") return line;
