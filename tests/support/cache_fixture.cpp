@@ -13,7 +13,8 @@
 namespace jitney::testing {
 
 KernelOptions scale_kernel(int factor) {
-  return {.code = kScaleCode, .entry = "scale<float, " + std::to_string(factor) + ">", .arch = "sm_90"};
+  return {
+      .code = kScaleCode, .entry = "scale<float, " + std::to_string(factor) + ">", .arch = "sm_90"};
 }
 
 JsonNode parsed(const std::string& json) {
@@ -96,7 +97,8 @@ Runtime CacheFixture::open(jitney_runtime_options options) {
   options.log = [](void* list, int32_t level, const char* message) {
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
-    if (level == JITNEY_LOG_WARNING) static_cast<std::vector<std::string>*>(list)->push_back(message);
+    if (level == JITNEY_LOG_WARNING)
+      static_cast<std::vector<std::string>*>(list)->emplace_back(message);
   };
   return Runtime(options);
 }
@@ -105,7 +107,8 @@ std::vector<std::string> CacheFixture::cache_files(const std::string& suffix) co
   std::vector<std::string> paths;
   std::error_code missing;
   for (const auto& file : std::filesystem::recursive_directory_iterator(cache_dir, missing)) {
-    if (file.is_regular_file() && file.path().string().ends_with(suffix)) paths.push_back(file.path());
+    if (file.is_regular_file() && file.path().string().ends_with(suffix))
+      paths.push_back(file.path());
   }
   std::ranges::sort(paths);
   return paths;
