@@ -133,8 +133,7 @@ void Executor::adopt(const jitney_adopt_args& args) {
 
 const jitney_frame& Executor::step(const jitney_step_args& args, CUstream stream) {
   const Call call(*this);
-  const Step step = plan(args, stream);
-  refuse_unless_allowed(step.decision, step.fallback);
+  const Step step = plan(args, Intent::kRun, stream);
   Timeline::Turn turn(workspace_->timeline(), stream);
   run(step, &prepare(step, turn, stream), stream);
   turn.finish();
@@ -143,7 +142,7 @@ const jitney_frame& Executor::step(const jitney_step_args& args, CUstream stream
 
 const jitney_frame& Executor::stage(const jitney_step_args& args, CUstream stream) {
   const Call call(*this);
-  const Step step = plan(args, stream);
+  const Step step = plan(args, Intent::kStage, stream);
   Timeline::Turn turn(workspace_->timeline(), stream);
   prepare(step, turn, stream).enqueue(workspace_->kernel(), stream);
   turn.finish();
@@ -214,23 +213,29 @@ Inputs Executor::read_inputs(const jitney_step_args& args, Sizes real) const {
   return {{args.inputs, given}, real};
 }
 
-Executor::Step Executor::plan(const jitney_step_args& args, CUstream stream) {
+Executor::Step Executor::plan(const jitney_step_args& args, Intent intent, CUstream stream) {
   const Decision decision = policy_.decide(args);
   const jitney_choice& choice = decision.choice;
   const Inputs inputs = read_inputs(args, decision.real);
   if (choice.fallback != JITNEY_FALLBACK_NONE) {
     refuse_unless_allowed(decision, choice.fallback);
-    // Their frame may be the one that is about to be replaced.
-    staged_.reset();
-    finished_ = nullptr;
     return {decision, inputs, nullptr, &workspace_->spill_frame(inputs, args, choice),
             choice.fallback};
   }
+  if (Bucket* ready = workspace_->replaying_bucket(choice.variant, choice.index)) [[likely]] {
+    return {decision, inputs, ready, &ready->frame, JITNEY_FALLBACK_NONE};
+  }
+  if (intent == Intent::kRun && !capture_on_first_use_) {
+    refuse_unless_allowed(decision, JITNEY_FALLBACK_NOT_CAPTURED);
+  }
   Bucket& bucket = workspace_->bucket(choice.variant, choice.index);
-  if (!bucket.replays() && capture_on_first_use_) capture({&choice.variant, 1}, &bucket, stream);
-  // Without a graph the step keeps its bucket's size, so that its collectives match other ranks'.
-  return {decision, inputs, &bucket, &bucket.frame,
-          bucket.replays() ? JITNEY_FALLBACK_NONE : JITNEY_FALLBACK_NOT_CAPTURED};
+  if (!capture_on_first_use_) {
+    // The step keeps its bucket's size, so that its collectives match other ranks'.
+    return {decision, inputs, &bucket, &bucket.frame, JITNEY_FALLBACK_NOT_CAPTURED};
+  }
+  workspace_->stager().check(inputs, bucket.frame.fields());
+  capture({&choice.variant, 1}, &bucket, stream);
+  return {decision, inputs, &bucket, &bucket.frame, JITNEY_FALLBACK_NONE};
 }
 
 void Executor::refuse_unless_allowed(const Decision& decision, int32_t fallback) {
@@ -247,6 +252,7 @@ StageLaunch& Executor::prepare(const Step& step, Timeline::Turn& turn, CUstream 
   staged_.reset();
   finished_ = nullptr;
   turn.note_inputs_written();
+  if (step.bucket == nullptr) workspace_->note_spill_frame_staged();
   step.frame->cut_results(specs_.outputs, step.decision.real);
   step.frame->set_phase(
       step.fallback == JITNEY_FALLBACK_NONE ? JITNEY_PHASE_REPLAY : JITNEY_PHASE_EAGER,

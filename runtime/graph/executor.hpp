@@ -37,6 +37,9 @@ class Executor {
  private:
   class Call;
 
+  /// A bucket can be staged before it has a graph.
+  enum class Intent { kStage, kRun };
+
   /// A step whose bucket and frame are settled.
   struct Step {
     Decision decision;
@@ -49,7 +52,7 @@ class Executor {
   void open_workspace(const cuda::Device& device);
   void capture(std::span<const int64_t> variants, Bucket* only, CUstream stream);
   [[nodiscard]] Inputs read_inputs(const jitney_step_args& args, Sizes real) const;
-  Step plan(const jitney_step_args& args, CUstream stream);
+  Step plan(const jitney_step_args& args, Intent intent, CUstream stream);
   void refuse_unless_allowed(const Decision& decision, int32_t fallback);
   StageLaunch& prepare(const Step& step, Timeline::Turn& turn, CUstream stream);
   void run(const Step& step, StageLaunch* staging, CUstream stream);

@@ -31,6 +31,17 @@ void check_shape(const Spec& spec, const TensorArg& input, const jitney_tensor& 
   }
 }
 
+void check_ragged_room(const Spec& spec, const jitney_tensor* given, const jitney_tensor& buffer,
+                       int64_t padded_tokens) {
+  if (spec.varies != JITNEY_VARIES_RAGGED) return;
+  const int64_t length = given != nullptr ? given->shape[spec.axis] : 0;
+  const int64_t capacity = buffer.shape[spec.axis];
+  if (length + padded_tokens > capacity) {
+    refuse("{}: expected at most {} entries, which leaves one for each padded token, got {}",
+           spec.name, capacity - padded_tokens, length);
+  }
+}
+
 /// An idle step pads every row of what varies, even if it is optional.
 bool pads_when_left_out(const Spec& spec, bool idle) {
   return !spec.keeps_tail && (!spec.optional || (idle && spec.varies != JITNEY_VARIES_NEVER));
@@ -99,21 +110,26 @@ StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CU
   return launch_;
 }
 
-// Returns the room that the inputs need in the ring.
 std::size_t Stager::check(const Inputs& inputs, const jitney_frame& frame) const {
+  const bool idle = inputs.real.tokens == 0;
+  const int64_t padded_tokens = frame.tokens - inputs.real.tokens;
   std::size_t host_bytes = 0;
   for (std::size_t i = 0; i < specs_.size(); ++i) {
     const Spec& spec = specs_[i];
     const jitney_tensor* given = inputs.at(i);
     if (given == nullptr) {
-      if (spec.optional || inputs.real.tokens == 0) continue;
-      refuse("{}: expected a tensor, got none", spec.name);
+      if (!spec.optional && !idle) refuse("{}: expected a tensor, got none", spec.name);
+      if (frame.inputs[i] != nullptr && pads_when_left_out(spec, idle)) {
+        check_ragged_room(spec, nullptr, *frame.inputs[i], padded_tokens);
+      }
+      continue;
     }
     const TensorArg input(spec.name, given);
     if (frame.inputs[i] == nullptr) input.refuse("none, as this bucket has no buffer for it");
     input.expect_dtype({spec.dtype});
     check_place(spec, input, kernel_.device().ordinal);
     check_shape(spec, input, *frame.inputs[i], inputs.real);
+    check_ragged_room(spec, given, *frame.inputs[i], padded_tokens);
     if (goes_through_ring(spec, *given)) host_bytes += room_for(Region::of(*given));
   }
   return host_bytes;
@@ -125,10 +141,6 @@ void Stager::plan(const Spec& spec, const Region& from, const jitney_tensor& buf
   std::array<int64_t, Tensor::kMaxRank> ragged_shape;
   if (spec.varies == JITNEY_VARIES_RAGGED) {
     const int64_t length = from.shape != nullptr ? from.shape[spec.axis] : 0;
-    if (length + padded_tokens > to.shape[spec.axis]) {
-      refuse("{}: expected at most {} entries, which leaves one for each padded token, got {}",
-             spec.name, to.shape[spec.axis] - padded_tokens, length);
-    }
     std::copy_n(to.shape, to.rank, ragged_shape.begin());
     ragged_shape[spec.axis] = length + padded_tokens;
     to.shape = ragged_shape.data();

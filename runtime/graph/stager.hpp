@@ -26,12 +26,14 @@ class Stager {
   /// Where the kernel writes the real numbers of sequences and tokens.
   [[nodiscard]] int32_t* real_counts() const { return reinterpret_cast<int32_t*>(counts_.get()); }
 
+  /// Refuses inputs that do not fit `frame`. Returns the room that they need in the ring.
+  std::size_t check(const Inputs& inputs, const jitney_frame& frame) const;
+
   /// Checks all inputs, and only then takes what it needs of the host's. Inputs that one launch has
   /// no room for are enqueued here; the caller enqueues the result, which is valid until the next.
   StageLaunch& prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream);
 
  private:
-  [[nodiscard]] std::size_t check(const Inputs& inputs, const jitney_frame& frame) const;
   void plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
             int64_t padded_tokens);
 

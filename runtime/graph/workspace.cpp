@@ -1,6 +1,7 @@
 #include "runtime/graph/workspace.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/base/error.hpp"
 
@@ -24,6 +25,24 @@ std::vector<int64_t> spill_shape(const Spec& spec, const jitney_tensor* given, S
   return shape;
 }
 
+/// The inputs of a step with no bucket, without memory: enough to check the step's own against.
+Frame::Contents spill_layout(std::span<const Spec> specs, const Inputs& inputs, int32_t fallback,
+                             int ordinal) {
+  Frame::Contents layout{.inputs = Views(specs.size()), .sizes = inputs.real};
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (inputs.at(i) == nullptr && specs[i].optional) continue;
+    const std::vector<int64_t> shape = spill_shape(specs[i], inputs.at(i), inputs.real,
+                                                   fallback == JITNEY_FALLBACK_NOT_REPLAYABLE);
+    element_count(specs[i].name, shape);
+    layout.inputs[i] = Tensor(nullptr, specs[i].place(ordinal), specs[i].dtype, shape);
+  }
+  return layout;
+}
+
+std::span<const int64_t> shape_of(const jitney_tensor* tensor) {
+  return {tensor->shape, static_cast<std::size_t>(tensor->ndim)};
+}
+
 }  // namespace
 
 Workspace::Workspace(const Specs& specs, const Policy& policy, const cuda::Function& kernel,
@@ -36,6 +55,12 @@ Workspace::Workspace(const Specs& specs, const Policy& policy, const cuda::Funct
       stager_(specs.inputs, kernel),
       inputs_(specs.inputs, ordinal_),
       outputs_(specs.outputs, ordinal_) {}
+
+Bucket* Workspace::replaying_bucket(int64_t variant, int index) const {
+  const auto found = buckets_by_variant_.find(variant);
+  Bucket* bucket = found != buckets_by_variant_.end() ? found->second[index].get() : nullptr;
+  return bucket != nullptr && bucket->replays() ? bucket : nullptr;
+}
 
 Bucket& Workspace::bucket(int64_t variant, int index) {
   std::unique_ptr<Bucket>& place = place_of(variant, index);
@@ -63,22 +88,24 @@ void Workspace::adopt(const jitney_adopt_args& args) {
 
 Frame& Workspace::spill_frame(const Inputs& inputs, const jitney_step_args& step,
                               const jitney_choice& choice) {
-  inputs_.free_outgrown(timeline_);
-  outputs_.free_outgrown(timeline_);
+  const Frame::Contents layout = spill_layout(specs_.inputs, inputs, choice.fallback, ordinal_);
+  stager_.check(inputs, Frame(layout, stager_.real_counts(), ordinal_).fields());
+  if (std::exchange(spill_frame_staged_, false)) {
+    inputs_.free_outgrown(timeline_);
+    outputs_.free_outgrown(timeline_);
+    previous_spill_frame_ = std::move(spill_frame_);
+  }
+
   Frame::Contents contents{.inputs = Views(specs_.inputs.size()),
                            .sizes = inputs.real,
                            .variant = inputs.real.tokens > 0 ? step.variant : choice.variant};
   for (std::size_t i = 0; i < specs_.inputs.size(); ++i) {
-    const Spec& spec = specs_.inputs[i];
-    if (inputs.at(i) == nullptr && spec.optional) continue;
-    const bool may_exceed = choice.fallback == JITNEY_FALLBACK_NOT_REPLAYABLE;
-    contents.inputs[i] = inputs_.spill(i, spill_shape(spec, inputs.at(i), inputs.real, may_exceed));
+    if (layout.inputs[i]) contents.inputs[i] = inputs_.spill(i, shape_of(*layout.inputs[i]));
   }
   for (std::size_t i = 0; i < specs_.outputs.size(); ++i) {
     contents.outputs.emplace_back(outputs_.spill(i, specs_.outputs[i].shape_for(inputs.real)));
   }
   if (policy_.dp_size() > 1) contents.votes.assign(step.votes, step.votes + step.vote_count);
-  std::swap(spill_frame_, previous_spill_frame_);
   spill_frame_ = std::make_unique<Frame>(std::move(contents), stager_.real_counts(), ordinal_);
   return *spill_frame_;
 }

@@ -38,13 +38,17 @@ class Workspace {
   [[nodiscard]] Timeline& timeline() { return timeline_; }
   [[nodiscard]] Stager& stager() { return stager_; }
 
+  /// Null unless the bucket has a graph.
+  [[nodiscard]] Bucket* replaying_bucket(int64_t variant, int index) const;
   /// Unless it has adopted others, a bucket gets views of the executor's own buffers.
   Bucket& bucket(int64_t variant, int index);
   void adopt(const jitney_adopt_args& args);
 
-  /// A frame of the step's own size, in place of the last such frame.
+  /// A frame of the step's own size. The last one that was staged stays valid, with its memory,
+  /// until a newer one is: its results may be this step's inputs, and this step may yet fail.
   Frame& spill_frame(const Inputs& inputs, const jitney_step_args& step,
                      const jitney_choice& choice);
+  void note_spill_frame_staged() { spill_frame_staged_ = true; }
 
   [[nodiscard]] int64_t graph_count() const;
   [[nodiscard]] int64_t static_bytes() const;
@@ -67,7 +71,8 @@ class Workspace {
   Buffers outputs_;
   std::map<int64_t, std::vector<std::unique_ptr<Bucket>>> buckets_by_variant_;
   std::unique_ptr<Frame> spill_frame_;
-  std::unique_ptr<Frame> previous_spill_frame_;  // whose results may be the next step's inputs
+  std::unique_ptr<Frame> previous_spill_frame_;
+  bool spill_frame_staged_ = false;
 };
 
 }  // namespace jitney::core

@@ -139,6 +139,7 @@ TEST_P(ExecutorTest, RefusesWhatCannotReplayRatherThanClampingIt) {
   Executor executor(runtime_, add_100());
   EXPECT_FAILS(JITNEY_ERROR_STATE, "bucket 2 of variant 0 has no graph",
                executor.step({.tokens = 1}, {on_gpu({1})}, stream()));
+  EXPECT_EQ(statistics_of(executor)["static_bytes"].integer(), 0);
   executor.capture(stream());
   EXPECT_REFUSED("expected at most 8 sequences, got 9",
                  executor.step({.tokens = 9}, {on_gpu(numbers(9))}, stream()));
@@ -260,6 +261,37 @@ TEST_P(ExecutorTest, IsDestroyedDuringACaptureWithoutEndingIt) {
   executor->step({.tokens = 1}, {on_host({1})}, stream());
   const core::cuda::Stream other = core::cuda::make_stream();
   EXPECT_NO_THROW(core::cuda::capture(other.get(), [&] { executor.reset(); }));
+}
+
+TEST_P(ExecutorTest, ARefusedStepLeavesTheLastOneAsItWas) {
+  ExecutorOptions options = add_100();
+  options.eager_fallback = true;
+  Executor executor(runtime_, options);
+  const Tensor copy = on_gpu(Ints(20));
+  const Tensor larger = on_gpu(numbers(900));
+  const auto make_mistakes = [&] {
+    EXPECT_REFUSED(
+        "expected int32",
+        executor.step({.tokens = 900}, {Tensor(larger->data, gpu(), kFloat32, {900})}, stream()));
+    EXPECT_REFUSED("the step's 2000000000 entries",
+                   executor.step({.tokens = 2'000'000'000}, {larger}, stream()));
+    // This one fails only after it has outgrown the last step's buffers.
+    const core::cuda::Stream other = core::cuda::make_stream();
+    core::cuda::capture(other.get(), [&] {
+      EXPECT_FAILS(JITNEY_ERROR_STATE, "capturing",
+                   executor.step({.tokens = 900}, {larger}, other.get()));
+    });
+  };
+
+  const Frame& first = executor.stage({.tokens = 20}, {on_gpu(numbers(20))}, stream());
+  make_mistakes();
+  executor.launch(stream());
+  make_mistakes();
+  executor.copy_result(0, copy, stream());
+  const Frame& second = executor.step({.tokens = 20}, {first.results[0]}, stream());
+
+  EXPECT_EQ(read(copy), numbers(20, 101));
+  EXPECT_EQ(read(second.results[0]), numbers(20, 201));
 }
 
 }  // namespace
