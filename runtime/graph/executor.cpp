@@ -234,8 +234,10 @@ Executor::Step Executor::plan(const jitney_step_args& args, Intent intent, CUstr
     return {decision, inputs, &bucket, &bucket.frame, JITNEY_FALLBACK_NOT_CAPTURED};
   }
   workspace_->stager().check(inputs, bucket.frame.fields());
+  staged_.reset();
+  const Inputs copies = workspace_->set_aside(inputs, stream);
   capture({&choice.variant, 1}, &bucket, stream);
-  return {decision, inputs, &bucket, &bucket.frame, JITNEY_FALLBACK_NONE};
+  return {decision, copies, &bucket, &bucket.frame, JITNEY_FALLBACK_NONE};
 }
 
 void Executor::refuse_unless_allowed(const Decision& decision, int32_t fallback) {

@@ -110,6 +110,18 @@ Frame& Workspace::spill_frame(const Inputs& inputs, const jitney_step_args& step
   return *spill_frame_;
 }
 
+Inputs Workspace::set_aside(const Inputs& inputs, CUstream stream) {
+  Timeline::Turn turn(timeline_, stream);
+  Frame::Contents contents{.inputs = Views(specs_.inputs.size()), .sizes = inputs.real};
+  for (std::size_t i = 0; i < specs_.inputs.size(); ++i) {
+    if (inputs.at(i) != nullptr) contents.inputs[i] = inputs_.spill(i, shape_of(inputs.at(i)));
+  }
+  aside_frame_ = std::make_unique<Frame>(std::move(contents), stager_.real_counts(), ordinal_);
+  stager_.prepare(inputs, aside_frame_->fields(), stream).enqueue(kernel_, stream);
+  turn.finish();
+  return {{aside_frame_->fields().inputs, specs_.inputs.size()}, inputs.real};
+}
+
 int64_t Workspace::graph_count() const {
   int64_t count = 0;
   for (const auto& [variant, buckets] : buckets_by_variant_) {

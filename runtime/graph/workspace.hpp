@@ -50,6 +50,10 @@ class Workspace {
                      const jitney_choice& choice);
   void note_spill_frame_staged() { spill_frame_staged_ = true; }
 
+  /// Copies of checked inputs, out of reach of a warm-up: that writes all that a step writes, and
+  /// one step's results are often the next one's inputs. They last until the next step.
+  Inputs set_aside(const Inputs& inputs, CUstream stream);
+
   [[nodiscard]] int64_t graph_count() const;
   [[nodiscard]] int64_t static_bytes() const;
 
@@ -73,6 +77,7 @@ class Workspace {
   std::unique_ptr<Frame> spill_frame_;
   std::unique_ptr<Frame> previous_spill_frame_;
   bool spill_frame_staged_ = false;
+  std::unique_ptr<Frame> aside_frame_;
 };
 
 }  // namespace jitney::core

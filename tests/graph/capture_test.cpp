@@ -52,6 +52,25 @@ TEST_P(ExecutorTest, CapturesOnFirstUseAfterWarmingUpAll) {
   EXPECT_EQ(log, "w8 w4 w2 c4 c8 ");
 }
 
+TEST_P(ExecutorTest, AWarmUpOnFirstUseSparesTheInputsOfItsStep) {
+  const Tensor sampled = on_host({0, 0});
+  ExecutorOptions options = add_100();
+  options.inputs.push_back({"sampled", kInt32, {2}, pad_with(0)});
+  options.hook = [&](int32_t, const Frame&) { ints_of(sampled)[0] = 0; };
+  options.capture_on_first_use = true;
+  Executor executor(runtime_, options);
+  const jitney_tensor* result =
+      executor.step({.tokens = 3}, {on_gpu({1, 2, 3}), sampled}, stream()).results[0];
+  EXPECT_REFUSED("the step's 4 entries",
+                 executor.step({.tokens = 4, .variant = 1}, {result, sampled}, stream()));
+  ints_of(sampled)[0] = 7;
+
+  const Frame& frame = executor.step({.tokens = 3, .variant = 1}, {result, sampled}, stream());
+
+  EXPECT_EQ(read(frame.outputs[0]), (Ints{201, 202, 203, 99}));
+  EXPECT_EQ(read(frame.inputs[1]), (Ints{7, 0}));
+}
+
 TEST_P(ExecutorTest, WarmUpAndCaptureLeaveNoTrace) {
   const Tensor counter = on_gpu({0});
   Executor executor(runtime_, {.max_batch = 8, .step = [&](const Frame& frame) {
