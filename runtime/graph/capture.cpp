@@ -4,6 +4,8 @@
 #include <exception>
 #include <utility>
 
+#include "runtime/cuda/relaxed_scope.hpp"
+
 namespace jitney::core {
 namespace {
 
@@ -41,7 +43,10 @@ class Capturer {
   }
 
  private:
-  void synchronize() const { cuda::driver().StreamSynchronize(stream_); }
+  void synchronize() const {
+    const cuda::RelaxedScope relaxed(workspace_.kernel().device());
+    cuda::driver().StreamSynchronize(stream_);
+  }
 
   // It waits, so that a hook may read the buffers on any stream.
   void stage_no_rows(Frame& frame, int32_t phase) {

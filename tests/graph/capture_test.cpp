@@ -165,6 +165,19 @@ TEST_P(ExecutorTest, CapturesWhileAnotherThreadAllocatesAndQueries) {
   EXPECT_EQ(read(executor.step({.tokens = 1}, {on_gpu({1})}, stream()).results[0]), Ints{101});
 }
 
+// Global mode is PyTorch's default.
+TEST_P(ExecutorTest, CapturesWithoutEndingAnotherThreadsGlobalCapture) {
+  Executor executor(runtime_, add_100());
+  executor.capture(stream());  // loads the kernels
+  const core::cuda::Stream other = core::cuda::make_stream();
+
+  driver().StreamBeginCapture(other.get(), CU_STREAM_CAPTURE_MODE_GLOBAL);
+  std::thread([&] { EXPECT_NO_THROW(executor.capture(stream(), {1})); }).join();
+  CUgraph graph = nullptr;
+  EXPECT_EQ(driver().StreamEndCapture.unchecked(other.get(), &graph), CUDA_SUCCESS);
+  const core::cuda::Graph owner(graph);
+}
+
 TEST_P(ExecutorTest, CapturesAStepThatEnqueuesNothing) {
   ExecutorOptions options = add_100();
   options.step = [](const Frame&) {};
