@@ -222,7 +222,7 @@ typedef struct jitney_step_args {
   int64_t longest_context;  /* optional: above max_model_len, the step does not replay */
   const jitney_vote* votes; /* with several ranks: those of all, in the order of the ranks */
   size_t vote_count;
-  int64_t bucket; /* optional: use this rung, and make no choice */
+  int64_t bucket; /* optional: use this rung, and make no choice. The step must be able to replay */
 } jitney_step_args;
 
 /* This rank's part of `votes`. Reads neither the inputs nor the votes, and needs no GPU. */

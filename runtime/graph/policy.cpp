@@ -111,13 +111,17 @@ jitney_vote Policy::vote(const jitney_step_args& step) const {
 
 Decision Policy::decide(const jitney_step_args& step) const {
   const Sizes real = real_sizes(step);
+  const jitney_vote own = vote(step);
   if (step.bucket != 0) {
+    if (step.eager != 0 || step.longest_context > max_model_len_) {
+      refuse("bucket: expected none for a step that is eager or over max_model_len, got {}",
+             step.bucket);
+    }
     const jitney_choice choice = bucket_at(index_of(step.bucket), step.variant);
     in_range("tokens", real.tokens, 0, choice.tokens);
     in_range("sequences", real.sequences, 0, choice.bucket);
     return {choice, real, real.sequences};
   }
-  const jitney_vote own = vote(step);
   if (dp_size_ == 1 && step.vote_count == 0) return tally({&own, 1}, real);
   check_votes(step, own);
   return tally({step.votes, step.vote_count}, real);

@@ -109,6 +109,15 @@ TEST(ChoiceTest, ARoundedLadderDoesNotRaiseTheCapacity) {
   EXPECT_EQ(executor.choose({.tokens = 14}).fallback, JITNEY_FALLBACK_OVER_CAPACITY);
 }
 
+TEST(ChoiceTest, NamingABucketDoesNotReplayWhatMustNotReplay) {
+  const Executor executor = make({.max_batch = 8, .max_model_len = 100});
+  EXPECT_EQ(executor.choose({.tokens = 3, .longest_context = 100, .bucket = 8}).bucket, 8);
+  EXPECT_REFUSED("bucket: expected none",
+                 executor.choose({.tokens = 3, .eager = true, .bucket = 8}));
+  EXPECT_REFUSED("bucket: expected none",
+                 executor.choose({.tokens = 3, .longest_context = 101, .bucket = 8}));
+}
+
 TEST(ChoiceTest, RefusesVotesThatCannotBeRight) {
   const Executor executor = make({.max_batch = 8, .dp_size = 2, .dp_rank = 1});
   const auto choose = [&](const std::vector<Vote>& votes, bool eager = false) {
