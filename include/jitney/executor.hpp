@@ -85,9 +85,11 @@ struct Adoption {
 class Executor {
  public:
   Executor(const Runtime& runtime, const ExecutorOptions& options)
-      : callbacks_(new Callbacks{options.step, options.hook, nullptr}),
-        input_count_(options.inputs.size() + (options.decode ? JITNEY_DECODE_INPUT_COUNT : 0)),
-        output_count_(options.outputs.size()) {
+      : input_count_(options.inputs.size() + (options.decode ? JITNEY_DECODE_INPUT_COUNT : 0)),
+        output_count_(options.outputs.size()),
+        handle_(
+            nullptr,
+            Destroy{std::make_unique<Callbacks>(Callbacks{options.step, options.hook, nullptr})}) {
     const detail::SpecArray inputs(options.inputs);
     const detail::SpecArray outputs(options.outputs);
     const auto decode = detail::with_size(options.decode.value_or(jitney_decode_preset{}));
@@ -109,7 +111,7 @@ class Executor {
          .variant_count = options.variant_tokens.size(),
          .step = options.step ? &Callbacks::run_step : nullptr,
          .hook = options.hook ? &Callbacks::run_hook : nullptr,
-         .user_data = callbacks_.get(),
+         .user_data = &callbacks(),
          .capture_stream = options.capture_stream,
          .warmup_runs = options.warmup_runs,
          .device = options.device,
@@ -166,10 +168,6 @@ class Executor {
   }
 
  private:
-  struct Destroy {
-    void operator()(jitney_executor* executor) const noexcept { jitney_executor_destroy(executor); }
-  };
-
   struct Callbacks {
     static int32_t run_step(void* self, const Frame* frame) {
       auto& callbacks = *static_cast<Callbacks*>(self);
@@ -196,6 +194,15 @@ class Executor {
     std::function<void(int32_t, const Frame&)> hook;
     std::exception_ptr thrown;
   };
+
+  /// It owns the callbacks, so that what they own outlives the graphs, in an assignment too.
+  struct Destroy {
+    void operator()(jitney_executor* executor) const noexcept { jitney_executor_destroy(executor); }
+
+    std::unique_ptr<Callbacks> callbacks;
+  };
+
+  Callbacks& callbacks() { return *handle_.get_deleter().callbacks; }
 
   static jitney_step_args step_args(const Batch& batch, TensorList inputs) {
     return detail::with_size<jitney_step_args>({.inputs = inputs.data(),
@@ -235,14 +242,13 @@ class Executor {
   }
 
   void finish(jitney_status status) {
-    if (status == JITNEY_OK) return;
+    if (status == JITNEY_OK || !handle_) return check(status);
     // A callback may also have thrown after another failure, which is then the one to report.
-    const std::exception_ptr thrown = std::exchange(callbacks_->thrown, nullptr);
+    const std::exception_ptr thrown = std::exchange(callbacks().thrown, nullptr);
     if (status == JITNEY_ERROR_CALLBACK && thrown) std::rethrow_exception(thrown);
     check(status);
   }
 
-  std::unique_ptr<Callbacks> callbacks_;
   std::size_t input_count_;
   std::size_t output_count_;
   std::unique_ptr<jitney_executor, Destroy> handle_;

@@ -47,6 +47,23 @@ TEST_F(ExecutorOnFake, HoldsTheTopBucketsMemoryAloneAndFreesItsGraphsAtOnce) {
   EXPECT_TRUE(fake::live_resources() == before);
 }
 
+TEST_F(ExecutorOnFake, AssignmentFreesTheGraphsBeforeWhatTheStepFunctionOwns) {
+  int graphs_left = -1;
+  const auto note_graphs = [&](void*) { graphs_left = fake::live_resources().graph_execs; };
+  Executor executor(
+      runtime_,
+      {.max_batch = 1,
+       .step = [communicator = std::shared_ptr<void>(nullptr, note_graphs)](const Frame&) {}});
+  executor.capture(stream());
+  Executor other(runtime_, add_100());
+
+  executor = std::move(other);
+
+  EXPECT_EQ(graphs_left, 0);
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  EXPECT_REFUSED("executor: expected a pointer", other.capture(stream()));
+}
+
 TEST_F(ExecutorOnFake, TheRingStaysBoundedOnAStalledStream) {
   constexpr int64_t kRows = 20'000;
   Executor executor(runtime_, {.inputs = {{"x", kInt32, {kTokens}, kKeep}}, .buckets = {kRows}});
