@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <limits>
 #include <numeric>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/ops.hpp"
@@ -168,10 +170,19 @@ void StageLaunch::add(const StageCopy& copy) {
   params_.copies[params_.copy_count++] = copy;
 }
 
-void StageLaunch::level_blocks_with(Blocks& most) {
-  for (std::size_t i = 0; i < most.size(); ++i) {
-    most[i] = params_.blocks[i] = std::max(most[i], params_.blocks[i]);
+void StageLaunch::keep_blocks_of(const StageLaunch& earlier) {
+  for (int i = 0; i < kernels::kStageCopies; ++i) {
+    params_.blocks[i] = std::max(params_.blocks[i], earlier.params_.blocks[i]);
   }
+}
+
+bool StageLaunch::operator==(const StageLaunch& other) const {
+  static_assert(std::has_unique_object_representations_v<StageCopy>);
+  const kernels::StageParams& a = params_;
+  const kernels::StageParams& b = other.params_;
+  return a.tokens == b.tokens && a.sequences == b.sequences && a.real_counts == b.real_counts &&
+         a.copy_count == b.copy_count && std::ranges::equal(a.blocks, b.blocks) &&
+         std::memcmp(a.copies, b.copies, a.copy_count * sizeof(StageCopy)) == 0;
 }
 
 cuda::LaunchShape StageLaunch::shape() const {

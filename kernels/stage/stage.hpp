@@ -1,7 +1,6 @@
 // The host side of the staging kernel: tensors become copies, and copies become a launch.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -61,9 +60,9 @@ class StageLaunch {
   void set_counts(int32_t* destination, int64_t sequences, int64_t tokens);
   void add(const kernels::StageCopy& copy);
 
-  using Blocks = std::array<uint16_t, kernels::kStageCopies>;
-  /// Gives each copy the larger of its own blocks and those in `most`, and updates `most` too.
-  void level_blocks_with(Blocks& most);
+  /// Gives each copy at least the blocks that `earlier` has in its place.
+  void keep_blocks_of(const StageLaunch& earlier);
+  [[nodiscard]] bool operator==(const StageLaunch& other) const;
 
   [[nodiscard]] bool full() const { return params_.copy_count == kernels::kStageCopies; }
   [[nodiscard]] cuda::LaunchShape shape() const;

@@ -59,12 +59,10 @@ void StagedGraph::launch(StageLaunch* staging, CUstream stream) {
   if (node_ == nullptr) {
     if (staging != nullptr) staging->enqueue(*kernel_, stream);
   } else if (staging != nullptr) {
-    node_is_idle_ = false;
     set_staging(*staging);
-  } else if (!node_is_idle_) {
+  } else {
     StageLaunch idle;
     set_staging(idle);
-    node_is_idle_ = true;
   }
   driver().GraphLaunch(executable_.get(), stream);
 }
@@ -84,10 +82,13 @@ CUDA_KERNEL_NODE_PARAMS StagedGraph::node_params(const StageLaunch& staging,
 
 // Launches that are queued already keep the arguments that they had.
 void StagedGraph::set_staging(StageLaunch& staging) {
-  staging.level_blocks_with(node_blocks_);
+  if (node_holds_) staging.keep_blocks_of(*node_holds_);  // a new grid is slow to set
+  if (node_holds_ == staging) return;
+  node_holds_.reset();
   void* argument = staging.argument();
   const CUDA_KERNEL_NODE_PARAMS params = node_params(staging, &argument);
   driver().GraphExecKernelNodeSetParams(executable_.get(), node_, &params);
+  node_holds_ = staging;
 }
 
 }  // namespace jitney::core

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "kernels/stage/stage.hpp"
 #include "runtime/cuda/resources.hpp"
 
@@ -34,8 +36,7 @@ class StagedGraph {
   cuda::GraphExec executable_;
   CUfunction function_ = nullptr;
   CUgraphNode node_ = nullptr;
-  bool node_is_idle_ = true;
-  StageLaunch::Blocks node_blocks_{};  // they only grow, since a new grid is slow to set
+  std::optional<StageLaunch> node_holds_ = StageLaunch();  // unknown after a failed update
 };
 
 }  // namespace jitney::core

@@ -1,4 +1,6 @@
 // What only the fake driver can show: the calls that a step makes, and what failed ones leave.
+#include <algorithm>
+
 #include "tests/graph/rig.hpp"
 
 namespace jitney::testing {
@@ -25,6 +27,30 @@ TEST_F(ExecutorOnFake, AWarmStepIsOneGraphLaunch) {
   EXPECT_EQ(fake::take_calls(),
             (Calls{"cuCtxGetDevice", "cuStreamIsCapturing", "cuStreamGetId",
                    "cuGraphExecKernelNodeSetParams", "cuGraphLaunch", "cuEventRecord"}));
+}
+
+TEST_F(ExecutorOnFake, UpdatesTheStagingNodeOnlyWhenItsArgumentsChange) {
+  Executor executor(runtime_, add_100());
+  executor.capture(stream());
+  const Tensor one = on_gpu({1, 2, 3, 4});
+  const Tensor other = on_gpu({5, 6, 7, 8});
+  const auto updates_in_step = [&](const Tensor& input, int64_t rows, int32_t first) {
+    fake::take_calls();
+    const Frame& frame =
+        executor.step({.tokens = rows}, {Tensor(input->data, gpu(), kInt32, {rows})}, stream());
+    const auto updates = std::ranges::count(fake::take_calls(), "cuGraphExecKernelNodeSetParams");
+    EXPECT_EQ(read(frame.outputs[0]), numbers(rows, first + 100) + Ints(4 - rows, 99));
+    return updates;
+  };
+
+  EXPECT_EQ(updates_in_step(one, 4, 1), 1);
+  core::cuda::copy_async(one->data, on_gpu(numbers(4, 11))->data, 16, stream());
+  EXPECT_EQ(updates_in_step(one, 4, 11), 0);
+  EXPECT_EQ(updates_in_step(one, 3, 11), 1);
+  EXPECT_EQ(updates_in_step(other, 3, 5), 1);
+  executor.stage({.tokens = 3}, {on_gpu({0, 0, 0})}, stream());
+  executor.launch(stream());
+  EXPECT_EQ(updates_in_step(other, 3, 5), 1);
 }
 
 TEST_F(ExecutorOnFake, CreatingAndChoosingTouchNoGpu) {
