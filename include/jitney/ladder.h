@@ -21,8 +21,9 @@ typedef struct jitney_ladder_args {
   const int64_t* sizes; /* explicit: the rungs. Fitted: the sizes that were seen, in any order */
   const int64_t* steps; /* fitted: how often each of `sizes` was seen; default once */
   size_t size_count;
-  const double* costs; /* fitted: costs[r] is that of a step in a bucket of r rows; default r */
-  size_t cost_count;   /* more than the top rung */
+  const double*
+      costs; /* fitted: a step in a bucket of r rows costs costs[r], 0 to 1e100; default r */
+  size_t cost_count; /* more than the top rung */
 } jitney_ladder_args;
 
 /* Writes the number of rungs to `count`, and the first `capacity` of them to `rungs`. A pure

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kDefaultCount = 10;
 constexpr int64_t kDefaultMin = 32;
 constexpr int64_t kDecodeStride = 16;
+constexpr double kMaxCost = 1e100;  // no sum over steps can then overflow
 
 int64_t checked_size(std::string_view name, int64_t size) {
   if (size < 1 || size > kMaxRung) refuse("{}: expected 1 to {}, got {}", name, kMaxRung, size);
@@ -48,8 +49,8 @@ double cost_of(const jitney_ladder_args& args, int64_t size) {
     refuse("cost_count: expected more than the rung {}, got {}", size, args.cost_count);
   }
   const double cost = args.costs[size];
-  if (!std::isfinite(cost) || cost < 0) {
-    refuse("costs[{}]: expected a finite cost of 0 or more, got {}", size, cost);
+  if (std::isnan(cost) || cost < 0 || cost > kMaxCost) {
+    refuse("costs[{}]: expected a cost from 0 to {}, got {}", size, kMaxCost, cost);
   }
   return cost;
 }

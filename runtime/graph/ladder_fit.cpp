@@ -38,6 +38,11 @@ class LowerEnvelope {
     for (std::size_t low = 0, high = points_.size(); low < high;) {
       const std::size_t middle = (low + high) / 2;
       Line& kept = lines_[middle];
+      // At a huge cost, rounding would hide the distance between parallel lines.
+      if (line.slope == kept.slope) {
+        if (line.intercept < kept.intercept) kept = line;
+        return;
+      }
       if (line.at(points_[middle]) < kept.at(points_[middle])) std::swap(line, kept);
       if (line.intercept == kUnreachable) return;
       if (line.slope > kept.slope) {

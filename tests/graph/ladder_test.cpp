@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <random>
 
 #include "tests/graph/rig.hpp"
@@ -58,6 +59,8 @@ TEST(LadderTest, AFitIsTheCheapestOfAllLadders) {
       sizes.push_back(size);
       steps.push_back(random() % 3 == 0 ? 0 : random() % 50);
       costs.push_back(by_rows ? size : size + random() % 6);  // a larger bucket may be cheaper
+      if (seed % 4 == 1 && size < max && random() % 2 == 0)
+        costs.back() = 1e30 * (1 + size);  // or barred
     }
     // Bit i of `rungs` is the rung i + 1.
     const auto cost_of = [&](unsigned rungs) {
@@ -105,7 +108,7 @@ TEST(LadderTest, RefusesBadArguments) {
   EXPECT_REFUSED("kind", make_ladder({.kind = 9, .max = 4}));
   EXPECT_REFUSED("sizes[1]", fitted_ladder(Ladder{4, -1}, 2));
   const int64_t size = 2;
-  const std::array<double, 3> costs{0, NAN, 2};
+  std::array<double, 3> costs{0, NAN, 2};
   const auto fit = [&](std::size_t cost_count) {
     return make_ladder({.kind = JITNEY_LADDER_FITTED,
                         .sizes = &size,
@@ -115,6 +118,8 @@ TEST(LadderTest, RefusesBadArguments) {
   };
   EXPECT_REFUSED("cost_count", fit(1));
   EXPECT_REFUSED("costs[1]", fit(3));
+  costs = {0, 1, std::numeric_limits<double>::max()};
+  EXPECT_REFUSED("costs[2]", fit(3));
 }
 
 }  // namespace
