@@ -1,6 +1,7 @@
 // The executor with the paged-attention decode preset, under the names that engines use.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -9,6 +10,26 @@
 #include <jitney/executor.hpp>
 
 namespace jitney {
+namespace detail {
+
+/// 0 for anything but a vector of int32 on the host, which the step goes on to refuse.
+inline int64_t longest_of(const jitney_tensor* lengths) {
+  if (lengths == nullptr || lengths->data == nullptr || lengths->ndim != 1 ||
+      lengths->shape == nullptr || lengths->dtype.code != JITNEY_DTYPE_INT ||
+      lengths->dtype.bits != 32 ||
+      (lengths->device.type != JITNEY_DEVICE_CPU &&
+       lengths->device.type != JITNEY_DEVICE_CUDA_HOST)) {
+    return 0;
+  }
+  const auto* values = reinterpret_cast<const int32_t*>(static_cast<const char*>(lengths->data) +
+                                                        lengths->byte_offset);
+  const int64_t stride = lengths->strides != nullptr ? lengths->strides[0] : 1;
+  int32_t longest = 0;
+  for (int64_t i = 0; i < lengths->shape[0]; ++i) longest = std::max(longest, values[i * stride]);
+  return longest;
+}
+
+}  // namespace detail
 
 /// The inputs of one decode step. executor.h gives their shapes.
 struct DecodeInputs {
@@ -42,17 +63,18 @@ struct DecodeStep {
   /// For Executor's vote(), choose(), stage() and step().
   [[nodiscard]] Batch batch() const {
     const jitney_tensor* ids = inputs.input_ids;
-    return {.tokens = ids != nullptr && ids->ndim > 0 && ids->shape != nullptr ? ids->shape[0] : 0,
-            .variant = variant,
-            .eager = is_prefill || is_chunked_prefill,
-            .longest_context = longest_context,
-            .votes = votes};
+    return {
+        .tokens = ids != nullptr && ids->ndim > 0 && ids->shape != nullptr ? ids->shape[0] : 0,
+        .variant = variant,
+        .eager = is_prefill || is_chunked_prefill,
+        .longest_context = std::max(longest_context, detail::longest_of(inputs.kv_seq_lens_host)),
+        .votes = votes};
   }
 
   DecodeInputs inputs;
   bool is_prefill = false;
   bool is_chunked_prefill = false;
-  int64_t longest_context = 0;
+  int64_t longest_context = 0;  // needed only without kv_seq_lens_host
   int64_t variant = 0;
   std::span<const Vote> votes;
 };

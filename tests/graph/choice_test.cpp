@@ -103,6 +103,15 @@ TEST(ChoiceTest, APromptAsLongAsTheSpeculativeWidthIsNoDecode) {
   EXPECT_EQ(runner.vote({.tokens = 8, .sequences = 3}).can_replay, 0);
 }
 
+TEST(ChoiceTest, TheRunnerFindsALongContextAmongTheHostsLengths) {
+  const DecodeRunner runner(Runtime({.cache_dir = "none"}), {.max_batch = 8, .max_model_len = 100});
+  Ints values{100, 101, 7};
+  const Tensor both(values.data(), kHost, kInt32, {2});
+  const Tensor ends(values.data(), kHost, kInt32, {2}, {2});
+  EXPECT_TRUE(runner.can_execute({.inputs = {.input_ids = both, .kv_seq_lens_host = ends}}));
+  EXPECT_FALSE(runner.can_execute({.inputs = {.input_ids = both, .kv_seq_lens_host = both}}));
+}
+
 TEST(ChoiceTest, ARoundedLadderDoesNotRaiseTheCapacity) {
   const Executor executor = make({.buckets = {8, 16, 24}, .max_batch = 13});
   EXPECT_EQ(executor.choose({.tokens = 13}).bucket, 16);
