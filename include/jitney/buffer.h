@@ -16,7 +16,7 @@ typedef struct jitney_buffer_args {
    * NULL data the pool allocates it, zeroed. Host memory needs no GPU. */
   const jitney_tensor* tensor;
   /* What keeps that memory alive. Unless the call fails, `release` gets `owner` exactly once: at
-   * once if the entry was there already, else on the thread that ends the entry's last lease. */
+   * once if this memory does not become the entry, else on the thread that ends its last lease. */
   void* owner;
   void (*release)(void* owner);
 } jitney_buffer_args;
