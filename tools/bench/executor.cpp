@@ -104,15 +104,17 @@ void report_step_cost(const Session& session, int kernels) {
   const int steps = kernels < 100 ? kStepsPerSample : kStepsPerSample / 10;
 
   // Each sample has its own bare replay, since a host's speed drifts by more than the difference.
-  const auto report = [&](std::string_view name, bool from_host, bool in_two_calls) {
+  const auto report = [&](std::string_view name, bool from_host, bool in_two_calls,
+                          bool one_size = false) {
     std::vector<double> times;
     std::vector<double> on_host;
     std::vector<double> on_gpu;
     for (int round = 0; round < kSamples; ++round) {
       const StepTimes replay =
           sample(stream, steps, [&](int) { cuda::driver().GraphLaunch(bare.get(), stream); });
-      const StepTimes step =
-          sample(stream, steps, [&](int i) { model.step(kMaxBatch - i, from_host, in_two_calls); });
+      const StepTimes step = sample(stream, steps, [&](int i) {
+        model.step(kMaxBatch - (one_size ? 1 : i), from_host, in_two_calls);
+      });
       times.push_back(step.host);
       on_host.push_back(step.host - replay.host);
       on_gpu.push_back(step.total - replay.total);
@@ -122,6 +124,7 @@ void report_step_cost(const Session& session, int kernels) {
                               median(on_host), median(on_gpu))});
   };
   report("inputs from the GPU", false, false);
+  report("inputs from the GPU, as in the last step", false, false, true);
   report("inputs from the host", true, false);
   report("inputs, staged and then launched", false, true);
 }
