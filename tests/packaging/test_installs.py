@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -17,10 +18,11 @@ REPOSITORY = Path(__file__).parents[2]
 BUILD = REPOSITORY / "build"
 EXAMPLES = REPOSITORY / "docs" / "examples"
 NO_GPU = "no GPU, so nothing was launched"
+# What each example prints on any machine, and its last line on a GPU.
 RESULTS = {
-    "store_keys": "448 and -1 are stored as 0x7E and 0xB8",
-    "own_kernel": "cubes: 8 27 64 125",
-    "decode_steps": "rows stored: 5",
+    "store_keys": (r'"status": ?"(compiled|cached)"', "448 and -1 are stored as 0x7E and 0xB8"),
+    "own_kernel": (r'"symbol": ?"_Z6powersILi3E', "cubes: 8 27 64 125"),
+    "decode_steps": ("5 tokens run in the bucket of 8", "rows stored: 5"),
 }
 
 
@@ -46,9 +48,9 @@ def run(*command, env=None):
 
 def expect_example_works(program):
     report, last_line = run(program).rstrip().rsplit("\n", 1)
-    assert json.loads(report).get("failed", 0) == 0
-    assert "sm_" in report
-    assert last_line == (RESULTS[Path(program).name] if jitney.diagnose()["gpus"] else NO_GPU)
+    anywhere, on_a_gpu = RESULTS[Path(program).name]
+    assert re.search(anywhere, report)
+    assert last_line == (on_a_gpu if jitney.diagnose()["gpus"] else NO_GPU)
 
 
 def build_project(source, *options):
