@@ -92,6 +92,18 @@ TEST(LadderTest, AFitIsTheCheapestOfAllLadders) {
   }
 }
 
+TEST(LadderTest, FindsACheapRungBetweenBarredOnes) {
+  const int64_t size = 2;
+  const std::array<double, 7> costs{0, 1e30, 6, 3, 4e30, 5e30, 9};
+  EXPECT_EQ(make_ladder({.kind = JITNEY_LADDER_FITTED,
+                         .max = 6,
+                         .sizes = &size,
+                         .size_count = 1,
+                         .costs = costs.data(),
+                         .cost_count = costs.size()}),
+            (Ladder{3, 6}));
+}
+
 TEST(LadderTest, FitsEvenTrafficWithEvenRungs) {
   Ladder sizes;
   Ladder expected;
