@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
+#include "runtime/base/error.hpp"
 #include "runtime/jit/runtime.hpp"
 
 namespace jitney::core {
@@ -10,6 +13,12 @@ class OpLauncher {
   explicit OpLauncher(int gpu) : device_(cuda::device(gpu)), context_(device_) {}
 
   [[nodiscard]] const cuda::Device& device() const { return device_; }
+
+  /// Checks a `num_blocks` argument. More blocks than SMs would gain nothing.
+  [[nodiscard]] unsigned at_most_blocks(int num_blocks, int default_blocks) const {
+    if (num_blocks < 0) refuse("num_blocks: expected at least 1, got {}", num_blocks);
+    return std::min(num_blocks != 0 ? num_blocks : default_blocks, device_.sm_count);
+  }
 
   /// Every op's kernel takes one struct, and waits for the previous kernel itself. An empty grid
   /// does nothing.

@@ -62,7 +62,7 @@ sanitize() {
 }
 
 sanitizers() {
-  check "memcheck, kernels" sanitize memcheck "$bin/kernels_gpu_test" --gtest_brief=1
+  JITNEY_TEST_NO_GUARDS=1 check "memcheck, kernels" sanitize memcheck "$bin/kernels_gpu_test" --gtest_brief=1
   # Only the load uses shared memory. Racecheck is slow, so it gets short runs.
   check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
     --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide:HisparseDecode.Several*'

@@ -46,14 +46,22 @@ constexpr jitney_device gpu(int ordinal = 0) {
 }
 
 /// A view of the caller's memory that keeps its own shape, and converts to `const jitney_tensor*`.
+/// That pointer lasts as long as the Tensor: a temporary serves one call, not a struct that you
+/// keep.
 class Tensor {
  public:
   static constexpr std::size_t kMaxRank = 8;
 
   /// Strides count elements. Without them the tensor is dense and row-major.
-  Tensor(void* data, jitney_device device, jitney_dtype dtype, std::span<const int64_t> shape,
+  Tensor(const void* data, jitney_device device, jitney_dtype dtype, std::span<const int64_t> shape,
          std::span<const int64_t> strides = {})
-      : view_{data, device, static_cast<int32_t>(shape.size()), dtype, nullptr, nullptr, 0} {
+      : view_{const_cast<void*>(data),
+              device,
+              static_cast<int32_t>(shape.size()),
+              dtype,
+              nullptr,
+              nullptr,
+              0} {
     if (shape.size() > kMaxRank || (!strides.empty() && strides.size() != shape.size())) {
       throw Error(JITNEY_ERROR_INVALID_ARGUMENT,
                   "Tensor: expected at most 8 sizes, and no strides or one for each size");
@@ -67,8 +75,8 @@ class Tensor {
     point_at_own_arrays();
   }
 
-  Tensor(void* data, jitney_device device, jitney_dtype dtype, std::initializer_list<int64_t> shape,
-         std::initializer_list<int64_t> strides = {})
+  Tensor(const void* data, jitney_device device, jitney_dtype dtype,
+         std::initializer_list<int64_t> shape, std::initializer_list<int64_t> strides = {})
       : Tensor(data, device, dtype, std::span(shape), std::span(strides)) {}
 
   Tensor(const Tensor& other) : view_(other.view_), shape_(other.shape_), strides_(other.strides_) {

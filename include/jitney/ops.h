@@ -28,12 +28,12 @@ enum {
   JITNEY_LAYOUT_DSV4 = 1    /* pages of 37,440 bytes: 64 x 576 value bytes, 64 x 8 scale bytes */
 };
 
-/* Positions in hisparse_load's `counters`. */
+/* Positions in hisparse_load's `counters`. Padded and short rows count nothing. */
 enum {
   JITNEY_COUNTER_HITS = 0,
-  JITNEY_COUNTER_MISSES = 1,
-  JITNEY_COUNTER_OVERFLOWS = 2,
-  JITNEY_COUNTER_INVALID = 3
+  JITNEY_COUNTER_MISSES = 1,    /* that got a slot */
+  JITNEY_COUNTER_OVERFLOWS = 2, /* misses that got none */
+  JITNEY_COUNTER_INVALID = 3    /* tokens out of range, -1 too, and misses outside a pool */
 };
 
 typedef struct jitney_store_index_k_args {
@@ -101,8 +101,8 @@ typedef struct jitney_hisparse_load_args {
   const jitney_tensor* miss_count;           /*   and int32 [B] */
   const jitney_tensor* counters;             /* optional, added to: int64 [4], JITNEY_COUNTER_* */
   int64_t item_size_bytes;                   /* of a linear row; the DSV4 layout ignores it */
-  int32_t num_top_k;                         /* K; default the last size of top_k_tokens */
-  int32_t hot_buffer_size;                   /* H; default the last size of lru_slots */
+  int64_t num_top_k;                         /* K; default the last size of top_k_tokens */
+  int64_t hot_buffer_size;                   /* H; default the last size of lru_slots */
   int32_t layout;                            /* JITNEY_LAYOUT_* */
   int32_t skip_io;                           /* non-zero: resolve, but copy nothing */
 } jitney_hisparse_load_args;
@@ -139,9 +139,10 @@ typedef struct jitney_hisparse_transfer_args {
   const jitney_tensor* src_indices; /* index [N] */
   const jitney_tensor* dst_indices; /* index [N] */
   int64_t item_size_bytes;
-  int64_t layout;
   int64_t src_rows; /* rows in each pool; with 0, only negative indices are skipped */
   int64_t dst_rows;
+  int32_t layout;
+  int32_t num_blocks; /* the most SMs to use; default all */
 } jitney_hisparse_transfer_args;
 
 /* Copies the same rows in every layer, to the host or from it. */

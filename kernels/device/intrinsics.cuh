@@ -135,9 +135,6 @@ JITNEY_DEVICE Word<kBytes> load_once(const void* address) {
 
 // Arithmetic
 
-JITNEY_DEVICE int count_bits(u32 bits) {
-  return __popc(bits);
-}
 /// `bits` must not be 0.
 JITNEY_DEVICE int lowest_bit(u32 bits) {
   return __ffs(static_cast<int>(bits)) - 1;

@@ -25,7 +25,6 @@ constinit const Op kHisparseCopy{.name = "hisparse_copy",
 
 void enqueue(Runtime& runtime, const jitney_hisparse_copy_args& args, jitney_stream stream) {
   const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
-  if (args.num_blocks < 0) refuse("num_blocks: expected at least 1, got {}", args.num_blocks);
 
   const TensorArg miss_src("miss_src", args.miss_src);
   const TensorArg miss_dst("miss_dst", args.miss_dst);
@@ -47,12 +46,10 @@ void enqueue(Runtime& runtime, const jitney_hisparse_copy_args& args, jitney_str
       .requests = requests,
       .plan_width = clamped_to_int32(width)};
 
-  const int blocks =
-      std::min(args.num_blocks != 0 ? args.num_blocks : kDefaultBlocks, launcher.device().sm_count);
-  launcher.launch(
-      runtime, kHisparseCopy, {format.bytes, args.layout},
-      {.grid = {requests > 0 ? static_cast<unsigned>(blocks) : 0}, .block = {Params::kThreads}},
-      params, stream);
+  const unsigned blocks = launcher.at_most_blocks(args.num_blocks, kDefaultBlocks);
+  launcher.launch(runtime, kHisparseCopy, {format.bytes, args.layout},
+                  {.grid = {requests > 0 ? blocks : 0}, .block = {Params::kThreads}}, params,
+                  stream);
 }
 
 }  // namespace jitney::core

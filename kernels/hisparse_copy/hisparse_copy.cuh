@@ -1,5 +1,5 @@
-// Replays a miss plan on a few SMs. All warps move through the requests together and in order,
-// because the host's address translation keeps up only while reads stay close to each other.
+// Replays a miss plan on a few SMs. The warps go from request to request together, each taking one
+// entry, because address translation keeps up only while the reads in flight lie close together.
 #pragma once
 
 #include "kernels/device/row_copy.cuh"

@@ -13,29 +13,44 @@ namespace {
 
 using Params = kernels::HisparseLoadParams;
 
-constexpr int64_t kMaxColumns = 32768;
-constexpr int kMaxClusterBits = 3;  // 8 blocks, the largest portable cluster
+constexpr int kMostSharedBytes = 227 << 10;  // that a block can have on any GPU
+constexpr int kMaxClusterBits = 3;           // 8 blocks, the largest portable cluster
 constexpr int64_t kLinkBoundRequests = 16;
 
-constexpr std::array kParams{
-    OpParam{
-        .name = "top_k", .summary = "tokens that a query selects", .min = 1, .max = kMaxColumns},
-    kHotBufferSizeParam, kItemSizeParam, kLayoutParam,
-    OpParam{.name = "queries",
-            .summary = "queries in a request",
-            .min = 1,
-            .max = 64,
-            .defaults = kDefaults<1>}};
+constexpr std::array kParams{OpParam{.name = "top_k",
+                                     .summary = "tokens that a query selects",
+                                     .min = 1,
+                                     .max = kHotBufferSizeParam.max},
+                             kHotBufferSizeParam, kItemSizeParam, kLayoutParam,
+                             OpParam{.name = "queries",
+                                     .summary = "queries in a request",
+                                     .min = 1,
+                                     .max = 64,
+                                     .defaults = kDefaults<1>}};
+
+// Refuses a size that needs more than `shared_bytes`, and says which would fit.
+kernels::LoadGeometry geometry_within(const OpValues& values, int shared_bytes,
+                                      std::string_view gpu) {
+  const auto [top_k, slots, item_size_bytes, layout, queries, unused] = values;
+  const auto fits = [&](const kernels::LoadGeometry& geometry) {
+    return geometry.other_shared_bytes() + geometry.misses_bytes() <= shared_bytes;
+  };
+  kernels::LoadGeometry geometry{static_cast<int>(queries * top_k), static_cast<int>(slots)};
+  if (fits(geometry)) return geometry;
+  while (geometry.columns > 0 && !fits(geometry))
+    geometry.columns = geometry.padded(geometry.columns) - geometry.threads();
+  refuse(
+      "top_k: expected at most {} over all queries, which is what the shared memory of {} holds "
+      "beside {} slots, got {} x {}",
+      geometry.columns, gpu, slots, queries, top_k);
+}
 
 void check_together(const OpValues& values) {
   const auto [top_k, slots, item_size_bytes, layout, queries, unused] = values;
   if (top_k > slots) {
     refuse("top_k: expected at most hot_buffer_size, which is {}, got {}", slots, top_k);
   }
-  if (queries * top_k > kMaxColumns) {
-    refuse("top_k: expected at most {} over all {} queries, got {} for each", kMaxColumns, queries,
-           top_k);
-  }
+  geometry_within(values, kMostSharedBytes, "any GPU");
   check_item_size_fits_layout(item_size_bytes, layout);
 }
 
@@ -86,9 +101,9 @@ kernels::MissPlan plan_of(const jitney_hisparse_load_args& args, int gpu, BatchS
 kernels::LoadCounters* counters_of(const jitney_tensor* view, int gpu) {
   if (view == nullptr) return nullptr;
   const TensorArg counters("counters", view);
-  if (vector_of<int64_t>(counters, gpu, sizeof(kernels::LoadCounters) / sizeof(int64_t)).stride !=
-      1) {
-    counters.refuse("a stride of 1");
+  constexpr int64_t kCount = sizeof(kernels::LoadCounters) / sizeof(int64_t);
+  if (vector_of<int64_t>(counters, gpu, 0).stride != 1 || counters.size(0) != kCount) {
+    counters.refuse(formatted("{} adjacent elements", kCount));
   }
   return counters.data<kernels::LoadCounters>();
 }
@@ -118,14 +133,8 @@ int cluster_bits_for(int64_t requests, const cuda::Device& device) {
 
 // A warp probes for as long as its unluckiest lane, so the table is as sparse as there is room for.
 int table_bits_for(const kernels::LoadGeometry& geometry, const cuda::Device& device) {
-  const int least = geometry.misses_bytes();
   const int room = device.max_shared_bytes - geometry.other_shared_bytes();
-  if (room < least) {
-    refuse("top_k: {} tokens for each request need {} bytes of shared memory, and {} has {}",
-           geometry.columns, least + geometry.other_shared_bytes(), device.name,
-           device.max_shared_bytes);
-  }
-  return std::bit_width(static_cast<unsigned>(std::min(8 * least, room))) - 1;
+  return std::bit_width(static_cast<unsigned>(std::min(8 * geometry.misses_bytes(), room))) - 1;
 }
 
 }  // namespace
@@ -149,8 +158,8 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
 
   const OpLauncher launcher(gpu);
   const cuda::Device& device = launcher.device();
-  const kernels::LoadGeometry geometry{static_cast<int>(batch.queries * batch.top_k),
-                                       static_cast<int>(slots)};
+  const kernels::LoadGeometry geometry =
+      geometry_within(values, device.max_shared_bytes, device.name);
   const int table_bits = table_bits_for(geometry, device);
 
   Params params{

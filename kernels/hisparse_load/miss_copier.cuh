@@ -17,7 +17,7 @@ class MissCopier {
         share_((misses + request.blocks - 1 - request.rank) >> p.cluster_bits) {}
 
   JITNEY_DEVICE void run() const {
-    const bool sorted = p_.translation_bound && share_ > S::kWarps;
+    const bool sorted = p_.translation_bound && share_ * p_.pools.pairs > S::kWarps;
     if (sorted) sort_by_host_page();
 
     // The warp after a writing one goes first, so that a few misses never wait for the writes.

@@ -57,10 +57,10 @@ struct LoadGeometry {
     return larger(smaller(power_of_two_at_least(larger(columns, slots / 2)), 1024), 64);
   }
 
-  /// Room for load::Misses, which takes the table's place. It holds a table twice as long as
-  /// needed.
+  /// Room for load::Misses, which takes the table's place. The largest table that fits in as many
+  /// bytes still has more entries than there are columns.
   [[nodiscard]] JITNEY_HOST_DEVICE constexpr int misses_bytes() const {
-    return 8 * power_of_two_at_least(padded(columns)) + 4 * threads() + 64;
+    return 8 * padded(columns) + 4 * threads() + 64;
   }
 
   /// Room for the part of load::Shared that comes before the table.

@@ -60,13 +60,12 @@ void enqueue(Runtime& runtime, const jitney_hisparse_transfer_args& args, jitney
 
   // A block for each SM is more than the link can feed, and leaves most of each SM to other work.
   const OpLauncher launcher(gpu);
-  const int64_t blocks =
-      std::min<int64_t>(kernels::ceil_div<int64_t>(params.layers * params.tokens,
-                                                   Params::kThreads / kernels::kWarpSize),
-                        launcher.device().sm_count);
+  const unsigned blocks =
+      std::min(blocks_for(params.layers * params.tokens, Params::kThreads / kernels::kWarpSize,
+                          "src_indices"),
+               launcher.at_most_blocks(args.num_blocks, launcher.device().sm_count));
   launcher.launch(runtime, kHisparseTransfer, {format.bytes, args.layout},
-                  {.grid = {static_cast<unsigned>(blocks)}, .block = {Params::kThreads}}, params,
-                  stream);
+                  {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
 }
 
 }  // namespace jitney::core

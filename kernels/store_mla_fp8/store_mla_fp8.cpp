@@ -52,6 +52,9 @@ void enqueue(Runtime& runtime, const jitney_store_mla_fp8_args& args, jitney_str
   if (ropes.count != latents.count) {
     k_rope.refuse(formatted("{} rows, as k_nope has", latents.count));
   }
+  if (!dsv4 && size_or_last_axis(0, cache) * cache.element_bytes() % rows.bytes != 0) {
+    cache.refuse(formatted("a last axis of whole {}-byte rows", rows.bytes));
+  }
   const Params params{.latents = latents,
                       .ropes = ropes,
                       .cache = cache.data<kernels::u8>(),

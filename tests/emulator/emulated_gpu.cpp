@@ -56,6 +56,8 @@ Entries specialisations() {
       entry(hisparse_load<100, 300, 656, linear, 1>),
       entry(hisparse_load<128, 256, 584, dsv4, 1>),
       entry(hisparse_load<33, 70, 3000, linear, 4>),
+      entry(hisparse_load<17, 1100, 16, linear, 64>),
+      entry(hisparse_load<2048, 4096, 16, linear, 1>),
       entry(hisparse_copy<656, linear>),
       entry(hisparse_copy<584, dsv4>),
       entry(hisparse_transfer<656, linear>),

@@ -67,6 +67,7 @@ struct Thread {
   const Barrier* awaited = nullptr;
   int awaited_phase = 0;
   int cluster_phase = 0;
+  bool may_overtake = false;  // the previous kernel
   bool ended = false;
 
   [[nodiscard]] bool runnable() const {
@@ -94,8 +95,15 @@ void wait_for(const Barrier& barrier, int phase) {
   yield();
 }
 
+// An exception cannot leave a fiber, so the scheduler throws it, and never comes back.
+void fault(const char* reason) {
+  cluster->fault = reason;
+  yield();
+}
+
 void thread_main() {
   cluster->kernel();
+  expect_previous_kernel_awaited();
   cluster->running->ended = true;
   cluster->running->block->barrier.leave();
   cluster->barrier.leave();
@@ -108,11 +116,13 @@ std::byte* stack_for(std::size_t thread) {
   return stacks[thread]->data();
 }
 
-void start_thread(std::size_t number, std::size_t block_threads) {
+void start_thread(std::size_t number, const core::cuda::LaunchShape& shape) {
+  const std::size_t block_threads = shape.block.x;
   Thread& thread = cluster->threads[number];
   thread.index = static_cast<int>(number % block_threads);
   thread.block = &cluster->blocks[number / block_threads];
   thread.warp = &cluster->warps[number / kWarpSize];
+  thread.may_overtake = shape.dependent;
   getcontext(&thread.context);
   thread.context.uc_stack = {.ss_sp = stack_for(number), .ss_size = kStackBytes};
   thread.context.uc_link = &cluster->scheduler;
@@ -170,7 +180,7 @@ void run_grid(const core::cuda::LaunchShape& shape, uint64_t seed,
           {number * blocks + rank, Barrier(block_threads), random.bytes(shape.shared_bytes)});
     }
     cluster = &current;
-    for (int thread = 0; thread < threads; ++thread) start_thread(thread, block_threads);
+    for (int thread = 0; thread < threads; ++thread) start_thread(thread, shape);
     run_cluster(random);
   }
   cluster = nullptr;
@@ -214,12 +224,17 @@ void yield() {
   swapcontext(&cluster->running->context, &cluster->scheduler);
 }
 
+void wait_for_previous_kernel() {
+  cluster->running->may_overtake = false;
+}
+
+void expect_previous_kernel_awaited() {
+  if (cluster->running->may_overtake) fault("a thread did not wait for the previous kernel");
+}
+
 void* shared_memory(std::size_t bytes) {
   reference::Bytes& shared = cluster->running->block->shared;
-  if (bytes > shared.size()) {
-    cluster->fault = "the kernel uses more shared memory than its launch asked for";
-    yield();
-  }
+  if (bytes > shared.size()) fault("the kernel uses more shared memory than its launch asked for");
   return shared.data();
 }
 

@@ -30,6 +30,10 @@ void cluster_arrive();
 void cluster_wait();
 void yield();
 
+/// Kernels run one after another here, but in a dependent launch each thread must still call this.
+void wait_for_previous_kernel();
+void expect_previous_kernel_awaited();
+
 /// Starts as garbage. The launch must have asked for at least `bytes`.
 void* shared_memory(std::size_t bytes);
 

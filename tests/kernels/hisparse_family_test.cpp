@@ -106,9 +106,10 @@ TEST_F(HisparseFamily, TransferCopiesEveryLayerInEitherDirection) {
                        .src_indices = from_indices,
                        .dst_indices = to_indices,
                        .item_size_bytes = kRowBytes,
-                       .layout = kLayouts[seed % 2],
                        .src_rows = bounded ? kRows : 0,
-                       .dst_rows = bounded ? kRows : 0},
+                       .dst_rows = bounded ? kRows : 0,
+                       .layout = kLayouts[seed % 2],
+                       .num_blocks = static_cast<int32_t>(random.below(3))},
                       stream());
 
     for (int64_t token = 0; token < tokens; ++token)
@@ -161,7 +162,7 @@ TEST_F(HisparseFamily, RefusesBadArguments) {
   EXPECT_TRUE(transfer({0, ints.tensor({2}), two, two, two, kRowBytes},
                        "src_ptrs: expected uint64 or int64"));
   EXPECT_TRUE(
-      transfer({0, two, two, two, two, kRowBytes, 0, -1}, "src_rows: expected a number of rows"));
+      transfer({0, two, two, two, two, kRowBytes, -1}, "src_rows: expected a number of rows"));
 
   const auto copy = [&](const jitney_hisparse_copy_args& args, std::string_view text) {
     return refused([&] { hisparse_copy(runtime(), args, stream()); }, text);
@@ -169,7 +170,8 @@ TEST_F(HisparseFamily, RefusesBadArguments) {
   EXPECT_TRUE(copy(
       {.miss_src = longs.tensor({2, 4}), .miss_dst = ints.tensor({1, 4}), .item_size_bytes = 16},
       "miss_dst: expected the shape [>= 2, >= 0]"));
-  EXPECT_TRUE(copy({.item_size_bytes = 16, .num_blocks = -1}, "num_blocks: expected at least 1"));
+  EXPECT_TRUE(
+      transfer({0, two, two, two, two, kRowBytes, 0, 0, 0, -1}, "num_blocks: expected at least 1"));
 
   const Tensor lru = with_dtype(ints.tensor({2, 8}), kInt16);
   EXPECT_TRUE(refused(

@@ -115,6 +115,16 @@ TEST_F(HisparseDecode, SeveralQueriesThatOverflowTheBuffer) {
                    40);
 }
 
+TEST_F(HisparseDecode, ThreadsWhoseColumnsSpanQueries) {
+  expect_reference({.top_k = 17, .slots = 1100, .row_bytes = 16, .queries = 64, .state_rows = 2},
+                   4);
+}
+
+TEST_F(HisparseDecode, ProductionGeometry) {
+  expect_reference(
+      {.top_k = 2048, .slots = 4096, .row_bytes = 16, .state_rows = 2, .context = 160000}, 4);
+}
+
 // Multiples of a Fibonacci number crowd into a few homes of a Fibonacci hash.
 TEST_F(HisparseDecode, TokensThatAllCollide) {
   constexpr int32_t kStep = 28657;
@@ -149,32 +159,42 @@ TEST_F(LargeHisparseDecode, LargeBuffers) {
   expect_reference({.top_k = 8192, .slots = 32768, .row_bytes = 48, .state_rows = 3}, 20);
 }
 
-TEST_F(LargeHisparseDecode, FourQueries) {
+TEST_F(LargeHisparseDecode, SeveralQueries) {
+  expect_reference({.top_k = 2048, .slots = 6144, .row_bytes = 48, .queries = 3}, 10);
   expect_reference({.top_k = 2048, .slots = 8192, .row_bytes = 48, .queries = 4, .context = 160000},
                    20);
 }
 
-TEST_F(HisparseDecode, CorruptStateStaysInBounds) {
+TEST_F(HisparseDecode, CorruptStateHarmsNoOtherRow) {
+  constexpr int64_t kHealthy = 1;
   LoadScene scene(runtime(), placement(), kUneven);
   for (uint64_t seed = 0; seed < 10; ++seed) {
     Random random(seed);
     const auto scramble = [&](auto values) {
-      for (auto& value : values)
+      for (auto& value : values) {
         value =
             static_cast<int64_t>(random.bits()) >> (random.one_in(4) ? 0 : random.between(52, 60));
+      }
     };
-    std::vector<BatchRow> batch;
-    for (int64_t row = 0; row < 1 + static_cast<int64_t>(seed) * 17 / 9; ++row) {
+    std::vector<BatchRow> batch{{kHealthy, 1000, std::vector<int32_t>(kUneven.top_k)}};
+    reference::drift(random, batch[0].tokens, 1000, kUneven.top_k);
+    for (int64_t left = 1 + static_cast<int64_t>(seed) * 16 / 9; left > 0; --left) {
+      const int64_t row = 2 * random.below(kUneven.state_rows / 2);  // some come twice
       scramble(scene.state(row).tags);
       scramble(scene.state(row).lru);
       scramble(scene.device_rows(row));
       scramble(scene.host_rows(row));
-      batch.push_back(
-          {random.below(row + 1), random.between(0, 4000), std::vector<int32_t>(kUneven.top_k)});
+      batch.push_back({row, random.between(0, 4000), std::vector<int32_t>(kUneven.top_k)});
       scramble(std::span(batch.back().tokens));
     }
     scene.upload();
     scene.launch(batch);
+
+    const auto expected =
+        reference::resolve(scene.state(kHealthy), batch[0].tokens, 1, 1000, scene.pool_rows);
+    ASSERT_EQ(scene.results(0), expected.results) << "seed " << seed;
+    for (int64_t row = 1; row < kUneven.state_rows; row += 2)
+      ASSERT_TRUE(scene.state_matches(row)) << "seed " << seed;
     ASSERT_TRUE(scene.guards_intact()) << "seed " << seed;
   }
 }

@@ -117,7 +117,8 @@ TEST_F(HisparseLoad, RefusesBadArgumentsAndWritesNothing) {
   EXPECT_TRUE(refuses([](Args& args) { args.hot_buffer_size = 32769; },
                       "hot_buffer_size: expected an integer from 1 to 32768"));
   EXPECT_TRUE(refuses([](Args& args) { args.hot_buffer_size = args.num_top_k = 32768; },
-                      "bytes of shared memory, and"));
+                      "top_k: expected at most 11264 over all queries, which is what the shared "
+                      "memory of any GPU"));
   EXPECT_TRUE(refuses([](Args& args) { args.item_size_bytes = 0; },
                       "item_size_bytes: expected an integer from 1"));
   EXPECT_TRUE(refuses_tensor(&Args::host_cache, Tensor(pageable.data(), kHost, kUInt8, {1024}),
@@ -144,6 +145,8 @@ TEST_F(HisparseLoad, RefusesBadArgumentsAndWritesNothing) {
                              "num_real_reqs: expected a tensor on GPU 0"));
   EXPECT_TRUE(refuses_tensor(&Args::miss_dst, nullptr, "miss_dst: expected a tensor, got NULL"));
   EXPECT_TRUE(refuses_tensor(&Args::counters, ints.tensor({4}), "counters: expected int64"));
+  EXPECT_TRUE(refuses_tensor(&Args::counters, with_dtype(ints.tensor({5}), kInt64),
+                             "counters: expected 4 adjacent elements"));
   EXPECT_TRUE(scene.matches());
 }
 

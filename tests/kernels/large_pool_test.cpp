@@ -68,7 +68,7 @@ TEST_F(LargePool, AKvRowGoesToTheHostAndBackThroughTheLastRows) {
                    whole(device, layout), last, kind},
                   stream());
     hisparse_transfer(runtime(),
-                      {0, pools.tensor({1}), pools.tensor({1}, {}, 1), last, last, 656, kind},
+                      {0, pools.tensor({1}), pools.tensor({1}, {}, 1), last, last, 656, 0, 0, kind},
                       stream());
     EXPECT_EQ(read_last_row(host, layout), row);
 

@@ -198,6 +198,14 @@ void LoadScene::for_each_array(Visit visit) const {
   return first;
 }
 
+bool LoadScene::state_matches(int64_t row) {
+  const auto same = [&](auto& table) {
+    const int64_t stride = table.size() / sizes.state_rows;
+    return std::ranges::equal(table.read(row * stride, stride), row_of(table, sizes, row, stride));
+  };
+  return same(tags_) && same(lru_);
+}
+
 bool LoadScene::guards_intact() const {
   bool intact = true;
   for_each_array(

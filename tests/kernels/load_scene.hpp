@@ -54,6 +54,7 @@ class LoadScene {
                                   const StepOptions& options = {});
 
   [[nodiscard]] ::testing::AssertionResult matches() const;
+  [[nodiscard]] bool state_matches(int64_t row);
   [[nodiscard]] bool guards_intact() const;
   /// The kernel's results for a row of the last batch.
   [[nodiscard]] std::vector<int32_t> results(int64_t request) const;

@@ -1,5 +1,7 @@
 #include "tests/kernels/op_fixture.hpp"
 
+#include <cstdlib>
+
 #include "tests/support/fake_driver.hpp"
 
 namespace jitney::testing {
@@ -23,6 +25,11 @@ IndexVector::IndexVector(const std::vector<int64_t>& values, bool wide, const Pl
     storage_.bytes().write(spaced.data(), 0, spaced.size() * sizeof filler);
   };
   wide ? write_as(int64_t{1}) : write_as(int32_t{1});
+}
+
+Placement OpTest::placement() const {
+  return {.stream = stream(),
+          .guard_bytes = std::getenv("JITNEY_TEST_NO_GUARDS") != nullptr ? 0U : 256U};
 }
 
 bool OpTest::emulated() {

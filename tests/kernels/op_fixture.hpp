@@ -55,7 +55,8 @@ class IndexVector {
 
 class OpTest : public GpuTest {
  protected:
-  [[nodiscard]] Placement placement() const { return {.stream = stream(), .guard_bytes = 256}; }
+  /// With JITNEY_TEST_NO_GUARDS set there are no guard bytes, which would hide reads from memcheck.
+  [[nodiscard]] Placement placement() const;
 
   static Runtime& runtime() { return shared_runtime(); }
   /// Whether the "GPU" is the emulator, which takes only small cases.

@@ -116,6 +116,8 @@ TEST_F(StoreMlaFp8, RefusesBadArgumentsAndWritesNothing) {
   EXPECT_TRUE(refuses({0, latent, rope, cache.tensor({2, 656}, {}, 8), locations},
                       "kv_cache: expected an address"));
   EXPECT_TRUE(refuses({0, latent, rope, pool, locations, 2}, "layout: expected linear or dsv4"));
+  EXPECT_TRUE(refuses({0, latent, rope, cache.tensor({2, 1152}), locations},
+                      "kv_cache: expected a last axis of whole 656-byte rows"));
   EXPECT_TRUE(cache.matches());
 }
 

@@ -127,6 +127,8 @@ void Engine::transfer(bool to_host, const jitney_tensor* host_rows,
        .src_indices = to_host ? device_rows : host_rows,
        .dst_indices = to_host ? host_rows : device_rows,
        .item_size_bytes = model_.kv().row_bytes(),
+       .src_rows = to_host ? model_.device_rows() : model_.host_rows(),
+       .dst_rows = to_host ? model_.host_rows() : model_.device_rows(),
        .layout = model_.layout},
       stream);
 }

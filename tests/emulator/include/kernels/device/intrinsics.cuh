@@ -23,6 +23,7 @@ using emulator::cluster_arrive;
 using emulator::cluster_wait;
 using emulator::sync_block;
 using emulator::thread_index;
+using emulator::wait_for_previous_kernel;
 
 inline u32 ballot(bool vote) {
   const emulator::LaneValues& votes = emulator::exchange_in_warp(vote ? 1 : 0);
@@ -56,9 +57,9 @@ Layout& shared_memory() {
   return *static_cast<Layout*>(emulator::shared_memory(sizeof(Layout)));
 }
 
-// Kernels run one after another here.
-inline void wait_for_previous_kernel() {}
-inline void let_next_kernel_start() {}
+inline void let_next_kernel_start() {
+  emulator::expect_previous_kernel_awaited();
+}
 
 // Only one thread runs at a time, so any update is atomic. Others get a turn before each.
 template <class T, class Update>
@@ -89,12 +90,10 @@ T* settled(T* address) {
 
 template <int kBytes>
 Word<kBytes> load_once(const void* address) {
+  emulator::expect_previous_kernel_awaited();
   return *static_cast<const Word<kBytes>*>(address);
 }
 
-inline int count_bits(u32 bits) {
-  return std::popcount(bits);
-}
 inline int lowest_bit(u32 bits) {
   return std::countr_zero(bits);
 }
