@@ -107,7 +107,8 @@ std::optional<JsonNode> JsonNode::find(const std::string& key) const {
 
 JsonNode JsonNode::operator[](const std::string& key) const {
   if (std::optional<JsonNode> found = find(key)) return *std::move(found);
-  if (value_->contains(key)) reject(formatted("{}: expected a value, got null, NaN or Infinity", key));
+  if (value_->contains(key))
+    reject(formatted("{}: expected a value, got null, NaN or Infinity", key));
   reject(formatted("the key \"{}\" is missing", key));
 }
 

@@ -57,9 +57,9 @@ std::vector<std::string> extract_include_paths(std::vector<std::string>& options
     } else if (!option.empty()) {
       expect_allowed(option);
       options.emplace_back(option);
- }
- }
- return include_paths;
+    }
+  }
+  return include_paths;
 }
 
 }  // namespace jitney::core

@@ -65,8 +65,10 @@ void UserSource::normalize(const std::string& folder) {
       refuse("headers: expected a name that #include can take, got {}", Json(name).text());
     }
   }
-  for (const std::string& extracted : extract_include_paths(options)) include_paths.push_back(extracted);
-  for (std::string& include_path : include_paths) include_path = absolute_path(include_path, folder);
+  for (const std::string& extracted : extract_include_paths(options))
+    include_paths.push_back(extracted);
+  for (std::string& include_path : include_paths)
+    include_path = absolute_path(include_path, folder);
 }
 
 std::string KernelSpec::name() const {

@@ -79,7 +79,8 @@ TEST_F(Upkeep, PruneRemovesOnlyTheCachesOwnFiles) {
                             paths[1]};
   const std::vector litter{scratch.write("cache/v1/00/" + name + ".lock", ""),
                            scratch.write("cache/v1/00/" + name + ".0123456789abcdef.tmp", "x")};
-  const std::string being_written = scratch.write("cache/v1/00/" + name + ".fedcba9876543210.tmp", "");
+  const std::string being_written =
+      scratch.write("cache/v1/00/" + name + ".fedcba9876543210.tmp", "");
   for (const std::string& path : foreign) age(path, 48);
   for (const std::string& path : litter) age(path, 48);
 
@@ -147,7 +148,8 @@ TEST_F(Upkeep, ADamagedBundleSaysSoAndImportsNothingDamaged) {
 
 TEST_F(Upkeep, OtherFilesAreNoBundles) {
   scratch.write("notes", "these are not kernels");
-  EXPECT_THAT(refusal_of([&] { command("import", scratch.path("notes")); }), HasSubstr("not a bundle"));
+  EXPECT_THAT(refusal_of([&] { command("import", scratch.path("notes")); }),
+              HasSubstr("not a bundle"));
   EXPECT_THAT(refusal_of([&] { command("import", bundle); }), HasSubstr(bundle));
   ASSERT_EQ(mkfifo(bundle.c_str(), 0644), 0);
   EXPECT_THAT(refusal_of([&] { command("export", bundle); }), HasSubstr("not a plain file"));

@@ -94,9 +94,10 @@ TEST_F(Tool, ADryRunAndStrictModeCompileNothing) {
 
 TEST_F(Tool, TargetsMayBeListedInAnyWay) {
   const std::string stage = scratch.write("stage.json", R"({"kernels": [{"op": "stage"}]})");
-  EXPECT_EQ(run({"prewarm", "--arch", "8.0", "8.6+PTX", stage, "--arch=sm_89;90a", "--dry-run"}).err,
-            "missing stage for sm_80\nmissing stage for sm_86\n"
-            "missing stage for sm_89\nmissing stage for sm_90a\n");
+  EXPECT_EQ(
+      run({"prewarm", "--arch", "8.0", "8.6+PTX", stage, "--arch=sm_89;90a", "--dry-run"}).err,
+      "missing stage for sm_80\nmissing stage for sm_86\n"
+      "missing stage for sm_89\nmissing stage for sm_90a\n");
 }
 
 TEST_F(Tool, AnInterruptionKeepsWhatWasFinished) {
@@ -129,7 +130,8 @@ TEST_F(Tool, ACompilerThatDiesCostsOneKernel) {
 
 TEST_F(Tool, ATerminalGetsABar) {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
-  if (terminal < 0 || grantpt(terminal) != 0 || unlockpt(terminal) != 0) GTEST_SKIP() << "no terminal";
+  if (terminal < 0 || grantpt(terminal) != 0 || unlockpt(terminal) != 0)
+    GTEST_SKIP() << "no terminal";
   Words words{"sh", "-c", R"(exec "$@" 2>"$0")", ptsname(terminal), tool};
   for (const std::string& word : prewarm_of("[1, 2]")) words.push_back(word);
   const core::File keeps_it_open = core::File::open(ptsname(terminal), O_RDWR | O_NOCTTY);
@@ -171,7 +173,8 @@ TEST_F(Tool, BadUsageAndBadInputExitWith2) {
 TEST_F(Tool, ACacheIsShippedCheckedAndPruned) {
   const Words prewarm = prewarm_of("[1, 2]");
   run(prewarm);
-  EXPECT_THAT(run({"cache", "export", scratch.path("bundle")}).out, HasSubstr("exported 2 entries"));
+  EXPECT_THAT(run({"cache", "export", scratch.path("bundle")}).out,
+              HasSubstr("exported 2 entries"));
   cache_dir = scratch.path("elsewhere");
   EXPECT_EQ(run({"cache", "import", scratch.path("bundle")}).exit_code, 0);
   EXPECT_EQ(counts(run(prewarm, {"JITNEY_STRICT=1", "JITNEY_NVRTC=none"})), "0 2 0");
@@ -196,7 +199,8 @@ TEST_F(Tool, OpsListsWhatManifestsTake) {
 TEST_F(Tool, DoctorSaysWhatIsInUseAndWhatToDo) {
   const ProgramRun::Result healthy = run({"doctor"}, {"CUDA_VISIBLE_DEVICES="});
   EXPECT_EQ(healthy.exit_code, 0) << healthy.out;
-  EXPECT_THAT(healthy.out, AllOf(HasSubstr("libnvrtc.so"), HasSubstr(cache_dir), HasSubstr("--arch")));
+  EXPECT_THAT(healthy.out,
+              AllOf(HasSubstr("libnvrtc.so"), HasSubstr(cache_dir), HasSubstr("--arch")));
   for (const auto& [variable, remedy] :
        {std::pair<std::string, const char*>{"JITNEY_NVRTC=/absent", "pip install"},
         {"JITNEY_NVRTC=" + tool, "pip install"},

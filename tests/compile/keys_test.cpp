@@ -217,8 +217,9 @@ TEST_F(Keys, TheToolkitCountsByVersionAndOnlyIfItIsUsed) {
   EXPECT_EQ(status_of(open({.toolkit_include = "none"}), user), "cached");
   EXPECT_EQ(status_of(open({.nvrtc_path = "none", .toolkit_include = "none"}), user), "cached");
   user.arch = "sm_80";
-  EXPECT_THAT(error_of(JITNEY_ERROR_COMPILE, [&] { status_of(open({.toolkit_include = "none"}), user); }),
-              HasSubstr("JITNEY_TOOLKIT_INCLUDE"));
+  EXPECT_THAT(
+      error_of(JITNEY_ERROR_COMPILE, [&] { status_of(open({.toolkit_include = "none"}), user); }),
+      HasSubstr("JITNEY_TOOLKIT_INCLUDE"));
 }
 
 }  // namespace

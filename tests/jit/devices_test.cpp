@@ -114,7 +114,8 @@ TEST_F(Devices, ADriverOlderThanTheEntryOrThanNvrtcGivesAnErrorNamingBoth) {
 }
 
 TEST_F(Devices, PrewarmDefaultsToTheGpusPresent) {
-  const JsonNode report = parsed(open().prewarm(R"({"kernels": {"op": "stage"}, "dry_run": true})"));
+  const JsonNode report =
+      parsed(open().prewarm(R"({"kernels": {"op": "stage"}, "dry_run": true})"));
   std::vector<std::string> targets;
   for (const JsonNode& kernel : report["kernels"].items()) targets.push_back(kernel["arch"].text());
   EXPECT_THAT(targets, ElementsAre("sm_86", "sm_90", "sm_99", "sm_990"));
@@ -174,8 +175,12 @@ TEST_F(Devices, ALaunchCarriesItsShapeAndArguments) {
     **static_cast<float**>(launch.arguments[0]) *= 4;
   });
   Kernel(open(), scale_kernel())
-      .launch({.grid = {4, 3}, .block = {32}, .cluster = {2}, .shared_bytes = 100'000,
-               .cooperative = 1, .dependent = 1},
+      .launch({.grid = {4, 3},
+               .block = {32},
+               .cluster = {2},
+               .shared_bytes = 100'000,
+               .cooperative = 1,
+               .dependent = 1},
               nullptr, &value);
   EXPECT_EQ(value, 4);
 }

@@ -24,7 +24,9 @@ class Manifests : public CacheTest {
     return kernels;
   }
 
-  static std::string with_items(const std::string& items) { return "{\"kernels\": [" + items + "]}"; }
+  static std::string with_items(const std::string& items) {
+    return "{\"kernels\": [" + items + "]}";
+  }
 
   std::string refusal(const std::string& text) {
     return refusal_of([&] { expand(text); });
@@ -52,7 +54,8 @@ TEST_F(Manifests, ListsMultiplyAndRepeatsCountOnce) {
 
 TEST_F(Manifests, AParameterLeftOutCoversEveryDefaultCall) {
   EXPECT_THAT(expand(with_items(R"({"op": "store_index_k"})")), SizeIs(3 * 2));
-  EXPECT_THAT(expand(with_items(R"({"op": "store_index_k", "params": {"dtype": "bf16"}})")), SizeIs(2));
+  EXPECT_THAT(expand(with_items(R"({"op": "store_index_k", "params": {"dtype": "bf16"}})")),
+              SizeIs(2));
 }
 
 TEST_F(Manifests, ValuesAreReadAsPeopleTypeThem) {
@@ -79,8 +82,10 @@ TEST_F(Manifests, FilesAreReadAsPeopleSaveThem) {
 TEST_F(Manifests, AnErrorGivesTheFileThePlaceAndTheChoices) {
   const std::pair<const char*, const char*> cases[] = {
       {R"({"op": "stage"}, {"op": "store"})", "kernels[1].op: expected store_index_k, "},
-      {R"({"op": "stage", "parms": {}})", R"(kernels[0]: unknown key "parms"; expected op, params)"},
-      {R"({"op": "store_index_k", "params": {"type": 1}})", R"("type"; expected dtype, index_dtype)"},
+      {R"({"op": "stage", "parms": {}})",
+       R"(kernels[0]: unknown key "parms"; expected op, params)"},
+      {R"({"op": "store_index_k", "params": {"type": 1}})",
+       R"("type"; expected dtype, index_dtype)"},
       {R"({"op": "store_index_k", "params": {"dtype": ["bf16", "fp8"]}})",
        R"(kernels[0].params.dtype[1]: expected bf16, fp16 or fp32, got "fp8")"},
       {R"({"op": "store_index_k", "params": {"dtype": "float>(); evil<"}})", "expected bf16"},
@@ -115,11 +120,13 @@ TEST_F(Manifests, EachLimitIsNamed) {
   EXPECT_THAT(refusal(with_items("") + std::string(16 << 20, ' ')), HasSubstr("limit of 16.0 MiB"));
   EXPECT_THAT(refusal(std::string(1'000'000, '[')), HasSubstr("limit of 64 levels"));
   const auto grid = [](int side, const std::string& code = "x") {
-    return formatted(R"({{"code": "{0}", "entry": "k<{{A}}, {{B}}>", "params": {{"A": {1}, "B": {1}}}}})",
-                     code, numbers_to(side));
+    return formatted(
+        R"({{"code": "{0}", "entry": "k<{{A}}, {{B}}>", "params": {{"A": {1}, "B": {1}}}}})", code,
+        numbers_to(side));
   };
   EXPECT_THAT(refusal(with_items(grid(5000))), HasSubstr("limit of 100000 kernels"));
-  EXPECT_THAT(refusal(with_items(grid(100, std::string(100'000, 'x')))), HasSubstr("256.0 MiB of text"));
+  EXPECT_THAT(refusal(with_items(grid(100, std::string(100'000, 'x')))),
+              HasSubstr("256.0 MiB of text"));
   EXPECT_THAT(refusal_of([&] { expand(with_items(grid(200)), "80 86 90"); }),
               HasSubstr("limit of 100000 kernels"));
 }
@@ -131,14 +138,16 @@ TEST_F(Manifests, ALongListIsWithinTheLimits) {
 }
 
 TEST_F(Manifests, AnyMutationIsReadOrRefused) {
-  const std::string sample = with_items(R"(/* a */ {"op": "store_index_k", "params": {"page_size": [1, 64,]}},
+  const std::string sample =
+      with_items(R"(/* a */ {"op": "store_index_k", "params": {"page_size": [1, 64,]}},
       {"source": "scale.cu", "entry": "k<{N}>", "params": {"N": 4}, "defines": "A={{}}", "arch": 9.0})");
   for (unsigned seed = 0; seed < 2000; ++seed) {
     std::minstd_rand random(seed + 1);
     std::string text = sample;
     constexpr std::string_view kBytes = "{}[],:\"\\/*#\n -9eN\xff";
     for (unsigned edits = 1 + random() % 3; edits > 0; --edits) {
-      text.replace(random() % text.size(), random() % 3, random() % 2, kBytes[random() % kBytes.size()]);
+      text.replace(random() % text.size(), random() % 3, random() % 2,
+                   kBytes[random() % kBytes.size()]);
     }
     try {
       expand(text);
@@ -155,13 +164,16 @@ TEST_F(Manifests, TheLibraryGoesOnAfterAFailureAndStopsWhenAsked) {
                      kScaleCode, factors);
   };
   std::vector<std::string> statuses;
-  runtime.prewarm(request(R"([1, "oops", 2])"), [&](std::size_t done, std::size_t total, auto json) {
-    statuses.push_back(formatted("{}/{} {}", done, total, parsed(std::string(json))["status"].text()));
-    return true;
-  });
+  runtime.prewarm(
+      request(R"([1, "oops", 2])"), [&](std::size_t done, std::size_t total, auto json) {
+        statuses.push_back(
+            formatted("{}/{} {}", done, total, parsed(std::string(json))["status"].text()));
+        return true;
+      });
   EXPECT_THAT(statuses, ElementsAre("1/3 compiled", "2/3 failed", "3/3 compiled"));
 
-  const JsonNode report = parsed(runtime.prewarm(request(numbers_to(1000)), [](auto...) { return false; }));
+  const JsonNode report =
+      parsed(runtime.prewarm(request(numbers_to(1000)), [](auto...) { return false; }));
   EXPECT_GT(report["missing"].integer(), 0);
   EXPECT_THAT(cache_files(), SizeIs(std::max<int64_t>(2, 1000 - report["missing"].integer())));
 }

@@ -7,7 +7,8 @@
 namespace jitney::testing {
 namespace {
 
-constexpr const char* kMlaFields = R"("index_topk": 64, "kv_lora_rank": 512, "qk_rope_head_dim": 64)";
+constexpr const char* kMlaFields =
+    R"("index_topk": 64, "kv_lora_rank": 512, "qk_rope_head_dim": 64)";
 
 class Models : public CacheTest {
  protected:
@@ -37,9 +38,10 @@ TEST_F(Models, SizesComeFromTheConfigOrItsFolder) {
                             "head_dim": 512, "num_hidden_layers": 4, "dtype": null,
                             "indexer_types": ["full", "shared", "shared", "full", "shared"],
                             "time_step_limit": [NaN, Infinity]},)");
-  EXPECT_EQ(parsed(read_model(scratch.path("model"))).dump(),
-            R"({"dtype":"fp16","layers":4,"layout":"linear","reuses_selection":[false,true,true,false],)"
-            R"("row_bytes":[656,576],"scale_format":"ue8m0","top_k":64})");
+  EXPECT_EQ(
+      parsed(read_model(scratch.path("model"))).dump(),
+      R"({"dtype":"fp16","layers":4,"layout":"linear","reuses_selection":[false,true,true,false],)"
+      R"("row_bytes":[656,576],"scale_format":"ue8m0","top_k":64})");
 }
 
 TEST_F(Models, EveryOpIsCoveredForTheUsualSizes) {

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/file.hpp"
 #include "runtime/base/json.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/stopwatch.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/target.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/process_pool.hpp"

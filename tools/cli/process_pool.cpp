@@ -136,10 +136,10 @@ int run_in_processes(std::size_t count, std::size_t jobs, const Task& task, cons
       if (line && next < count) {
         child->start(next++);
       } else if (line) {
- idle.splice(idle.end(), children, child);
- } else {
- children.erase(child);
- }
+        idle.splice(idle.end(), children, child);
+      } else {
+        children.erase(child);
+      }
     }
   }
   return received_signal;
