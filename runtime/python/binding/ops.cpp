@@ -171,9 +171,9 @@ Object hisparse_transfer(Arguments& args) {
                    .src_indices = call.input("src_indices"),
                    .dst_indices = call.input("dst_indices"),
                    .item_size_bytes = args.positive_or_none("item_size_bytes"),
-                   .layout = call.layout(),
                    .src_rows = args.positive_or_none("src_rows"),
-                   .dst_rows = args.positive_or_none("dst_rows")});
+                   .dst_rows = args.positive_or_none("dst_rows"),
+                   .layout = call.layout()});
 }
 
 Object hisparse_reset(Arguments& args) {
