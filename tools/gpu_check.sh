@@ -4,6 +4,7 @@
 #   tools/gpu_check.sh [--build DIR] [--model CONFIG]... [tests] [sanitizers] [bench]
 #
 # With no step named, it runs all three. The demo runs once for each --model.
+# The Python package has GPU tests of its own: with its wheel installed, run `pytest tests/python`.
 set -uo pipefail
 
 build=$(dirname "$0")/../build

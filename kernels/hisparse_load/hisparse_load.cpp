@@ -15,7 +15,7 @@ using Params = kernels::HisparseLoadParams;
 
 constexpr int kMostSharedBytes = 227 << 10;  // that a block can have on any GPU
 constexpr int kMaxClusterBits = 3;           // 8 blocks, the largest portable cluster
-constexpr int64_t kLinkBoundRequests = 16;
+constexpr int64_t kLinkBoundRequests = 16;   // up to here, ordering the copies only delays them
 
 constexpr std::array kParams{OpParam{.name = "top_k",
                                      .summary = "tokens that a query selects",
@@ -37,8 +37,9 @@ kernels::LoadGeometry geometry_within(const OpValues& values, int shared_bytes,
   };
   kernels::LoadGeometry geometry{static_cast<int>(queries * top_k), static_cast<int>(slots)};
   if (fits(geometry)) return geometry;
-  while (geometry.columns > 0 && !fits(geometry))
+  while (geometry.columns > 0 && !fits(geometry)) {
     geometry.columns = geometry.padded(geometry.columns) - geometry.threads();
+  }
   refuse(
       "top_k: expected at most {} over all queries, which is what the shared memory of {} holds "
       "beside {} slots, got {} x {}",

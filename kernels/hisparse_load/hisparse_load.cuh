@@ -20,8 +20,9 @@ JITNEY_DEVICE void read_tokens(const HisparseLoadParams& p, int request, const i
     for (int i = 0; i < S::kColumnsPerThread; ++i) tokens[i] = run[i];
   } else {  // a thread's columns may lie in two queries
     JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i)
+    for (int i = 0; i < S::kColumnsPerThread; ++i) {
       tokens[i] = S::has_column(i) ? S::at(p.tokens, request, i) : -1;
+    }
   }
 }
 

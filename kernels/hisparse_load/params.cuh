@@ -41,7 +41,7 @@ struct HisparseLoadParams {
 
   i32 table_bits;    // the hash table has 2^table_bits bytes
   i32 cluster_bits;  // 2^cluster_bits blocks serve each request
-  /// The batch is so large that the host's address translation limits it, not the link.
+  /// The batch is so large that address translation limits it, not the link.
   bool translation_bound;
   SwapPools pools;  // no pairs: nothing is copied
   MissPlan plan;
