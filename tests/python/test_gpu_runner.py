@@ -105,6 +105,7 @@ def test_steps_that_no_graph_serves_run_eagerly_and_are_counted():
     for call in step(5), step(2, is_prefill=True), step(1, kv_seq_lens_host=[17]):
         assert torch.equal(runner.execute(*call)["ids"], call[0])
         assert model.metadata is call[2]
+        assert runner.real_sequences.item() == len(call[0])
     fallbacks = runner.statistics()["fallbacks"]
     assert (fallbacks["over_capacity"], fallbacks["not_replayable"]) == (1, 2)
 

@@ -71,6 +71,7 @@ class DecodeGraphRunner(GraphOwner):
         buckets: the sizes of the graphs, in sequences.
         real_sequences, real_tokens: from `warmup` to `close`, int32 [1] on the GPU with the step's
             counts before padding. The model may pass the first to the ops as `num_real_reqs`.
+            In a prefill, or a step of uneven sequences, both hold the tokens.
     """
 
     def __init__(
@@ -244,9 +245,10 @@ class DecodeGraphRunner(GraphOwner):
         self._staged = None
         tokens = len(input_ids)
         lengths = metadata.kv_seq_lens_host
+        is_prefill = metadata.is_prefill or metadata.is_chunked_prefill
         step = (
             tokens,
-            metadata.is_prefill or metadata.is_chunked_prefill,
+            is_prefill,
             0 if lengths is None else max(_to_list(lengths), default=0),
             *_votes(metadata.dp_token_counts, metadata.dp_is_decode),
         )
@@ -256,7 +258,17 @@ class DecodeGraphRunner(GraphOwner):
             self._staged = bucket, tokens
         else:
             self._fallbacks[_FALLBACKS[fallback]] += 1
+            self._write_eager_counts(tokens, is_prefill)
         return bucket
+
+    def _write_eager_counts(self, tokens: int, is_prefill: bool) -> None:
+        """Where the sequences are unknown, their upper bound keeps any from passing for padding."""
+        import torch
+
+        sequences, rest = divmod(tokens, self.num_decoding_tokens)
+        with torch.inference_mode():  # in which warm-up may have made these tensors
+            self.real_sequences.fill_(tokens if is_prefill or rest else sequences)
+            self.real_tokens.fill_(tokens)
 
     def _take_output(self) -> Any:
         assert self._staged is not None
