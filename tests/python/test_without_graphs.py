@@ -1,5 +1,7 @@
 """What the runner and the scheduler do around their graphs, with the capture left out."""
 
+import weakref
+
 import pytest
 
 import jitney
@@ -22,3 +24,24 @@ def test_an_eager_step_sees_its_own_counts(tokens, is_prefill, sequences):
         runner.real_sequences, runner.real_tokens = torch.zeros(2, 1, dtype=torch.int32)
     metadata = jitney.StaticAttentionMetadata(None, None, None, None, is_prefill=is_prefill)
     assert runner.execute([0] * tokens, None, metadata) == (sequences, tokens)
+
+
+def test_what_a_graph_reads_lives_until_close(monkeypatch):
+    monkeypatch.setattr("jitney.scheduler.cuda_is_available", lambda: True)
+    monkeypatch.setattr("jitney._capture.capture", lambda *_: {4: None})
+    on_host = torch.empty(1)
+    monkeypatch.setattr(torch, "empty", lambda *_, **__: on_host)
+
+    def remembered(tensor):
+        references.append(weakref.ref(tensor))
+        return tensor
+
+    references = []
+    scheduler = jitney.SparsityScheduler(4, 1)
+    scheduler.warmup(
+        remembered(torch.ones(4)).mul,
+        lambda n: {"x": torch.ones(n), "rotary": (remembered(torch.ones(n)),)},
+    )
+    assert [reference() is not None for reference in references] == [True, True]
+    scheduler.close()
+    assert [reference() is None for reference in references] == [True, True]

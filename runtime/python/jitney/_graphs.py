@@ -17,6 +17,7 @@ class GraphOwner:
     def __init__(self) -> None:
         self._executor: object = None
         self._outputs: dict[int, Any] = {}
+        self._captured: object = None  # keeps alive the weights and constants that graphs read
 
     def statistics(self) -> Json:
         """Steps and padded rows for each bucket, fallbacks, and the histogram of sizes."""
@@ -29,6 +30,7 @@ class GraphOwner:
             _native.executor_close(self._executor)
         self._executor = None
         self._outputs = {}
+        self._captured = None
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -40,6 +42,7 @@ class GraphOwner:
         """Keeps no graph if one fails, so that warm-up can be tried again."""
         from jitney._capture import capture
 
+        self._captured = buckets
         try:
             self._outputs = capture(self._executor, buckets, device, warmup_runs)
         except BaseException:

@@ -50,7 +50,8 @@ class SparsityScheduler(GraphOwner):
         """Captures `model_forward_fn(sample_inputs_fn(n))` anew for each bucket n.
 
         The sample's tensors, of any shapes, become that bucket's static inputs. Its other values
-        are constants. Each bucket first runs `n_warmup` times. Without CUDA it warns and returns.
+        are constants, held with the function until `close`. Each bucket first runs `n_warmup`
+        times. Without CUDA it warns and returns.
         """
         if not cuda_is_available():
             return
