@@ -1,10 +1,12 @@
 """What the runner and the scheduler do around their graphs, with the capture left out."""
 
+import dataclasses
 import weakref
 
 import pytest
 
 import jitney
+from jitney.runner import _cut
 
 torch = pytest.importorskip("torch")
 
@@ -45,3 +47,16 @@ def test_what_a_graph_reads_lives_until_close(monkeypatch):
     assert [reference() is not None for reference in references] == [True, True]
     scheduler.close()
     assert [reference() is None for reference in references] == [True, True]
+
+
+@dataclasses.dataclass(frozen=True)
+class Output:
+    logits: object
+    hidden_by_layer: object
+
+
+def test_padded_rows_are_cut_from_any_container_and_the_static_one_keeps_them():
+    static = Output(torch.zeros(8, 2), {0: [torch.zeros(8)], 1: None})
+    cut = _cut(static, {8: 5})
+    assert (len(cut.logits), len(cut.hidden_by_layer[0][0]), cut.hidden_by_layer[1]) == (5, 5, None)
+    assert (len(static.logits), len(static.hidden_by_layer[0][0])) == (8, 8)

@@ -1,5 +1,6 @@
 """Bucketed graphs for the decode steps of a model with paged attention."""
 
+import copy
 import dataclasses
 import functools
 import json
@@ -56,7 +57,8 @@ class DecodeGraphRunner(GraphOwner):
     """Runs `model(input_ids, positions, metadata)` as a graph, padded to the nearest bucket.
 
     Args:
-        model: returns a tensor, or a tuple, list or dict of them, with a row for each token.
+        model: returns a tensor with a row for each token, or a tuple, list, dict or dataclass
+            of them.
         device: the GPU, or None to name it in `warmup`.
         max_batch: the most sequences in a step, over all ranks.
         max_model_len: the longest context that a graph serves.
@@ -291,9 +293,17 @@ def _cut(output: Any, real_rows: dict[int, int]) -> Any:
     if shape := getattr(output, "shape", None):
         return output[: real_rows.get(shape[0])]
     if isinstance(output, dict):
-        return type(output)(**{key: _cut(value, real_rows) for key, value in output.items()})
+        output = copy.copy(output)
+        for key in list(output):
+            output[key] = _cut(output[key], real_rows)
+        return output
     if isinstance(output, tuple | list):
         return getattr(output, "_make", type(output))([_cut(item, real_rows) for item in output])
+    if dataclasses.is_dataclass(output):
+        output = copy.copy(output)
+        for field in dataclasses.fields(output):
+            value = _cut(getattr(output, field.name), real_rows)
+            object.__setattr__(output, field.name, value)  # frozen ones too
     return output
 
 
