@@ -1,6 +1,8 @@
 """The names that engines import, and what importing them costs."""
 
 import inspect
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -84,3 +86,12 @@ def test_the_module_runs_the_tool_and_returns_its_exit_code():
     command = [sys.executable, "-m", "jitney"]
     assert "hisparse_load" in subprocess.check_output([*command, "ops"], text=True)
     assert subprocess.run([*command, "no-such-command"], capture_output=True).returncode == 2
+
+
+def test_the_tool_ends_quietly_when_its_reader_has_gone():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        command = [sys.executable, "-m", "jitney", "ops"]
+        result = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
