@@ -1,5 +1,6 @@
 """The names that engines import, and what importing them costs."""
 
+import importlib.metadata
 import inspect
 import os
 import signal
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 import jitney
 
@@ -95,3 +97,9 @@ def test_the_tool_ends_quietly_when_its_reader_has_gone():
         command = [sys.executable, "-m", "jitney", "ops"]
         result = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
     assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
+
+
+@pytest.mark.parametrize("pinned_by_torch", ["12.8.1", "13.0.2"])
+def test_the_wheel_installs_beside_any_build_of_torch(pinned_by_torch):
+    (toolkit,) = map(Requirement, importlib.metadata.requires("jitney"))
+    assert pinned_by_torch in toolkit.specifier
