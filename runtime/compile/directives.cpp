@@ -36,7 +36,7 @@ class Scanner {
       }
       if (directive == "include" || directive == "import") read_include();
       if (directive == "include_next") found_.computed = true;
-      finish_line(directive == "define");
+      finish_line(directive);
     }
     return std::move(found_);
   }
@@ -99,7 +99,7 @@ class Scanner {
     }
   }
 
-  void read_word(bool in_macro) {
+  std::string_view read_word(bool in_macro) {
     const std::string_view word = take_word();
     if (word == "__has_include" || word == "__has_include_next") {
       skip_blanks();
@@ -113,21 +113,41 @@ class Scanner {
                eat("\"")) {
       skip_past(')' + std::string(rest_.substr(0, rest_.find('('))) + '"');
     }
+    return word;
   }
 
-  void finish_line(bool in_macro) {
-    for (skip_blanks(); !rest_.empty() && !eat("\n") && !eat("\r"); skip_blanks()) {
+  // A macro can put the quotes around a path itself.
+  void add_bare_paths(const std::string& tokens) {
+    for (std::string& path : split(tokens, " ()[]{}<>,;=*\"'")) {
+      if (path.find_first_of("./") != kNowhere && std::ranges::any_of(path, is_word_character)) {
+        found_.macro_names.push_back(std::move(path));
+      }
+    }
+  }
+
+  void finish_line(std::string_view directive) {
+    const bool feeds_macros = directive == "define" || directive == "if" || directive == "elif" ||
+                              directive == "import" || directive.starts_with("include");
+    std::string tokens;  // without comments and literals
+    while (true) {
+      const std::size_t before = rest_.size();
+      skip_blanks();
+      if (rest_.empty() || eat("\n") || eat("\r")) break;
+      if (feeds_macros && rest_.size() != before) tokens += ' ';
       const char c = rest_[0];
       if (is_word_character(c)) {
-        read_word(in_macro);
+        const std::string_view word = read_word(directive == "define");
+        if (feeds_macros) tokens += word;
         continue;
       }
-      if (const auto name = in_macro ? peek_name() : std::nullopt) {
-        found_.macro_names.push_back(*name);
+      if (feeds_macros) {
+        if (const auto include = peek_name()) found_.macro_names.push_back(include->name);
+        tokens += c;
       }
       skip(1);
       if (c == '"' || c == '\'') skip_literal(c);
     }
+    add_bare_paths(tokens);
   }
 
   std::string_view rest_;

@@ -15,7 +15,7 @@ struct IncludeName {
 /// towards too much.
 struct Directives {
   std::vector<IncludeName> includes;     // of #include and __has_include
-  std::vector<IncludeName> macro_names;  // whatever looks like a header's name in a #define
+  std::vector<std::string> macro_names;  // whatever looks like a path in a macro or its arguments
   bool computed = false;                 // some include goes through a macro, or is #include_next
 };
 

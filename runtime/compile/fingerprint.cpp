@@ -146,26 +146,31 @@ class HeaderWalk {
   // Each header found may bring further names and folders, so this repeats until none does.
   void add_all_that_a_macro_could_name() {
     std::set<std::pair<std::string, std::string>> tried;
-    for (const std::string& folder : program_.include_paths) add_folder(folder);
     for (std::size_t known = 0; known != positions_.size() + 1;) {
       known = positions_.size() + 1;
-      for (const std::string& folder : std::vector(computing_folders_)) {
-        add_folder(folder);
-        for (const IncludeName& include : std::vector(macro_names_)) {
-          if (tried.emplace((include.quoted ? '"' : '<') + include.name, folder).second) {
-            add_include(include, folder);
-          }
+      std::vector<std::string> folders = program_.include_paths;
+      folders.insert(folders.end(), computing_folders_.begin(), computing_folders_.end());
+      for (const std::string& folder : folders) {
+        const std::size_t before = positions_.size();
+        add_headers_under(folder, "", false);
+        for (const std::string& name : std::vector(macro_names_)) {
+          if (tried.emplace(name, folder).second) add_macro_name(name, folder);
         }
+        // The mark tells a header in one folder from the same header in the next.
+        if (positions_.size() != before) result_.digest.add({"end of folder"});
       }
       follow_includes();
     }
   }
 
-  // The mark tells a header in one folder from the same header in the next.
-  void add_folder(const std::string& folder) {
-    const std::size_t known = positions_.size();
-    add_headers_under(folder, "", false);
-    if (positions_.size() != known) result_.digest.add({"end of folder"});
+  // A folder that lies outside may be the start of a name, as in QUOTED(FOLDER/name.h).
+  void add_macro_name(const std::string& name, const std::string& folder) {
+    const std::string path = absolute_path(name, folder);
+    if (is_file(path)) {
+      add_file(name, path);
+    } else if (name.starts_with("../") || (name.starts_with('/') && folder_of(name) != "/")) {
+      add_headers_under(path, name + '/', false);
+    }
   }
 
   const Program& program_;
@@ -174,7 +179,7 @@ class HeaderWalk {
   std::map<std::string, std::size_t> positions_;
   bool computed_ = false;
   std::vector<std::string> computing_folders_;  // of the files that include through a macro
-  std::vector<IncludeName> macro_names_;
+  std::vector<std::string> macro_names_;
   std::set<std::string> listed_folders_;
   std::size_t files_listed_ = 0;
 };

@@ -127,6 +127,25 @@ TEST_F(Keys, AHeaderReachedThroughAMacroCounts) {
   }
 }
 
+TEST_F(Keys, AHeaderThatAMacroNamesCountsWhereverItIs) {
+  const std::string quoting = "#define TEXT(x) #x\n#define QUOTED(x) TEXT(x)\n";
+  scratch.write("tree/first/next", "#include_next <next>");
+  const std::pair<std::string, const char*> cases[] = {
+      {"#define NAME ../a/value.txt\n#include QUOTED(NAME)", "a/value.txt"},
+      {"#define SAME(x) x\n#include SAME(\"../b/value.h\")", "b/value.h"},
+      {"#define FOLDER ../c\n#include QUOTED(FOLDER/value.h)", "c/value.h"},
+      {"#include QUOTED(.hidden/value.h)", "second/.hidden/value.h"},
+      {"#include <next>", "second/next"}};
+  for (const auto& [preamble, header] : cases) {
+    SCOPED_TRACE(preamble);
+    const KernelOptions kernel = kernel_with(quoting + preamble);
+    for (const int value : {kFirst, kSecond}) {
+      define_value(header, value);
+      expect_miss(kernel, value);
+    }
+  }
+}
+
 TEST_F(Keys, AHeaderThatOnlyTheToolkitIncludesCounts) {
   scratch.write("toolkit/cuda_value.h", "#include <stdint.h>");
   toolkit = scratch.path("toolkit");
