@@ -62,6 +62,13 @@ class HeaderWalk {
     if (computed_) add_all_that_a_macro_could_name();
   }
 
+  void run_beside_toolkit(const std::set<std::string>& names,
+                          const std::vector<std::string>& toolkit_paths) {
+    toolkit_paths_ = toolkit_paths;
+    for (const std::string& name : names) pending_.emplace_back(IncludeName{name, false}, "/");
+    follow_includes();
+  }
+
  private:
   void add_text(std::string_view text, const std::string& folder) {
     Directives found = scan_directives(text);
@@ -85,20 +92,28 @@ class HeaderWalk {
     add_text(text, folder_of(path));
   }
 
+  [[nodiscard]] bool is_the_toolkits(const std::string& name, const std::string& folder) const {
+    return std::ranges::count(toolkit_paths_, folder) > 0 &&
+           matches_any(kToolkitPatterns, name.substr(0, name.find('/')));
+  }
+
   // NVRTC's order: memory, the including file's folder for a quoted name, then the include paths.
   bool add_include(const IncludeName& include, const std::string& including_folder) {
     if (program_.headers.contains(include.name)) return true;
     std::vector<std::string> folders = program_.include_paths;
+    folders.insert(folders.end(), toolkit_paths_.begin(), toolkit_paths_.end());
     if (include.quoted || include.name.starts_with('/')) {
       folders.insert(folders.begin(), including_folder);
     }
     for (const std::string& folder : folders) {
+      if (is_the_toolkits(include.name, folder)) continue;
       if (const std::string path = absolute_path(include.name, folder); is_file(path)) {
         add_file(include.name, path);
         return true;
       }
     }
     result_.digest.add({include.name, "absent"});
+    result_.unresolved.insert(include.name);
     return false;
   }
 
@@ -175,6 +190,7 @@ class HeaderWalk {
 
   const Program& program_;
   Fingerprint& result_;
+  std::vector<std::string> toolkit_paths_;  // searched only by run_beside_toolkit()
   std::deque<std::pair<IncludeName, std::string>> pending_;  // with the including file's folder
   std::map<std::string, std::size_t> positions_;
   bool computed_ = false;
@@ -193,6 +209,13 @@ Fingerprint fingerprint(const Program& program) {
   for (const auto& [name, text] : program.headers) result.digest.add({"header", name, text});
   if (program.reads_files) HeaderWalk(program, result).run();
   return result;
+}
+
+Digest fingerprint_beside_toolkit(const Program& program, const std::set<std::string>& unresolved,
+                                  const std::vector<std::string>& toolkit_paths) {
+  Fingerprint result;
+  HeaderWalk(program, result).run_beside_toolkit(unresolved, toolkit_paths);
+  return result.digest;
 }
 
 }  // namespace jitney::core

@@ -97,11 +97,15 @@ int64_t macro_value(const std::string& path, const std::string& name) {
   return at == std::string::npos ? 0 : std::strtol(&start[at + definition.size()], nullptr, 10);
 }
 
+int64_t cuda_version_in(const std::string& folder) {
+  return macro_value(folder + "/cuda_runtime_api.h", "CUDART_VERSION");
+}
+
 std::string version_of(const Paths& include_paths) {
   int64_t cuda = 0;
   int64_t cccl = 0;
   for (const std::string& folder : include_paths) {
-    if (cuda == 0) cuda = macro_value(folder + "/cuda_runtime_api.h", "CUDART_VERSION");
+    if (cuda == 0) cuda = cuda_version_in(folder);
     if (cccl == 0) cccl = macro_value(folder + "/cuda/std/__cccl/version.h", "CCCL_VERSION");
   }
   std::string version = "CUDA " + cuda_version_text(static_cast<int>(cuda));
@@ -166,8 +170,9 @@ Toolkit find_toolkit(const std::string& setting, const std::string& nvrtc_path) 
 }
 
 bool is_toolkit_folder(const std::string& folder) {
-  return is_file(folder + "/cuda_runtime_api.h") ||
-         (file_name_of(folder) == "cccl" && is_file(folder + "/../cuda_runtime_api.h"));
+  // The name alone is not enough: projects keep empty stand-ins for CUDA's host headers.
+  return cuda_version_in(folder) != 0 ||
+         (file_name_of(folder) == "cccl" && cuda_version_in(folder + "/..") != 0);
 }
 
 }  // namespace jitney::core

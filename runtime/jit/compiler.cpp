@@ -64,7 +64,11 @@ const Toolkit& Compiler::toolkit(const NvrtcFile& nvrtc) {
 Digest Compiler::toolchain_of(const Request& request, const NvrtcFile& nvrtc,
                               const std::string& build_id) {
   Digest toolchain = Digest::of(build_id);
-  if (request.fingerprint.uses_toolkit) toolchain.add({toolkit(nvrtc).version});
+  if (!request.fingerprint.uses_toolkit) return toolchain;
+  const auto& [include_paths, version] = toolkit(nvrtc);
+  toolchain.add({version, fingerprint_beside_toolkit(request.program,
+                                                     request.fingerprint.unresolved, include_paths)
+                              .hex()});
   return toolchain;
 }
 
@@ -186,7 +190,8 @@ Artifact Compiler::compile_once(const Request& request, const NvrtcFile& file, c
                               std::move(compilation.symbol), std::move(compilation.log),
                               std::move(compilation.cubin)},
                     .compiled = true};
-  artifact.outdated = fingerprint(request.program) != request.fingerprint;
+  artifact.outdated = fingerprint(request.program) != request.fingerprint ||
+                      toolchain_of(request, file, nvrtc.build_id()) != key.toolchain;
   try {
     if (artifact.outdated) fail(JITNEY_ERROR_IO, "a header changed during the compile");
     cache_.store(artifact.entry);

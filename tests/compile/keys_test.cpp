@@ -157,6 +157,30 @@ TEST_F(Keys, AHeaderThatOnlyTheToolkitIncludesCounts) {
   }
 }
 
+TEST_F(Keys, AnotherLibraryInTheToolkitsFolderCountsByContent) {
+  scratch.write("tree/usr/cuda_runtime_api.h", "#define CUDART_VERSION 13000");
+  scratch.write("tree/usr/library/all.h", "#include \"device_value.h\"");
+  toolkit = scratch.path("tree/usr");
+  KernelOptions kernel = kernel_with("#include <library/all.h>");
+  kernel.include_paths = {toolkit};
+  for (const int value : {kFirst, kSecond}) {
+    define_value("usr/library/device_value.h", value);
+    runtime = open({.toolkit_include = toolkit.c_str()});
+    compiles = 0;
+    expect_miss(kernel, value);
+  }
+  const Kernel latest(runtime, kernel);
+  fs::remove_all(toolkit);
+  EXPECT_TRUE(std::ranges::equal(Kernel(open({.strict = JITNEY_SWITCH_ON}), kernel).cubin(),
+                                 latest.cubin()));
+}
+
+TEST_F(Keys, AFolderWithAStandInForACudaHeaderIsStillTheUsers) {
+  scratch.write("tree/first/cuda_runtime_api.h", "#pragma once");
+  define_value("first/value.h", kFirst);
+  expect_miss(kernel_with("#include <value.h>"), kFirst);
+}
+
 TEST_F(Keys, DefinesOptionsHeadersAndTargetsCount) {
   KernelOptions kernel = kernel_with("#include \"memory.h\"");
   kernel.headers = {{"memory.h", "#include \"other.h\""}};
