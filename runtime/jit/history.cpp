@@ -6,6 +6,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/process.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/cache/file_lock.hpp"
 
 namespace jitney::core {
@@ -78,7 +79,11 @@ void Recording::merge_into_file(const KernelSpec& spec) const {
     if (items.emplace_back(item).text() == added_text) return;
   }
   items.emplace_back(added);
-  write_atomically(real_path(path_).value_or(path_), manifest_of(items).text() + '\n');
+  const std::string text = manifest_of(items).text() + '\n';
+  if (text.size() > kMaxJsonBytes) {
+    refuse("{} would pass a manifest's size limit of {}", path_, byte_size_text(kMaxJsonBytes));
+  }
+  write_atomically(real_path(path_).value_or(path_), text);
 }
 
 }  // namespace jitney::core

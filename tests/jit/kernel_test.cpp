@@ -180,6 +180,18 @@ TEST_F(Kernels, ARecordingNeverOverwritesAnotherKindOfFile) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("not being recorded")));
 }
 
+TEST_F(Kernels, ARecordingStopsGrowingBeforeItIsTooLargeToReplay) {
+  const std::string path = scratch.path("used.json");
+  const Runtime runtime = open({.record_path = path.c_str(), .strict = JITNEY_SWITCH_ON});
+  for (const int factor : {1, 2}) {
+    KernelOptions large = scale_kernel(factor);
+    large.code.append(core::kMaxJsonBytes / 2, ' ');
+    error_of(JITNEY_ERROR_NOT_CACHED, [&] { status_of(runtime, large); });
+  }
+  EXPECT_THAT(JsonNode::read(path)["kernels"].items(), SizeIs(1));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("size limit of 16.0 MiB")));
+}
+
 TEST_F(Settings, TheCacheFolderComesFromTheOptionsThenTheEnvironment) {
   Child child([] {
     const auto folder = [](jitney_runtime_options options = {}) {
