@@ -22,6 +22,13 @@ std::string full_path(const std::string& path) {
   return absolute_path(path.starts_with("~/") && !home.empty() ? home + path.substr(1) : path);
 }
 
+// Of a list that is separated by colons.
+std::vector<std::string> full_paths(const std::string& list) {
+  std::vector<std::string> paths = split(list, ":");
+  for (std::string& path : paths) path = full_path(path);
+  return paths;
+}
+
 int64_t count_setting(int64_t option, const char* name, const char* variable, int64_t fallback,
                       int64_t max) {
   const std::string text = option != 0 ? std::to_string(option) : environment(variable);
@@ -69,10 +76,8 @@ CacheSettings cache_settings(const jitney_runtime_options& options) {
     cache.folder.clear();
     cache.turned_off = true;
   }
-  for (const std::string& layer :
-       split(text_setting(options.cache_layers, "JITNEY_CACHE_LAYERS"), ":")) {
-    if (layer != "none") cache.layers.push_back(full_path(layer));
-  }
+  cache.layers = full_paths(text_setting(options.cache_layers, "JITNEY_CACHE_LAYERS"));
+  std::erase(cache.layers, "none");
   return cache;
 }
 
@@ -82,7 +87,8 @@ Settings Settings::from(const jitney_runtime_options& options) {
   const std::string record_path = full_path(text_setting(options.record_path, "JITNEY_RECORD"));
   return {.cache = cache_settings(options),
           .nvrtc = full_path(text_setting(options.nvrtc_path, "JITNEY_NVRTC")),
-          .toolkit = text_setting(options.toolkit_include, "JITNEY_TOOLKIT_INCLUDE"),
+          .toolkit = joined(
+              full_paths(text_setting(options.toolkit_include, "JITNEY_TOOLKIT_INCLUDE")), ":"),
           .record_path = record_path == "none" ? "" : record_path,
           .compile_threads =
               static_cast<int>(count_setting(options.compile_threads, "compile_threads",

@@ -1,6 +1,8 @@
 // Runtimes and users' kernels, as far as they need no driver.
 #include <malloc.h>
 
+#include <filesystem>
+
 #include "runtime/base/file.hpp"
 #include "tests/support/cache_fixture.hpp"
 
@@ -209,6 +211,23 @@ TEST_F(Settings, TheCacheFolderComesFromTheOptionsThenTheEnvironment) {
     EXPECT_EQ(folder(), "/absent/home/own");
     EXPECT_EQ(folder({.cache_dir = "/absent/option"}), "/absent/option");
     return HasFailure() ? 1 : 0;
+  });
+  EXPECT_EQ(child.wait(), 0);
+}
+
+TEST_F(Settings, TheToolkitsFoldersAreResolvedWhenTheRuntimeIsCreated) {
+  scratch.write("home/first/cuda_first.h", "");
+  scratch.write("second/cuda_second.h", "");
+  Child child([&] {
+    setenv("HOME", scratch.path("home").c_str(), 1);
+    std::filesystem::current_path(scratch.root());
+    const Runtime runtime = open({.toolkit_include = "~/first:second"});
+    std::filesystem::current_path("/");
+    status_of(runtime,
+              {.code = "#include <cuda_first.h>\n#include <cuda_second.h>\n__global__ void k() {}",
+               .entry = "k",
+               .arch = "sm_90"});
+    return 0;
   });
   EXPECT_EQ(child.wait(), 0);
 }
