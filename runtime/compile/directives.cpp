@@ -120,7 +120,8 @@ class Scanner {
   void add_bare_paths(const std::string& tokens) {
     for (std::string& path : split(tokens, " ()[]{}<>,;=*\"'")) {
       if (path.find_first_of("./") != kNowhere && std::ranges::any_of(path, is_word_character)) {
-        found_.macro_names.push_back(std::move(path));
+        found_.macro_names.push_back(path);
+        found_.bare_paths.push_back(std::move(path));
       }
     }
   }

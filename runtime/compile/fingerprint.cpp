@@ -74,6 +74,7 @@ class HeaderWalk {
     Directives found = scan_directives(text);
     for (IncludeName& include : found.includes) pending_.emplace_back(std::move(include), folder);
     macro_names_.insert(macro_names_.end(), found.macro_names.begin(), found.macro_names.end());
+    bare_paths_.insert(found.bare_paths.begin(), found.bare_paths.end());
     if (found.computed) computed_ = true;
     if (found.computed && std::ranges::count(computing_folders_, folder) == 0) {
       computing_folders_.push_back(folder);
@@ -183,7 +184,8 @@ class HeaderWalk {
     const std::string path = absolute_path(name, folder);
     if (is_file(path)) {
       add_file(name, path);
-    } else if (name.starts_with("../") || (name.starts_with('/') && folder_of(name) != "/")) {
+    } else if (bare_paths_.contains(name) &&
+               (name.starts_with("../") || (name.starts_with('/') && folder_of(name) != "/"))) {
       add_headers_under(path, name + '/', false);
     }
   }
@@ -196,6 +198,7 @@ class HeaderWalk {
   bool computed_ = false;
   std::vector<std::string> computing_folders_;  // of the files that include through a macro
   std::vector<std::string> macro_names_;
+  std::set<std::string> bare_paths_;
   std::set<std::string> listed_folders_;
   std::size_t files_listed_ = 0;
 };

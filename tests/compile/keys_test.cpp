@@ -146,6 +146,15 @@ TEST_F(Keys, AHeaderThatAMacroNamesCountsWhereverItIs) {
   }
 }
 
+TEST_F(Keys, AFolderInAStringOrACommentDoesNotCount) {
+  define_value("src/value.h", kFirst);
+  const KernelOptions kernel = kernel_with(
+      "#define LOGS \"../logs\" // or ../logs\n#define NAME \"value.h\"\n#include NAME");
+  expect_miss(kernel, kFirst);
+  define_value("logs/other.h", kSecond);
+  EXPECT_EQ(fresh_status(kernel), "cached");
+}
+
 TEST_F(Keys, AHeaderThatOnlyTheToolkitIncludesCounts) {
   scratch.write("toolkit/cuda_value.h", "#include <stdint.h>");
   toolkit = scratch.path("toolkit");
