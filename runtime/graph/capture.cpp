@@ -32,6 +32,7 @@ class Capturer {
     between_hooks(JITNEY_HOOK_BEFORE_CAPTURE, JITNEY_HOOK_AFTER_CAPTURE, frame, [&] {
       captured = cuda::capture(stream_, [&] { callbacks_.step(frame.fields()); });
     });
+    const cuda::RelaxedScope relaxed(workspace_.kernel().device());
     StagedGraph graph(std::move(captured), workspace_.kernel());
     graph.upload(stream_);
     return graph;

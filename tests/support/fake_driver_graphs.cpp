@@ -117,6 +117,7 @@ void define_graphs(Driver& table) {
       });
   define<&Driver::GraphInstantiateWithFlags>(
       table, [](CUgraphExec* executable, CUgraph graph, unsigned long long) {
+        if (const CUresult result = check_no_capture_forbids()) return result;
         *executable = new CUgraphExec_st{graph->nodes};
         ++resources().graph_execs;
         return CUDA_SUCCESS;
