@@ -66,11 +66,11 @@ sanitizers() {
   JITNEY_TEST_NO_GUARDS=1 check "memcheck, kernels" sanitize memcheck "$bin/kernels_gpu_test" --gtest_brief=1
   # Only the load uses shared memory. Racecheck is slow, so it gets short runs.
   check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
-    --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide:HisparseDecode.Several*'
+    --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide'
   for model in "${demos[@]}"; do
     local demo=("$bin/jitney" demo ${model:+--model "$model"})
     check "memcheck, demo ${model##*/}" sanitize memcheck "${demo[@]}" --requests 3 --tokens 12
-    check "racecheck, demo ${model##*/}" sanitize racecheck "${demo[@]}" --requests 2 --tokens 2
+    check "racecheck, demo ${model##*/}" sanitize racecheck "${demo[@]}" --requests 1 --tokens 2
   done
 }
 

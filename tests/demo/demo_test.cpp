@@ -34,7 +34,7 @@ TEST_F(Demo, ServesTheDsv4Layout) {
 TEST_F(Demo, NoticesAWrongRowOnTheDevice) {
   const demo::Corpus corpus(kTiny, {stream()});
   const demo::Pools pools(kTiny, {stream()});
-  demo::Engine engine(shared_runtime(), kTiny, corpus, pools, stream());
+  demo::Engine engine(shared_runtime(), kTiny, corpus, pools, 1, stream());
   demo::Checker checker(shared_runtime(), kTiny, corpus, pools, stream());
   demo::Request request{.state_row = 0, .length = 10, .selected = std::vector<int32_t>(16, 3)};
   engine.admit(request);

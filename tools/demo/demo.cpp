@@ -18,7 +18,7 @@ class Server {
         stream_(stream),
         corpus_(model, {stream}),
         pools_(model, {stream}),
-        engine_(runtime, model, corpus_, pools_, stream),
+        engine_(runtime, model, corpus_, pools_, std::min(traffic.requests, kMaxRequests), stream),
         checker_(runtime, model, corpus_, pools_, stream) {}
 
   Summary serve() {

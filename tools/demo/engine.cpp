@@ -28,7 +28,7 @@ Tensor columns_of(const Tensor& values, int64_t first, int64_t count) {
 }  // namespace
 
 Engine::Engine(Runtime& runtime, const Model& model, const Corpus& corpus, const Pools& pools,
-               jitney_stream stream)
+               int64_t max_batch, jitney_stream stream)
     : runtime_(runtime),
       model_(model),
       corpus_(corpus),
@@ -36,12 +36,12 @@ Engine::Engine(Runtime& runtime, const Model& model, const Corpus& corpus, const
       stream_(stream),
       counting_(reference::counting<int64_t>(std::max(model.host_rows(), model.device_rows())),
                 {stream}),
-      executor_(runtime, executor_options()) {
+      executor_(runtime, executor_options(max_batch)) {
   executor_.capture(stream);
 }
 
 // The ops skip a row of -1, so padding can touch no request's memory.
-ExecutorOptions Engine::executor_options() {
+ExecutorOptions Engine::executor_options(int64_t max_batch) {
   const int64_t layers = model_.layers();
   return {
       .inputs = {{"values", kBFloat16, {kSequences, layers, model_.token_values()}, pad_with(0)},
@@ -51,7 +51,7 @@ ExecutorOptions Engine::executor_options() {
                  {"host_rows", kInt64, {kSequences}, pad_with(-1)},
                  {"device_rows", kInt64, {kSequences}, pad_with(-1)}},
       .outputs = {{"selected_rows", kInt32, {kSequences, layers, model_.top_k}}},
-      .max_batch = kMaxRequests,
+      .max_batch = max_batch,
       .step = [this](const Frame& frame) { enqueue_step(frame); }};
 }
 

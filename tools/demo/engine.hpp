@@ -12,9 +12,9 @@ namespace jitney::demo {
 
 class Engine {
  public:
-  /// Captures a graph for each bucket.
+  /// Captures a graph for each bucket up to `max_batch`.
   Engine(Runtime& runtime, const Model& model, const Corpus& corpus, const Pools& pools,
-         jitney_stream stream);
+         int64_t max_batch, jitney_stream stream);
 
   /// Stores the prompt, backs it up to the host, and sets the request's state up.
   void admit(const Request& request);
@@ -27,7 +27,7 @@ class Engine {
   [[nodiscard]] std::string statistics() const { return executor_.statistics(); }
 
  private:
-  ExecutorOptions executor_options();
+  ExecutorOptions executor_options(int64_t max_batch);
   void enqueue_step(const Frame& frame);
   void store(int64_t layer, const Tensor& values, const jitney_tensor* index_rows,
              const jitney_tensor* kv_rows, jitney_stream stream);
