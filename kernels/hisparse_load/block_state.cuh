@@ -16,7 +16,7 @@ struct Sizes {
   static constexpr int kColumns = kQueries * kTopK;
   static constexpr int kSlots = kSlotCount;
 
-  static constexpr int kThreads = LoadGeometry{kColumns, kSlots}.threads();
+  static constexpr int kThreads = LoadGeometry{kColumns, kSlots}.threads;
   static constexpr int kWarps = kThreads / kWarpSize;
   static constexpr int kColumnsPerThread = ceil_div(kColumns, kThreads);
   static constexpr int kSlotsPerThread = ceil_div(kSlots, kThreads);

@@ -33,17 +33,17 @@ kernels::LoadGeometry geometry_within(const OpValues& values, int shared_bytes,
                                       std::string_view gpu) {
   const auto [top_k, slots, item_size_bytes, layout, queries, unused] = values;
   const auto fits = [&](const kernels::LoadGeometry& geometry) {
-    return geometry.other_shared_bytes() + geometry.misses_bytes() <= shared_bytes;
+    return geometry.other_shared_bytes + geometry.misses_bytes <= shared_bytes;
   };
-  kernels::LoadGeometry geometry{static_cast<int>(queries * top_k), static_cast<int>(slots)};
+  kernels::LoadGeometry geometry(static_cast<int>(queries * top_k), static_cast<int>(slots));
   if (fits(geometry)) return geometry;
-  while (geometry.columns > 0 && !fits(geometry)) {
-    geometry.columns = geometry.padded(geometry.columns) - geometry.threads();
+  while (geometry.padded_columns > 0 && !fits(geometry)) {
+    geometry = {geometry.padded_columns - geometry.threads, static_cast<int>(slots)};
   }
   refuse(
       "top_k: expected at most {} over all queries, which is what the shared memory of {} holds "
       "beside {} slots, got {} x {}",
-      geometry.columns, gpu, slots, queries, top_k);
+      geometry.padded_columns, gpu, slots, queries, top_k);
 }
 
 void check_together(const OpValues& values) {
@@ -134,8 +134,8 @@ int cluster_bits_for(int64_t requests, const cuda::Device& device) {
 
 // A warp probes for as long as its unluckiest lane, so the table is as sparse as there is room for.
 int table_bits_for(const kernels::LoadGeometry& geometry, const cuda::Device& device) {
-  const int room = device.max_shared_bytes - geometry.other_shared_bytes();
-  return std::bit_width(static_cast<unsigned>(std::min(8 * geometry.misses_bytes(), room))) - 1;
+  const int room = device.max_shared_bytes - geometry.other_shared_bytes;
+  return std::bit_width(static_cast<unsigned>(std::min(8 * geometry.misses_bytes, room))) - 1;
 }
 
 }  // namespace
@@ -183,10 +183,10 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
   launcher.launch(
       runtime, kHisparseLoad, values,
       {.grid = {blocks_for(batch.requests, 1, tokens.name()) << params.cluster_bits},
-       .block = {static_cast<unsigned>(geometry.threads())},
+       .block = {static_cast<unsigned>(geometry.threads)},
        .cluster = {1U << params.cluster_bits},
-       .shared_bytes = static_cast<unsigned>(geometry.other_shared_bytes() +
-                                             std::max(1 << table_bits, geometry.misses_bytes()))},
+       .shared_bytes = static_cast<unsigned>(geometry.other_shared_bytes +
+                                             std::max(1 << table_bits, geometry.misses_bytes))},
       params, stream);
 }
 

@@ -72,9 +72,8 @@ JITNEY_KERNEL((load::Sizes<kTopK, kSlots, kQueries>::kThreads), 1)
 hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   using S = load::Sizes<kTopK, kSlots, kQueries>;
   constexpr LoadGeometry kGeometry{S::kColumns, kSlots};
-  static_assert(sizeof(load::Misses<S>) <= kGeometry.misses_bytes());
-  static_assert(sizeof(load::Shared<S>) - sizeof(load::Misses<S>) <=
-                kGeometry.other_shared_bytes());
+  static_assert(sizeof(load::Misses<S>) <= kGeometry.misses_bytes);
+  static_assert(sizeof(load::Shared<S>) - sizeof(load::Misses<S>) <= kGeometry.other_shared_bytes);
   auto& shared = shared_memory<load::Shared<S>>();
   const int blocks = 1 << p.cluster_bits;
   const int index = block_index() >> p.cluster_bits;

@@ -50,28 +50,19 @@ struct HisparseLoadParams {
 
 /// The sizes that follow from Q K columns and H slots, which the launch must know too.
 struct LoadGeometry {
-  int columns;
-  int slots;
-
-  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int threads() const {
-    return larger(smaller(power_of_two_at_least(larger(columns, slots / 2)), 1024), 64);
-  }
-
+  int threads;
+  int padded_columns;  // so that each thread has as many
   /// Room for load::Misses, which takes the table's place. The largest table that fits in as many
   /// bytes still has more entries than there are columns.
-  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int misses_bytes() const {
-    return 8 * padded(columns) + 4 * threads() + 64;
-  }
-
+  int misses_bytes;
   /// Room for the part of load::Shared that comes before the table.
-  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int other_shared_bytes() const {
-    return 8 * padded(columns) + padded(slots) + 256;
-  }
+  int other_shared_bytes;
 
-  /// `count` items, rounded up so that each thread has as many.
-  [[nodiscard]] JITNEY_HOST_DEVICE constexpr int padded(int count) const {
-    return ceil_div(count, threads()) * threads();
-  }
+  JITNEY_HOST_DEVICE constexpr LoadGeometry(int columns, int slots)
+      : threads(larger(smaller(power_of_two_at_least(larger(columns, slots / 2)), 1024), 64)),
+        padded_columns(ceil_div(columns, threads) * threads),
+        misses_bytes(8 * padded_columns + 4 * threads + 64),
+        other_shared_bytes(8 * padded_columns + ceil_div(slots, threads) * threads + 256) {}
 };
 
 }  // namespace jitney::kernels
