@@ -148,7 +148,7 @@ def transfer_cache_dsv4_mla(
     """
     layout = "dsv4" if item_size_bytes is None else "linear"
     _native.hisparse_transfer(
-        src_ptrs, dst_ptrs, src_indices, dst_indices, item_size_bytes, layout, src_rows, dst_rows
+        src_ptrs, dst_ptrs, src_indices, dst_indices, item_size_bytes, src_rows, dst_rows, layout
     )
 
 

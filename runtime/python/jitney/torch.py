@@ -64,7 +64,7 @@ _SCHEMAS = {
     # The pools are only addresses here, so their table stands in for them.
     "hisparse_transfer": """
         Tensor src_ptrs, Tensor(a!) dst_ptrs, Tensor src_indices, Tensor dst_indices,
-        SymInt? item_size_bytes, str layout, SymInt? src_rows, SymInt? dst_rows""",
+        SymInt? item_size_bytes, SymInt? src_rows, SymInt? dst_rows, str layout""",
     "hisparse_reset": """
         Tensor req_pool_indices, Tensor? seq_lens, Tensor(a!) device_buffer_tokens,
         Tensor(b!) lru_slots, SymInt? hot_buffer_size""",
