@@ -179,22 +179,22 @@ TEST(Exit, WithCompilesInFlightIsCleanOnAnyThread) {
   }
 }
 
-TEST_F(Sharing, PruningAndDamageBesideReadersAndWritersFailNobody) {
+TEST_F(Sharing, KillsPruningAndDamageFailNoSurvivor) {
   const auto cubin_of = [](const Runtime& runtime, int factor) {
     const Kernel kernel(runtime, scale_kernel(factor));
     return std::vector(kernel.cubin().begin(), kernel.cubin().end());
   };
-  const std::array expected{cubin_of(open(), 2), cubin_of(open(), 3)};
+  const std::array expected{cubin_of(open(), 0), cubin_of(open(), 1), cubin_of(open(), 2)};
+  const auto use = [&](int first) {
+    for (int round = first; round < first + 4; ++round) {
+      const int factor = round % std::ssize(expected);
+      if (cubin_of(open({.max_cache_bytes = 5000}), factor) != expected[factor]) return 1;
+    }
+    return 0;
+  };
   std::list<Child> users;
-  for (int user = 0; user < 4; ++user) {
-    users.emplace_back([&] {
-      for (int round = 0; round < 10; ++round) {
-        if (cubin_of(open({.max_cache_bytes = 5000}), 2 + round % 2) != expected[round % 2])
-          return 1;
-      }
-      return 0;
-    });
-  }
+  std::list<Child> victims;
+  for (int i = 0; i < 32; ++i) (i % 3 == 0 ? victims : users).emplace_back([&] { return use(i); });
   Child vandal([&] {
     for (std::minstd_rand random;; usleep(20'000)) {
       for (const JsonNode& entry : parsed(open().cache_command("ls"))["entries"].items()) {
@@ -204,6 +204,12 @@ TEST_F(Sharing, PruningAndDamageBesideReadersAndWritersFailNobody) {
       if (core::is_file(scratch.path("done"))) return 0;
     }
   });
+  std::minstd_rand random;
+  for (Child& victim : victims) {
+    usleep(random() % 50'000);
+    victim.send(SIGKILL);
+    EXPECT_THAT(victim.wait(), ::testing::AnyOf(0, 128 + SIGKILL));
+  }
   for (Child& user : users) EXPECT_EQ(user.wait(), 0);
   scratch.write("done", "");
   EXPECT_EQ(vandal.wait(), 0);
