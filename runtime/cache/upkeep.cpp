@@ -132,6 +132,9 @@ Json export_bundle(const DiskCache& cache, const std::string& path) {
       file.write(serialize(*reading.entry));
     }
   });
+  // Most likely the folder was mistyped, and an empty bundle must not replace a good one.
+  if (exported.empty())
+    refuse("the cache has no sound entry to export, so {} was not written", path);
   if (lseek(file.descriptor(), 0, SEEK_SET) != 0) fail_on_file("write", path);
   file.write(bundle_header(exported.size()));
   if (fsync(file.descriptor()) != 0) fail_on_file("write", path);

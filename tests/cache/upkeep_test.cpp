@@ -146,6 +146,13 @@ TEST_F(Upkeep, ADamagedBundleSaysSoAndImportsNothingDamaged) {
   }
 }
 
+TEST_F(Upkeep, AnEmptyCacheReplacesNoBundle) {
+  const std::string path = scratch.write("kernels.bundle", "an earlier bundle");
+  EXPECT_THAT(refusal_of([&] { open().cache_command("export", path); }),
+              HasSubstr("no sound entry"));
+  EXPECT_EQ(contents_of(path), "an earlier bundle");
+}
+
 TEST_F(Upkeep, OtherFilesAreNoBundles) {
   scratch.write("notes", "these are not kernels");
   EXPECT_THAT(refusal_of([&] { command("import", scratch.path("notes")); }),
