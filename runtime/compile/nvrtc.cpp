@@ -65,7 +65,7 @@ std::vector<std::string> command_line(const Program& program, Target target, int
   if (std::ranges::none_of(options, [](const std::string& option) {
         return option.starts_with("-std") || option.starts_with("--std");
       })) {
-    options.emplace_back("--std=c++20");
+    options.emplace_back("--std=c++20");  // not in the key, so another default needs a new key too
   }
   // NVRTC's own cache calls cuInit, after which a forked child could not use CUDA.
   if (version >= kFirstVersionWithOwnCache) options.emplace_back("--no-cache");

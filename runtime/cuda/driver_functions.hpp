@@ -13,7 +13,6 @@
   X(DeviceGetName, 2000)                    \
   X(DeviceGetAttribute, 2000)               \
   X(DevicePrimaryCtxRetain, 7000)           \
-  X(CtxGetCurrent, 4000)                    \
   X(CtxGetDevice, 2000)                     \
   X(CtxPushCurrent, 4000)                   \
   X(CtxPopCurrent, 4000)                    \

@@ -82,9 +82,6 @@ void define_contexts(Driver& table) {
   define<&Driver::DevicePrimaryCtxRetain>(table, [](CUcontext* context, CUdevice device) {
     return give(context, &state().contexts.at(device));
   });
-  define<&Driver::CtxGetCurrent>(table, [](CUcontext* context) {
-    return give(context, context_stack.empty() ? nullptr : context_stack.back());
-  });
   define<&Driver::CtxGetDevice>(table, [](CUdevice* device) {
     return context_stack.empty() ? CUDA_ERROR_INVALID_CONTEXT : give(device, current_ordinal());
   });

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -108,7 +107,9 @@ PyMethodDef method(const char* name) {
       return nullptr;
     }
   };
-  return {name, std::bit_cast<PyCFunction>(call), METH_FASTCALL, nullptr};
+  // Python keeps every kind of function under one type. Going through void() says that is meant.
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)), METH_FASTCALL,
+          nullptr};
 }
 
 }  // namespace jitney::python

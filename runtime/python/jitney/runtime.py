@@ -53,7 +53,7 @@ def _search_path(folders: Path | Iterable[Path]) -> str:
     return ":".join(map(os.fsdecode, several(folders)))
 
 
-def to_json(value: object) -> str:
+def _to_json(value: object) -> str:
     """JSON in which a path is its text, and a dtype its name."""
 
     def plain(item: Any) -> object:
@@ -114,7 +114,7 @@ def prewarm(
             progress(done, total, _object(kernel))
 
     given = {key: value for key, value in request.items() if value not in (None, [])}
-    return _object(_native.prewarm(to_json(given), report))
+    return _object(_native.prewarm(_to_json(given), report))
 
 
 def statistics() -> Json:
