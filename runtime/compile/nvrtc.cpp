@@ -131,6 +131,7 @@ Nvrtc::Nvrtc(const std::string& path) {
   const link_map* loaded = nullptr;
   build_id_ = core::build_id(
       dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name : path);
+  const ProcessLock lock;  // NVRTC builds this list on first use, and two threads may be here
   int count = 0;
   functions_->check(functions_->GetNumSupportedArchs(&count));
   capabilities_.resize(count);
