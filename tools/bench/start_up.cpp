@@ -2,7 +2,6 @@
 // of its own, under TMPDIR.
 #include <filesystem>
 #include <fstream>
-#include <numeric>
 
 #include <jitney/kernel.hpp>
 
@@ -15,6 +14,7 @@
 #include "runtime/cuda/function.hpp"
 #include "tools/bench/sections.hpp"
 #include "tools/bench/timing.hpp"
+#include "tools/reference/workload.hpp"
 
 namespace jitney::bench {
 namespace {
@@ -31,9 +31,7 @@ std::string target() {
 }
 
 Json counting_from(int first, int count) {
-  std::vector<int> values(count);
-  std::iota(values.begin(), values.end(), first);
-  return Json::list_of(values);
+  return Json::list_of(reference::counting(count, first));
 }
 
 Json swap_in_params(const Json& hot_buffer_size) {

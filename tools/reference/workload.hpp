@@ -10,11 +10,11 @@
 
 namespace jitney::reference {
 
-/// 0 to `size` - 1.
+/// `size` numbers, from `first` on.
 template <class T>
-std::vector<T> counting(int64_t size) {
+std::vector<T> counting(int64_t size, T first = 0) {
   std::vector<T> values(size);
-  std::iota(values.begin(), values.end(), 0);
+  std::iota(values.begin(), values.end(), first);
   return values;
 }
 
