@@ -56,6 +56,10 @@ add_library(jitney_core OBJECT ${core_sources} kernel_sources.cpp)
 target_compile_definitions(jitney_core PRIVATE JITNEY_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(jitney_core PUBLIC jitney_base)
 
+# abidiff reads the ABI's types from the library's debug information.
+jitney_sources(capi_sources runtime/capi)
+set_source_files_properties(${capi_sources} PROPERTIES COMPILE_OPTIONS -g)
+
 add_library(jitney SHARED)
 add_library(jitney::jitney ALIAS jitney)
 target_link_libraries(jitney PRIVATE jitney_core)
