@@ -31,6 +31,15 @@ TEST_F(Demo, ServesTheDsv4Layout) {
   EXPECT_GT(demo::run(shared_runtime(), model, {3, 8}, stream()).rows_checked, 2 * 4 * 8);
 }
 
+TEST_F(Demo, ServesTenTimesTheBatchAndContext) {
+  demo::Model model{.top_k = 8, .reuses_selection = {false}};
+  model.batch = 10 * kTiny.batch;
+  model.prompt_limit = 10 * kTiny.longest_prompt();
+  const demo::Summary summary = demo::run(shared_runtime(), model, {80, 32}, stream());
+  EXPECT_EQ(summary.largest_batch, 80);
+  EXPECT_GT(summary.longest_context, 480);
+}
+
 TEST_F(Demo, NoticesAWrongRowOnTheDevice) {
   const demo::Corpus corpus(kTiny, {stream()});
   const demo::Pools pools(kTiny, {stream()});

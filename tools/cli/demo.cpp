@@ -1,7 +1,6 @@
 #include "tools/demo/demo.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <memory>
 
 #include "runtime/base/error.hpp"
@@ -14,17 +13,19 @@ namespace jitney::cli {
 namespace {
 
 namespace cuda = core::cuda;
-using core::formatted;
 using core::Json;
 using core::JsonNode;
 
 // Enough for every kind of layer in today's models. More would only take longer to check.
 constexpr int64_t kMaxLayers = 8;
+constexpr int64_t kMaxRequests = 1'000'000;
 
-struct DemoOptions {
+struct Arguments {
   std::string model;
   std::string cache_dir;
   demo::Traffic traffic;
+  int64_t batch = demo::Model{}.batch;
+  int64_t context = 0;
   bool json = false;
 };
 
@@ -68,53 +69,57 @@ std::string prewarm_request(const demo::Model& model) {
   return Json::object({{"kernels", Json::list(kernels)}, {"arch", "sm_90"}}).text();
 }
 
-void say(const std::string& line) {
-  std::puts(line.c_str());
-}
-
 void print_kernels(const JsonNode& statistics) {
   for (const JsonNode& kernel : statistics["kernels"].items()) {
-    say(formatted("  {:<9}{:>8.2f} ms  {}", kernel["status"].text(),
-                  kernel["milliseconds"].number(), kernel["name"].text()));
+    print("  {:<9}{:>8.2f} ms  {}\n", kernel["status"].text(), kernel["milliseconds"].number(),
+          kernel["name"].text());
   }
-  say(formatted("{} kernels compiled, {} loaded from the cache", statistics["compiled"].integer(),
-                statistics["cached"].integer()));
+  print("{} kernels compiled, {} loaded from the cache\n", statistics["compiled"].integer(),
+        statistics["cached"].integer());
 }
 
 void print_summary(const demo::Summary& summary) {
-  say(formatted("{} requests ran from admission to release, and {} of them outgrew their buffer",
-                summary.requests, summary.grew_long));
-  say(formatted(
-      "{} steps in batches of {} to {}, through {} graphs: {:.0f} us a step, hit rate {:.1f}%",
-      summary.steps, summary.smallest_batch, summary.largest_batch, summary.graphs,
-      summary.step_microseconds, 100 * summary.hit_rate));
-  say(formatted("every result matched the reference, and {} selected rows the host's copy",
-                summary.rows_checked));
+  print(
+      "{} requests of up to {} tokens ran from admission to release, and {} of them outgrew their "
+      "buffer\n",
+      summary.requests, summary.longest_context, summary.grew_long);
+  print("{} steps in batches of {} to {}, through {} graphs: {:.0f} us a step, hit rate {:.1f}%\n",
+        summary.steps, summary.smallest_batch, summary.largest_batch, summary.graphs,
+        summary.step_microseconds, 100 * summary.hit_rate);
+  print("every result matched the reference, and {} selected rows the host's copy\n",
+        summary.rows_checked);
 }
 
 Json summary_json(const demo::Summary& summary) {
   return Json::object({{"requests", summary.requests},
                        {"steps", summary.steps},
+                       {"largest_batch", summary.largest_batch},
+                       {"longest_context", summary.longest_context},
                        {"graphs", summary.graphs},
                        {"rows_checked", summary.rows_checked},
                        {"hit_rate", summary.hit_rate},
                        {"step_microseconds", summary.step_microseconds}});
 }
 
-int run_demo(const DemoOptions& options) {
-  const auto [requests, longest_answer] = options.traffic;
-  if (requests < 1) core::refuse("--requests: expected at least 1, got {}", requests);
-  if (longest_answer < 1 || longest_answer > demo::kMaxAnswerTokens) {
-    core::refuse("--tokens: expected 1 to {}, got {}", demo::kMaxAnswerTokens, longest_answer);
-  }
-  const demo::Model model = model_at(options.model);
-  Runtime runtime = open_runtime(options.cache_dir);
+void expect_count(const char* option, int64_t count, int64_t max) {
+  if (count < 1 || count > max) core::refuse("{}: expected 1 to {}, got {}", option, max, count);
+}
+
+int run(const Arguments& arguments) {
+  demo::Model model = model_at(arguments.model);
+  model.batch = arguments.batch;
+  if (arguments.context != 0) model.prompt_limit = arguments.context;
+  expect_count("--requests", arguments.traffic.requests, kMaxRequests);
+  expect_count("--tokens", arguments.traffic.longest_answer, demo::kMaxAnswerTokens);
+  expect_count("--batch", model.batch, demo::kMaxBatch);
+  expect_count("--context", model.longest_prompt(), demo::kMaxPromptTokens);
+  Runtime runtime = open_runtime(arguments.cache_dir);
   const bool has_gpu = cuda::device_count() > 0;
 
   demo::Summary summary;
   if (has_gpu) {
     const cuda::ContextScope context(cuda::device(0));
-    summary = demo::run(runtime, model, options.traffic, cuda::make_stream().get());
+    summary = demo::run(runtime, model, arguments.traffic, cuda::make_stream().get());
   } else {
     for (const JsonNode& kernel :
          JsonNode::parse(runtime.prewarm(prewarm_request(model)), "report")["kernels"].items()) {
@@ -124,21 +129,21 @@ int run_demo(const DemoOptions& options) {
   }
 
   const JsonNode statistics = JsonNode::parse(runtime.statistics(), "statistics");
-  if (options.json) {
-    say(Json::object({{"gpu", has_gpu ? Json(cuda::device(0).name) : Json()},
-                      {"statistics", statistics},
-                      {"run", has_gpu ? summary_json(summary) : Json()}})
-            .text());
+  if (arguments.json) {
+    print("{}\n", Json::object({{"gpu", has_gpu ? Json(cuda::device(0).name) : Json()},
+                                {"statistics", statistics},
+                                {"run", has_gpu ? summary_json(summary) : Json()}})
+                      .text());
     return kDone;
   }
-  say(formatted("{}: {} layers, top-{} in {} slots, rows of {} bytes",
-                has_gpu ? cuda::device(0).name : "sm_90", model.layers(), model.top_k,
-                model.slots(), model.kv().row_bytes()));
+  print("{}: {} layers, top-{} in {} slots, rows of {} bytes\n",
+        has_gpu ? cuda::device(0).name : "sm_90", model.layers(), model.top_k, model.slots(),
+        model.kv().row_bytes());
   print_kernels(statistics);
   if (has_gpu) {
     print_summary(summary);
   } else {
-    say("There is no GPU here, so the demo launched nothing. `jitney doctor` says why.");
+    print("There is no GPU here, so the demo launched nothing. `jitney doctor` says why.\n");
   }
   return kDone;
 }
@@ -146,17 +151,21 @@ int run_demo(const DemoOptions& options) {
 }  // namespace
 
 Command demo_command() {
-  auto options = std::make_shared<DemoOptions>();
+  const auto given = std::make_shared<Arguments>();
   return {.name = "demo",
           .summary = "Serve requests through the executor, and check every result",
           .options = {{"--model", "A config.json, or its folder, to take the sizes from",
-                       &options->model},
-                      {"--requests", "How many requests to serve", &options->traffic.requests},
-                      {"--tokens", "The most tokens that a request decodes",
-                       &options->traffic.longest_answer},
-                      cache_dir_option(options->cache_dir),
-                      json_option(options->json)},
-          .run = [options] { return run_demo(*options); }};
+                       &given->model},
+                      {"--requests", "How many requests to serve; default 18",
+                       &given->traffic.requests},
+                      {"--tokens", "The most tokens that a request decodes; default 32",
+                       &given->traffic.longest_answer},
+                      {"--batch", "The most requests at a time; default 8", &given->batch},
+                      {"--context", "The tokens in the longest prompt; default 3 hot buffers",
+                       &given->context},
+                      cache_dir_option(given->cache_dir),
+                      json_option(given->json)},
+          .run = [given] { return run(*given); }};
 }
 
 }  // namespace jitney::cli

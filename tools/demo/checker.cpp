@@ -25,7 +25,7 @@ Checker::Checker(Runtime& runtime, const Model& model, const Corpus& corpus, con
       corpus_(corpus),
       pools_(pools),
       stream_(stream),
-      tags_(model.layers() * kMaxRequests * model.slots()),
+      tags_(model.layers() * model.batch * model.slots()),
       lru_(tags_.size()),
       device_rows_(pools.device_rows.read()),
       host_rows_(pools.host_rows.read()),
@@ -33,7 +33,7 @@ Checker::Checker(Runtime& runtime, const Model& model, const Corpus& corpus, con
       gathered_(model.max_context() * kGatheredStride, {stream}) {}
 
 reference::StateRow Checker::state(const Request& request, int64_t layer) {
-  const int64_t first = (layer * kMaxRequests + request.state_row) * model_.slots();
+  const int64_t first = (layer * model_.batch + request.state_row) * model_.slots();
   return {
       std::span(tags_).subspan(first, model_.slots()),
       std::span(lru_).subspan(first, model_.slots()),

@@ -8,7 +8,8 @@ namespace jitney::demo {
 
 Corpus::Corpus(const Model& model, const reference::Placement& placement)
     : model_(model),
-      values_(reference::Random(1).activations((kTexts * model.layers() + model.max_context()) *
+      texts_(8 * model.batch),
+      values_(reference::Random(1).activations((texts_ * model.layers() + model.max_context()) *
                                                model.token_values())),
       on_gpu_(values_, placement) {
   std::vector<float> key(kKeyValues);

@@ -12,8 +12,6 @@ namespace jitney::demo {
 /// tokens from an offset of its own, so the reference has to quantise that run only once.
 class Corpus {
  public:
-  static constexpr int64_t kTexts = 64;
-
   Corpus(const Model& model, const reference::Placement& placement);
 
   [[nodiscard]] std::span<const uint16_t> values(const Request& request, int64_t layer,
@@ -33,10 +31,11 @@ class Corpus {
 
  private:
   [[nodiscard]] int64_t start(const Request& request, int64_t layer) const {
-    return request.text % kTexts * model_.layers() + layer;
+    return request.text % texts_ * model_.layers() + layer;
   }
 
   const Model& model_;
+  int64_t texts_;  // so many that requests which run together differ
   std::vector<uint16_t> values_;
   reference::GpuArray<uint16_t> on_gpu_;
   std::vector<reference::Bytes> index_rows_;

@@ -18,13 +18,12 @@ class Server {
         stream_(stream),
         corpus_(model, {stream}),
         pools_(model, {stream}),
-        engine_(runtime, model, corpus_, pools_, std::min(traffic.requests, kMaxRequests), stream),
+        engine_(runtime, model, corpus_, pools_, std::min(traffic.requests, model.batch), stream),
         checker_(runtime, model, corpus_, pools_, stream) {}
 
   Summary serve() {
     while (summary_.requests < traffic_.requests || !batch_.empty()) {
-      const bool arrives = batch_.empty() || random_.one_in(2);
-      if (arrives && summary_.requests < traffic_.requests && !free_rows_.empty()) admit();
+      if (batch_.empty() || random_.one_in(2)) admit_group();
       decode();
       release_finished();
     }
@@ -43,14 +42,22 @@ class Server {
   // In turn: a prompt that is about to outgrow its buffer, one that already has, and a short one.
   int64_t prompt_length(int64_t number) {
     const int64_t slots = model_.slots();
-    if (number % 3 == 0)
-      return std::max<int64_t>(slots - random_.between(0, traffic_.longest_answer / 4), 1);
-    return number % 3 == 1 ? random_.between(slots + 1, 3 * slots)
-                           : random_.between(1, model_.top_k);
+    const int64_t longest = model_.longest_prompt();
+    if (number % 3 == 0) return slots - random_.between(0, traffic_.longest_answer / 4);
+    if (number % 3 == 2) return random_.between(1, model_.top_k);
+    return number == 1 ? longest : random_.between(std::min(slots + 1, longest), longest);
+  }
+
+  // Groups grow with the batch, so that any batch fills in about as many steps.
+  void admit_group() {
+    const int64_t size = std::min(
+        {(model_.batch + 7) / 8, traffic_.requests - summary_.requests, std::ssize(free_rows_)});
+    for (int64_t i = 0; i < size; ++i) admit();
   }
 
   void admit() {
-    const int64_t length = prompt_length(summary_.requests);
+    const int64_t length =
+        std::clamp<int64_t>(prompt_length(summary_.requests), 1, model_.longest_prompt());
     const Request& request = batch_.emplace_back(Request{
         .state_row = free_rows_.back(),
         .length = length,
@@ -66,6 +73,7 @@ class Server {
   void decode() {
     for (Request& request : batch_) {
       if (++request.length == model_.slots() + 1) ++summary_.grew_long;
+      summary_.longest_context = std::max(summary_.longest_context, request.length);
       for (int64_t layer = 0; layer < model_.layers(); ++layer) {
         const std::span selection =
             std::span(request.selected).subspan(layer * model_.top_k, model_.top_k);
@@ -106,7 +114,7 @@ class Server {
 
   reference::Random random_{7};
   std::vector<Request> batch_;
-  std::vector<int64_t> free_rows_ = reference::counting<int64_t>(kMaxRequests);
+  std::vector<int64_t> free_rows_ = reference::counting<int64_t>(model_.batch);
   std::vector<double> step_times_;
   Summary summary_;
 };

@@ -15,8 +15,9 @@ struct Traffic {
 
 struct Summary {
   int64_t steps = 0;
-  int64_t smallest_batch = kMaxRequests;
+  int64_t smallest_batch = kMaxBatch;
   int64_t largest_batch = 0;
+  int64_t longest_context = 0;
   int64_t graphs = 0;
   int64_t requests = 0;   // each ran from admission to release
   int64_t grew_long = 0;  // of those, how many outgrew their buffer on the way

@@ -81,10 +81,10 @@ void Engine::enqueue_step(const Frame& frame) {
                    .top_k_device_locs = layer_of(*frame.outputs[0], layer),
                    .req_pool_indices = frame.inputs[kStateRows],
                    .seq_lens = frame.inputs[kLengths],
-                   .device_buffer_tokens = by_request(own.tags),
-                   .device_buffer_locs = by_request(pools_.device_rows),
-                   .lru_slots = by_request(own.lru),
-                   .host_cache_locs = by_request(pools_.host_rows),
+                   .device_buffer_tokens = pools_.by_request(own.tags),
+                   .device_buffer_locs = pools_.by_request(pools_.device_rows),
+                   .lru_slots = pools_.by_request(own.lru),
+                   .host_cache_locs = pools_.by_request(pools_.host_rows),
                    .host_cache = own.host.tensor(),
                    .device_buffer = own.device.tensor(),
                    .num_real_reqs = frame.real_sequences,
@@ -140,8 +140,8 @@ void Engine::reset(const Request& request, bool admitted) {
     hisparse_reset(runtime_,
                    {.req_pool_indices = counting_.tensor({1}, {}, request.state_row),
                     .seq_lens = admitted ? length.get() : nullptr,
-                    .device_buffer_tokens = by_request(pools_.layers[layer].tags),
-                    .lru_slots = by_request(pools_.layers[layer].lru)},
+                    .device_buffer_tokens = pools_.by_request(pools_.layers[layer].tags),
+                    .lru_slots = pools_.by_request(pools_.layers[layer].lru)},
                    stream_);
   }
 }

@@ -3,13 +3,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "tools/reference/rows.hpp"
 
 namespace jitney::demo {
 
-inline constexpr int64_t kMaxRequests = 8;
+// With these, every row's number fits in an int32.
+inline constexpr int64_t kMaxBatch = 1024;
+inline constexpr int64_t kMaxPromptTokens = 1 << 20;
 inline constexpr int64_t kMaxAnswerTokens = 1024;
 inline constexpr int64_t kPageSize = 64;
 inline constexpr int64_t kKeyValues = 128;
@@ -21,6 +24,8 @@ struct Model {
   int32_t scale_format = JITNEY_SCALE_FP32;
   /// For each layer, whether it attends to the tokens that the layer before it selected.
   std::vector<bool> reuses_selection{false, false, true, true};
+  int64_t batch = 8;  // the most requests at a time, and so the number of state rows
+  std::optional<int64_t> prompt_limit;
 
   [[nodiscard]] int64_t layers() const { return std::ssize(reuses_selection); }
   [[nodiscard]] int64_t slots() const { return std::min<int64_t>(2 * top_k, 32768); }
@@ -28,8 +33,9 @@ struct Model {
   /// A token's activations in one layer: its index key, its latent and its RoPE values.
   [[nodiscard]] int64_t token_values() const { return kKeyValues + latent_values() + kRopeValues; }
   [[nodiscard]] reference::PoolLayout kv() const { return reference::PoolLayout::kv(layout, 656); }
+  [[nodiscard]] int64_t longest_prompt() const { return prompt_limit.value_or(3 * slots()); }
   [[nodiscard]] int64_t max_context() const {
-    return ((3 * slots() + kMaxAnswerTokens) / kPageSize + 1) * kPageSize;
+    return ((longest_prompt() + kMaxAnswerTokens) / kPageSize + 1) * kPageSize;
   }
 
   /// Each request has one extent of the host's pool, which the GPU reads fastest. The index cache
@@ -37,13 +43,13 @@ struct Model {
   [[nodiscard]] int64_t host_row(int64_t state_row, int64_t token) const {
     return state_row * max_context() + token;
   }
-  [[nodiscard]] int64_t host_rows() const { return host_row(kMaxRequests, 0); }
+  [[nodiscard]] int64_t host_rows() const { return host_row(batch, 0); }
 
   /// The device's pool has every request's slots, and then room for one prompt.
   [[nodiscard]] int64_t device_row(int64_t state_row, int64_t slot) const {
     return state_row * (slots() + 1) + slot;
   }
-  [[nodiscard]] int64_t prompt_row(int64_t token) const { return device_row(kMaxRequests, token); }
+  [[nodiscard]] int64_t prompt_row(int64_t token) const { return device_row(batch, token); }
   [[nodiscard]] int64_t device_rows() const {
     return (prompt_row(max_context()) / kPageSize + 1) * kPageSize;
   }

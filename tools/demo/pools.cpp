@@ -31,18 +31,18 @@ LayerPools::LayerPools(const Model& model, const reference::Placement& placement
     : index_cache(kIndexPages.pool_bytes(model.host_rows()), placement),
       host(model.kv().pool_bytes(model.host_rows()), placement.on_host()),
       device(model.kv().pool_bytes(model.device_rows()), placement),
-      tags(kMaxRequests * model.slots(), placement),
-      lru(kMaxRequests * model.slots(), placement) {}
+      tags(model.batch * model.slots(), placement),
+      lru(model.batch * model.slots(), placement) {}
 
 Pools::Pools(const Model& model, const reference::Placement& placement)
     : layers(make_layers(model, placement)),
       host_addresses(addresses(layers, &LayerPools::host), placement),
       device_addresses(addresses(layers, &LayerPools::device), placement),
       host_rows(counting<int64_t>(model.host_rows()), placement),
-      device_rows(counting<int32_t>(model.device_row(kMaxRequests, 0)), placement),
-      plan_sources(kMaxRequests * model.top_k, placement),
-      plan_destinations(kMaxRequests * model.top_k, placement),
-      plan_counts(kMaxRequests, placement),
+      device_rows(counting<int32_t>(model.device_row(model.batch, 0)), placement),
+      plan_sources(model.batch * model.top_k, placement),
+      plan_destinations(model.batch * model.top_k, placement),
+      plan_counts(model.batch, placement),
       counters(std::vector<int64_t>(4), placement) {}
 
 Tensor Pools::index_cache(int64_t layer) const {

@@ -26,6 +26,12 @@ struct Pools {
 
   [[nodiscard]] Tensor index_cache(int64_t layer) const;
 
+  /// A state table as [batch, width].
+  template <class T>
+  [[nodiscard]] Tensor by_request(const GpuArray<T>& table) const {
+    return table.tensor({plan_counts.size(), table.size() / plan_counts.size()});
+  }
+
   std::vector<LayerPools> layers;
   GpuArray<uint64_t> host_addresses;
   GpuArray<uint64_t> device_addresses;
@@ -37,11 +43,5 @@ struct Pools {
   GpuArray<int32_t> plan_counts;
   GpuArray<int64_t> counters;
 };
-
-/// A state table as [kMaxRequests, width].
-template <class T>
-Tensor by_request(const GpuArray<T>& table) {
-  return table.tensor({kMaxRequests, table.size() / kMaxRequests});
-}
 
 }  // namespace jitney::demo
