@@ -259,12 +259,9 @@ void KernelList::add_items(const JsonNode& items, const std::string& folder) {
   }
 }
 
-bool KernelList::needs_targets() const {
-  return std::ranges::any_of(kernels_, [](const KernelSpec& kernel) { return !kernel.arch; });
-}
-
 std::vector<KernelSpec> KernelList::for_targets(const std::vector<Target>& targets) const {
-  std::vector<KernelSpec> kernels = with_each_target(kernels_, targets);
+  std::vector<KernelSpec> kernels =
+      targets.empty() ? kernels_ : with_each_target(kernels_, targets);
   std::set<Digest> seen;
   std::erase_if(kernels, [&](const KernelSpec& kernel) {
     return !seen.insert(Digest::of(Json::object(kernel.manifest_item()).text())).second;

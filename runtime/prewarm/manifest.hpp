@@ -28,10 +28,7 @@ class KernelList {
   void add_manifest(const std::string& path);
   void add_items(const JsonNode& items, const std::string& folder);
 
-  /// Whether some kernel names no target of its own.
-  [[nodiscard]] bool needs_targets() const;
-
-  /// Each kernel once: for its own target, or else for each of `targets`.
+  /// Each kernel once: for its own target, or else for each of `targets`, or else for none.
   [[nodiscard]] std::vector<KernelSpec> for_targets(const std::vector<Target>& targets) const;
 
  private:

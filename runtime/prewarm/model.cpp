@@ -13,7 +13,7 @@ namespace jitney::core {
 namespace {
 
 constexpr int64_t kIndexHeadDim = 128;
-constexpr int64_t kFp8RowBytes = 656;
+constexpr int64_t kValuesPerScale = 128;
 constexpr int64_t kDsv4HeadDim = 512;
 constexpr int64_t kDsv4RowBytes = 584;
 constexpr int64_t kMaxSlots = 32768;
@@ -69,10 +69,11 @@ std::string scale_format_of(const Config& config) {
 void read_rows(const Config& config, Model& model) {
   const std::optional<JsonNode> head_dim = config.find("head_dim");
   if (const std::optional<JsonNode> rank = config.find("kv_lora_rank")) {
-    const int64_t bf16_row =
-        2 * (positive(*rank, kMaxDimension) + positive(config["qk_rope_head_dim"], kMaxDimension));
+    const int64_t latent = positive(*rank, kMaxDimension);
+    const int64_t rope = positive(config["qk_rope_head_dim"], kMaxDimension);
+    const int64_t scales = (latent + kValuesPerScale - 1) / kValuesPerScale;
     model.layout = "linear";
-    model.row_bytes = {kFp8RowBytes, bf16_row};
+    model.row_bytes = {latent + 4 * scales + 2 * rope, 2 * (latent + rope)};  // RoPE is never FP8
   } else if (head_dim && head_dim->integer() == kDsv4HeadDim) {
     model.layout = "dsv4";
     model.row_bytes = {kDsv4RowBytes};

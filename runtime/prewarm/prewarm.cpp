@@ -6,6 +6,8 @@
 #include <set>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/file.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/jit/build.hpp"
 #include "runtime/prewarm/manifest.hpp"
 #include "runtime/prewarm/model.hpp"
@@ -29,16 +31,6 @@ std::vector<int64_t> model_choice(const JsonNode& request, const std::string& ke
   return values;
 }
 
-std::set<Target> targets_of_gpus() {
-  std::set<Target> targets;
-  for (int ordinal = 0; ordinal < cuda::device_count(); ++ordinal) {
-    targets.insert({cuda::device(ordinal).capability});
-  }
-  if (targets.empty())
-    refuse("arch: there is no GPU here, so name the targets, as in --arch sm_90");
-  return targets;
-}
-
 std::vector<KernelSpec> kernels_of(const JsonNode& request) {
   KernelList list;
   for (const JsonNode& path : list_at(request, "manifests")) list.add_manifest(path.text());
@@ -58,7 +50,6 @@ std::vector<KernelSpec> kernels_of(const JsonNode& request) {
   for (const JsonNode& names : list_at(request, "arch")) {
     for (const Target target : parse_targets(names.scalar_text())) targets.insert(target);
   }
-  if (targets.empty() && list.needs_targets()) targets = targets_of_gpus();
   return list.for_targets({targets.begin(), targets.end()});
 }
 
@@ -66,37 +57,108 @@ struct Outcome {
   std::string status = "missing";
   double milliseconds = 0;
   std::string error;
+  std::string path;  // of its entry
 };
 
-Outcome settle(Services& services, const KernelSpec& kernel, bool dry_run) {
+struct Task {
+  KernelSpec kernel;  // whose target is the goal's, until an entry is known
+  Goal goal;
+  std::optional<int> device;  // the GPU that the goal comes from
+  Outcome outcome;
+};
+
+// The first GPU of each capability.
+std::map<int, int> ordinals_by_capability() {
+  std::map<int, int> ordinals;
+  for (int ordinal = 0; ordinal < cuda::device_count(); ++ordinal) {
+    ordinals.try_emplace(cuda::device(ordinal).capability, ordinal);
+  }
+  if (ordinals.empty()) {
+    refuse("arch: there is no GPU here, so name the targets, as in --arch sm_90");
+  }
+  return ordinals;
+}
+
+// A kernel with no target has the goal of a launch on each GPU here, the driver's version included.
+std::vector<Task> tasks_of(const std::vector<KernelSpec>& kernels) {
+  KernelBudget budget;
+  std::vector<Task> tasks;
+  for (const KernelSpec& kernel : kernels) {
+    if (kernel.arch) {
+      budget.charge(kernel);
+      tasks.push_back({kernel, {*kernel.arch}});
+      continue;
+    }
+    for (const auto& [capability, ordinal] : ordinals_by_capability()) {
+      budget.charge(kernel);
+      Task& task = tasks.emplace_back(Task{kernel, {{capability}, false}, ordinal});
+      task.kernel.arch = task.goal.target;
+      cuda::driver().DriverGetVersion(&task.goal.driver_version);
+    }
+  }
+  return tasks;
+}
+
+// The last folder needs no look, which is all that most caches have.
+std::string path_of_entry(const DiskCache& cache, const EntryKey& key) {
+  std::string path;
+  for (const CacheFolder& folder : cache.folders()) {
+    if (path.empty() || !is_file(path)) path = folder.path_of(key);
+  }
+  return path;
+}
+
+void settle(Services& services, Task& task, bool dry_run) {
   try {
-    const Request request(kernel, {*kernel.arch});
-    if (dry_run) return {services.compiler.find(request) ? "cached" : "missing"};
-    const Artifact artifact = services.obtain(request);
-    if (artifact.why_not_stored.empty()) return {artifact.status(), artifact.milliseconds};
-    return {"failed", artifact.milliseconds, "it was not stored: " + artifact.why_not_stored};
+    const Request request(task.kernel, task.goal);
+    const std::optional<Artifact> artifact =
+        dry_run ? services.compiler.find(request) : services.obtain(request);
+    if (!artifact) return;
+    task.kernel.arch = artifact->entry.key.target;
+    task.outcome.milliseconds = artifact->milliseconds;
+    if (!artifact->why_not_stored.empty()) {
+      fail(JITNEY_ERROR_IO, "it was not stored: {}", artifact->why_not_stored);
+    }
+    task.outcome.status = artifact->status();
+    task.outcome.path = path_of_entry(services.compiler.cache(), artifact->entry.key);
   } catch (const std::exception& error) {
-    return {"failed", 0, error.what()};
+    task.outcome = {"failed", task.outcome.milliseconds, error.what()};
   }
 }
 
-Json report_of(const KernelSpec& kernel, const Outcome& outcome) {
+// Storing one kernel may have evicted another of the same run.
+void fail_the_evicted(std::vector<Task>& tasks, const CacheSettings& cache) {
+  const auto compiled = [](const Task& task) { return task.outcome.status == "compiled"; };
+  if (std::ranges::none_of(tasks, compiled)) return;
+  for (Task& task : tasks) {
+    if (task.outcome.path.empty() || is_file(task.outcome.path)) continue;
+    task.outcome = {
+        "failed", task.outcome.milliseconds,
+        formatted("it was evicted, as the cache is capped at {}; raise JITNEY_CACHE_MAX_SIZE",
+                  byte_size_text(cache.max_bytes))};
+  }
+}
+
+Json report_of(const Task& task) {
+  const auto& [kernel, goal, device, outcome] = task;
   Json::Members item = kernel.manifest_item();
   if (kernel.op == nullptr) item.emplace_back("params", Json::object(kernel.params));
+  if (device) item.emplace_back("device", *device);
   item.insert(item.end(), {{"name", kernel.name()},
                            {"status", outcome.status},
                            {"milliseconds", outcome.milliseconds}});
+  if (!outcome.path.empty()) item.emplace_back("path", outcome.path);
   if (!outcome.error.empty()) item.emplace_back("error", outcome.error);
   return Json::object(item);
 }
 
-// What the caller's thread shares with the workers, under the process lock.
+// What the caller's thread shares with the workers, under the process lock. A task is its worker's
+// alone from take() until it is listed as unreported.
 struct Batch {
   void work() {
     while (const std::optional<std::size_t> index = take()) {
-      Outcome outcome = settle(runtime->services(), kernels[*index], dry_run);
+      settle(runtime->services(), tasks[*index], dry_run);
       const ProcessLock lock;
-      outcomes[*index] = std::move(outcome);
       unreported.push_back(*index);
       lock.notify();
     }
@@ -123,11 +185,10 @@ struct Batch {
   }
 
   std::shared_ptr<Runtime> runtime;
-  std::vector<KernelSpec> kernels;
+  std::vector<Task> tasks;
   bool dry_run;
-  std::vector<Outcome> outcomes = std::vector<Outcome>(kernels.size());
   std::size_t started = 0;
-  std::size_t end = kernels.size();
+  std::size_t end = tasks.size();
   std::deque<std::size_t> unreported;
 };
 
@@ -145,10 +206,12 @@ Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
              const PrewarmProgress& progress) {
   request.expect_keys({"manifests", "kernels", "model", "hot_buffer_sizes", "page_sizes", "queries",
                        "arch", "jobs", "dry_run"});
-  const int jobs = jobs_of(request, runtime->services().compiler.settings());
+  const Settings& settings = runtime->services().compiler.settings();
+  const int jobs = jobs_of(request, settings);
   const bool dry_run = request.find("dry_run") && request["dry_run"].boolean();
-  const auto batch = std::make_shared<Batch>(Batch{runtime, kernels_of(request), dry_run});
-  const std::size_t total = batch->kernels.size();
+  const auto batch =
+      std::make_shared<Batch>(Batch{runtime, tasks_of(kernels_of(request)), dry_run});
+  const std::size_t total = batch->tasks.size();
 
   Workers workers(jobs);
   for (std::size_t job = 0; job < std::min<std::size_t>(jobs, total); ++job) {
@@ -157,20 +220,21 @@ Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
   std::size_t done = 0;
   while (const std::optional<std::size_t> index = batch->next_finished(done)) {
     runtime->services().log.deliver();
-    const Json kernel = report_of(batch->kernels[*index], batch->outcomes[*index]);
-    if (!progress(++done, total, kernel)) batch->cancel();
+    if (!progress(++done, total, report_of(batch->tasks[*index]))) batch->cancel();
   }
+  fail_the_evicted(batch->tasks, settings.cache);
 
   std::map<std::string, std::size_t> counts;
   std::vector<Json> kernels;
-  for (std::size_t index = 0; index < total; ++index) {
-    ++counts[batch->outcomes[index].status];
-    kernels.push_back(report_of(batch->kernels[index], batch->outcomes[index]));
+  for (const Task& task : batch->tasks) {
+    ++counts[task.outcome.status];
+    kernels.push_back(report_of(task));
   }
   return Json::object({{"compiled", counts["compiled"]},
                        {"cached", counts["cached"]},
                        {"failed", counts["failed"]},
                        {"missing", counts["missing"]},
+                       {"jobs", jobs},
                        {"kernels", Json::lines(kernels)}});
 }
 

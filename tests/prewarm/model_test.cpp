@@ -41,7 +41,7 @@ TEST_F(Models, SizesComeFromTheConfigOrItsFolder) {
   EXPECT_EQ(
       parsed(read_model(scratch.path("model"))).dump(),
       R"({"dtype":"fp16","layers":4,"layout":"linear","reuses_selection":[false,true,true,false],)"
-      R"("row_bytes":[656,576],"scale_format":"ue8m0","top_k":64})");
+      R"("row_bytes":[328,576],"scale_format":"ue8m0","top_k":64})");
 }
 
 TEST_F(Models, EveryOpIsCoveredForTheUsualSizes) {

@@ -2,6 +2,9 @@
 
 #include <cstdio>
 
+#include "runtime/base/json.hpp"
+#include "runtime/base/text.hpp"
+
 namespace jitney::cli {
 namespace {
 
@@ -21,6 +24,12 @@ Option json_option(bool& json) {
 
 Runtime open_runtime(const std::string& cache_dir) {
   return Runtime({.cache_dir = cache_dir.c_str(), .log = print_warning});
+}
+
+std::string eviction_cause(Runtime& runtime) {
+  const auto statistics = core::JsonNode::parse(runtime.cache_command("stats"), "report");
+  return core::formatted("evicted, as the cache is capped at {}; raise JITNEY_CACHE_MAX_SIZE",
+                         core::byte_size_text(statistics["max_bytes"].integer()));
 }
 
 }  // namespace jitney::cli

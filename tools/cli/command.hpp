@@ -22,8 +22,7 @@ struct Option {
   std::string names;  // "-j,--jobs"; a positional has no dashes
   std::string help;
   /// A bool is a flag. A list may be repeated, and one of integers also takes commas.
-  std::variant<bool*, int64_t*, double*, std::string*, std::vector<int64_t>*,
-               std::vector<std::string>*>
+  std::variant<bool*, int64_t*, std::string*, std::vector<int64_t>*, std::vector<std::string>*>
       value;
   bool required = false;
 };
@@ -48,5 +47,8 @@ Option json_option(bool& json);
 
 /// A runtime that prints its warnings to stderr. An empty `cache_dir` is the default one.
 Runtime open_runtime(const std::string& cache_dir);
+
+/// "evicted, as ...", with the cap and how to raise it.
+std::string eviction_cause(Runtime& runtime);
 
 }  // namespace jitney::cli

@@ -1,5 +1,6 @@
 // `jitney prewarm`: a dry run finds what is missing, and child processes compile that.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <map>
 #include <memory>
@@ -7,7 +8,6 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/file.hpp"
 #include "runtime/base/json.hpp"
-#include "runtime/base/process.hpp"
 #include "runtime/base/stopwatch.hpp"
 #include "runtime/base/target.hpp"
 #include "tools/cli/commands.hpp"
@@ -34,13 +34,15 @@ struct Arguments {
   bool json = false;
 };
 
-// One kernel of the report: what it is, and what has become of it.
+// The keys of a report's kernel that say what has become of it, rather than what it is.
+constexpr std::array kOutcomeKeys{"arch", "status", "milliseconds", "path", "error"};
+
 struct Item {
   [[nodiscard]] std::string status() const { return outcome["status"].text(); }
 
   [[nodiscard]] std::string line() const {
     std::string line =
-        formatted("{} {} for {}", status(), kernel["name"].text(), kernel["arch"].text());
+        formatted("{} {} for {}", status(), kernel["name"].text(), outcome["arch"].text());
     if (const auto error = outcome.find("error")) return formatted("{}: {}", line, error->text());
     if (status() != "compiled") return line;
     return formatted("{} in {:.0f} ms", line, outcome["milliseconds"].number());
@@ -49,40 +51,53 @@ struct Item {
   [[nodiscard]] Json::Members members_of_kernel() const {
     Json::Members members;
     for (const std::string& key : kernel.keys()) {
-      if (key != "status" && key != "milliseconds" && key != "error") {
-        members.emplace_back(key, kernel[key]);
-      }
+      if (std::ranges::count(kOutcomeKeys, key) == 0) members.emplace_back(key, kernel[key]);
     }
     return members;
   }
 
-  /// Its parameters are filled into a user's entry already.
-  [[nodiscard]] Json manifest_item() const {
+  /// Its parameters are filled into a user's entry already. A GPU's target stays unnamed, so that
+  /// the library goes on heeding the driver.
+  [[nodiscard]] std::string request() const {
     Json::Members members = members_of_kernel();
     std::erase_if(members, [&](const auto& member) {
-      return member.first == "name" || (member.first == "params" && !kernel.find("op"));
+      const std::string& key = member.first;
+      return key == "name" || key == "device" || (key == "params" && !kernel.find("op"));
     });
-    return Json::object(members);
+    if (!kernel.find("device")) members.emplace_back("arch", kernel["arch"]);
+    return Json::object({{"kernels", Json::object(members)}}).text();
   }
 
   [[nodiscard]] Json report() const {
     Json::Members members = members_of_kernel();
-    for (const char* key : {"status", "milliseconds", "error"}) {
+    for (const char* key : kOutcomeKeys) {
       if (const auto value = outcome.find(key)) members.emplace_back(key, *value);
     }
     return Json::object(members);
+  }
+
+  void fail(const std::string& reason) {
+    const Json failure = Json::object({{"arch", outcome["arch"]},
+                                       {"status", "failed"},
+                                       {"milliseconds", outcome["milliseconds"]},
+                                       {"error", reason}});
+    outcome = JsonNode::parse(failure.text(), "report");
+  }
+
+  /// From the answer to request(): a report, with a kernel for each kind of GPU, or an error.
+  void take_outcome(const JsonNode& answer) {
+    if (const auto error = answer.find("error")) return fail(error->text());
+    const std::optional<JsonNode> device = kernel.find("device");
+    for (const JsonNode& candidate : answer["kernels"].items()) {
+      if (!device || device->integer() == candidate["device"].integer()) outcome = candidate;
+    }
   }
 
   JsonNode kernel;
   JsonNode outcome;
 };
 
-std::vector<JsonNode> kernels_in_report(Runtime& runtime, const Json::Members& request) {
-  return JsonNode::parse(runtime.prewarm(Json::object(request).text()), "report")["kernels"]
-      .items();
-}
-
-std::vector<Item> survey(Runtime& runtime, const Arguments& arguments) {
+JsonNode survey(Runtime& runtime, const Arguments& arguments) {
   if (arguments.manifests.empty() && arguments.model.empty()) {
     core::refuse("prewarm: expected a manifest or --model CONFIG");
   }
@@ -94,39 +109,51 @@ std::vector<Item> survey(Runtime& runtime, const Arguments& arguments) {
                               {"queries", Json::list_of(arguments.queries)},
                               {"jobs", arguments.jobs},
                               {"dry_run", true}};
-  std::vector<Item> items;
-  for (const JsonNode& kernel : kernels_in_report(runtime, request)) {
-    items.push_back({kernel, kernel});
-  }
-  return items;
-}
-
-std::string failure(const std::string& reason) {
-  return Json::object({{"status", "failed"}, {"milliseconds", 0}, {"error", reason}}).text();
+  return JsonNode::parse(runtime.prewarm(Json::object(request).text()), "report");
 }
 
 // Returns the signal that stopped it, or 0.
 int compile(Runtime& runtime, const std::vector<Item*>& missing, std::size_t jobs) {
+  std::vector<std::vector<Item*>> tasks;  // several kinds of GPU share one request
+  for (Item* item : missing) {
+    if (tasks.empty() || tasks.back().front()->request() != item->request()) tasks.emplace_back();
+    tasks.back().push_back(item);
+  }
+  const auto error_answer = [](const char* text) { return Json::object({{"error", text}}).text(); };
   Progress progress(missing.size());
   return run_in_processes(
-      missing.size(), jobs,
+      tasks.size(), jobs,
       [&](std::size_t index) {
         try {
-          return kernels_in_report(runtime, {{"kernels", missing[index]->manifest_item()}})
-              .front()
-              .dump();
+          return JsonNode::parse(runtime.prewarm(tasks[index].front()->request()), "report").dump();
         } catch (const Error& error) {
-          return failure(error.what());
+          return error_answer(error.what());
         }
       },
       [&](std::size_t index, const std::optional<std::string>& line) {
-        Item& item = *missing[index];
-        item.outcome = JsonNode::parse(
-            line ? *line
-                 : failure("the compiler crashed or was killed; if memory ran out, lower -j"),
-            "report");
-        progress.step(item.line(), item.status() == "failed");
+        const char* death = "the compiler crashed or was killed; if memory ran out, lower -j";
+        const JsonNode answer = JsonNode::parse(line.value_or(error_answer(death)), "report");
+        for (Item* item : tasks[index]) {
+          item->take_outcome(answer);
+          progress.step(item->line(), item->status() == "failed");
+        }
       });
+}
+
+// A child sees only its own kernel, and not that storing it evicted another.
+void fail_the_evicted(Runtime& runtime, std::vector<Item>& items) {
+  std::vector<Item*> evicted;
+  for (Item& item : items) {
+    const std::optional<JsonNode> path = item.outcome.find("path");
+    // Eviction leaves the folder. Without one, the path is no UTF-8 and JSON has spoilt it.
+    if (path && !core::is_file(path->text()) && core::is_folder(core::folder_of(path->text()))) {
+      evicted.push_back(&item);
+    }
+  }
+  if (evicted.empty()) return;
+  const std::string cause = eviction_cause(runtime);
+  for (Item* item : evicted) item->fail("it was " + cause);
+  std::fprintf(stderr, "jitney: %zu of the kernels were %s\n", evicted.size(), cause.c_str());
 }
 
 // An unquoted `--arch $TORCH_CUDA_ARCH_LIST` leaves all but its first target among the manifests.
@@ -142,7 +169,9 @@ int run(Arguments arguments) {
   gather_stray_targets(arguments);
   const core::Stopwatch stopwatch;
   Runtime runtime = open_runtime(arguments.cache_dir);
-  std::vector<Item> items = survey(runtime, arguments);
+  const JsonNode plan = survey(runtime, arguments);
+  std::vector<Item> items;
+  for (const JsonNode& kernel : plan["kernels"].items()) items.push_back({kernel, kernel});
   std::vector<Item*> missing;
   for (Item& item : items) {
     const std::string status = item.status();
@@ -152,8 +181,8 @@ int run(Arguments arguments) {
       std::fprintf(stderr, "%s\n", item.line().c_str());
     }
   }
-  const int signal =
-      compile(runtime, missing, arguments.jobs > 0 ? arguments.jobs : core::usable_cores());
+  const int signal = compile(runtime, missing, plan["jobs"].integer());
+  if (!missing.empty()) fail_the_evicted(runtime, items);
   if (signal != 0) std::fputs("jitney: interrupted; the finished kernels are kept\n", stderr);
 
   std::map<std::string, std::size_t> counts;
@@ -166,6 +195,7 @@ int run(Arguments arguments) {
                                 {"cached", counts["cached"]},
                                 {"failed", counts["failed"]},
                                 {"missing", counts["missing"]},
+                                {"jobs", plan["jobs"]},
                                 {"kernels", Json::lines(kernels)}})
                       .text());
   } else {
@@ -195,7 +225,9 @@ Command prewarm_command() {
                   {"--page-size", "With --model; default 64", &given->page_sizes},
                   {"--queries", "With --model: queries in a request, for speculation; default 1",
                    &given->queries},
-                  {"-j,--jobs", "Compiles at a time; default one for each core", &given->jobs},
+                  {"-j,--jobs",
+                   "Compiles at a time; default JITNEY_COMPILE_THREADS, else one for each core",
+                   &given->jobs},
                   {"--dry-run", "Compile nothing, and fail if a kernel is missing",
                    &given->dry_run},
                   cache_dir_option(given->cache_dir),
