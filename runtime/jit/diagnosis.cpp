@@ -23,6 +23,7 @@ class Doctor {
   explicit Doctor(Compiler& compiler) : compiler_(compiler), strict_(compiler.settings().strict) {}
 
   Json examine() {
+    const std::string& record_path = compiler_.settings().record_path;
     return Json::object({{"version", jitney_version()},
                          {"driver", examine_driver()},
                          {"gpus", examine_gpus()},
@@ -30,7 +31,7 @@ class Doctor {
                          {"toolkit", examine_toolkit()},
                          {"cache", examine_cache()},
                          {"strict", strict_},
-                         {"record_path", compiler_.settings().record_path},
+                         {"record_path", record_path.empty() ? Json() : Json(record_path)},
                          {"problems", Json::lines(problems_)}});
   }
 
@@ -80,7 +81,7 @@ class Doctor {
         targets.emplace_back(Target{capability}.name());
       return Json::object({{"path", file.path},
                            {"version", cuda_version_text(nvrtc.version())},
-                           {"arch", Json::list(targets)}});
+                           {"targets", Json::list(targets)}});
     } catch (const Error& error) {
       report(!strict_ && compiler_.settings().nvrtc != "none", error.what(),
              "Only prewarmed kernels can run. To compile, install a CUDA toolkit or run `pip "

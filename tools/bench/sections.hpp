@@ -1,4 +1,4 @@
-// The list of the benchmark's sections. Each is defined in the file of its name.
+// The list of the benchmark's sections.
 #pragma once
 
 #include <array>

@@ -88,7 +88,8 @@ core::ProgramRun start_prewarm(const TemporaryFolder& cache, const Json& kernels
       cache.write("manifest.json", Json::object({{"kernels", kernels}}).text());
   return core::ProgramRun({"/proc/self/exe", "prewarm", manifest, "--cache-dir", cache.root(),
                            "--arch", target(), "-j", std::to_string(jobs)},
-                          {"JITNEY_STRICT=0", "JITNEY_CACHE_LAYERS=", "JITNEY_CACHE_MAX_SIZE="});
+                          {"JITNEY_STRICT=0", "JITNEY_CACHE_LAYERS=", "JITNEY_CACHE_MAX_SIZE=",
+                           "JITNEY_COMPILE_THREADS="});
 }
 
 /// The seconds that `jitney prewarm` takes, from its start to its exit.
@@ -188,7 +189,7 @@ void cold_prewarm(const Session& session, const char* name, Json (*kernels)(int)
   const int cores = core::usable_cores();
   const double on_one = rate(1);
   const double on_all = rate(cores);
-  session.report({formatted("cold prewarm of {} on {} cores", name, cores), on_all, "a sec",
+  session.report({formatted("cold prewarm of {} on {} cores", name, cores), on_all, "1/s",
                   formatted("{:.1f} times one core", on_all / on_one)});
 }
 

@@ -3,9 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include <nlohmann/json.hpp>
-
 #include "runtime/base/error.hpp"
+#include "runtime/base/json.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/cuda/resources.hpp"
 #include "tools/bench/sections.hpp"
@@ -16,8 +15,9 @@ namespace {
 
 namespace cuda = core::cuda;
 using core::formatted;
+using core::Json;
 
-struct BenchOptions {
+struct Arguments {
   std::vector<std::string> sections;
   std::string cache_dir;
   bool json = false;
@@ -50,52 +50,56 @@ void run_section(const bench::Section& section, Runtime& runtime,
   section.run({runtime, stream.get(), report});
 }
 
-int run_bench(const BenchOptions& options) {
-  const std::vector<bench::Section> sections = choose_sections(options.sections);
+int run(const Arguments& arguments) {
+  const std::vector<bench::Section> sections = choose_sections(arguments.sections);
   const bool has_gpu = cuda::device_count() > 0;
-  std::FILE* const table = options.json ? stderr : stdout;
-  const auto print = [table](const std::string& line) {
+  std::FILE* const table = arguments.json ? stderr : stdout;
+  const auto show = [table](const std::string& line) {
     std::fputs((line + "\n").c_str(), table);
     std::fflush(table);
   };
 
-  nlohmann::ordered_json result{
-      {"gpu", nullptr}, {"figures", nlohmann::json::array()}, {"skipped", nlohmann::json::array()}};
-  if (has_gpu) result["gpu"] = cuda::device(0).name;
-  print(has_gpu ? cuda::device(0).name : "no GPU");
+  std::vector<Json> figures;
+  std::vector<Json> skipped;
+  show(has_gpu ? cuda::device(0).name : "no GPU");
 
-  Runtime runtime = open_runtime(options.cache_dir);
+  Runtime runtime = open_runtime(arguments.cache_dir);
   for (const bench::Section& section : sections) {
     if (section.needs_gpu && !has_gpu) {
-      print(formatted("\n{}: skipped, since it needs a GPU", section.name));
-      result["skipped"].push_back(section.name);
+      show(formatted("\n{}: skipped, since it needs a GPU", section.name));
+      skipped.emplace_back(section.name);
       continue;
     }
-    print(formatted("\n{}", section.name));
+    show(formatted("\n{}", section.name));
     run_section(section, runtime, [&](const bench::Figure& figure) {
-      print(formatted("  {:<52}{:>9.2f} {:<6}{}", figure.name, figure.value, figure.unit,
-                      figure.remark));
-      result["figures"].push_back({{"section", section.name},
-                                   {"name", figure.name},
-                                   {"value", figure.value},
-                                   {"unit", figure.unit},
-                                   {"remark", figure.remark}});
+      show(formatted("  {:<52}{:>9.2f} {:<6}{}", figure.name, figure.value, figure.unit,
+                     figure.remark));
+      figures.push_back(Json::object({{"section", section.name},
+                                      {"name", figure.name},
+                                      {"value", figure.value},
+                                      {"unit", figure.unit},
+                                      {"remark", figure.remark}}));
     });
   }
-  if (options.json) std::puts(result.dump(2).c_str());
+  if (arguments.json) {
+    print("{}\n", Json::object({{"gpu", has_gpu ? Json(cuda::device(0).name) : Json()},
+                                {"figures", Json::lines(figures)},
+                                {"skipped", Json::list(skipped)}})
+                      .text());
+  }
   return kDone;
 }
 
 }  // namespace
 
 Command bench_command() {
-  auto options = std::make_shared<BenchOptions>();
+  const auto given = std::make_shared<Arguments>();
   return {.name = "bench",
           .summary = "Measure the kernels and the runtime, beside this machine's ceilings",
-          .options = {{"sections", "Only these: " + section_names(), &options->sections},
-                      cache_dir_option(options->cache_dir),
-                      json_option(options->json)},
-          .run = [options] { return run_bench(*options); }};
+          .options = {{"sections", "Only these: " + section_names(), &given->sections},
+                      cache_dir_option(given->cache_dir),
+                      json_option(given->json)},
+          .run = [given] { return run(*given); }};
 }
 
 }  // namespace jitney::cli

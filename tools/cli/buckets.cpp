@@ -17,7 +17,7 @@ using core::Json;
 
 constexpr std::size_t kMaxFileBytes = std::size_t{1} << 30;
 
-struct FitOptions {
+struct Arguments {
   std::string file;
   int64_t count = 10;
   int64_t max = 0;
@@ -63,7 +63,7 @@ struct Score {
   int64_t padded_rows = 0;
 };
 
-Ladder fit(const Histogram& histogram, const FitOptions& options) {
+Ladder fit(const Histogram& histogram, const Arguments& arguments) {
   std::vector<int64_t> sizes;
   std::vector<int64_t> steps;
   for (const auto& [size, count] : histogram) {
@@ -71,9 +71,9 @@ Ladder fit(const Histogram& histogram, const FitOptions& options) {
     steps.push_back(count);
   }
   return make_ladder({.kind = JITNEY_LADDER_FITTED,
-                      .max = options.max,
-                      .count = options.count,
-                      .multiple_of = options.multiple_of,
+                      .max = arguments.max,
+                      .count = arguments.count,
+                      .multiple_of = arguments.multiple_of,
                       .sizes = sizes.data(),
                       .steps = steps.data(),
                       .size_count = sizes.size()});
@@ -102,42 +102,42 @@ void print_table(const Score& fitted, const Score& linear, const Score& decode) 
   print("\n");
 }
 
-int run_fit(const FitOptions& options) {
-  if (options.count < 1) core::refuse("--count: expected 1 or more, got {}", options.count);
-  if (options.multiple_of < 1) {
-    core::refuse("--multiple-of: expected 1 or more, got {}", options.multiple_of);
+int run(const Arguments& arguments) {
+  if (arguments.count < 1) core::refuse("--count: expected 1 or more, got {}", arguments.count);
+  if (arguments.multiple_of < 1) {
+    core::refuse("--multiple-of: expected 1 or more, got {}", arguments.multiple_of);
   }
-  const std::string path = options.file == "-" ? "/dev/stdin" : options.file;
+  const std::string path = arguments.file == "-" ? "/dev/stdin" : arguments.file;
   const Histogram histogram = parse_sizes(core::read_input(path, kMaxFileBytes), path);
 
-  const Score fitted(fit(histogram, options), histogram);
+  const Score fitted(fit(histogram, arguments), histogram);
   const int64_t top = fitted.rungs.back();
   const Score linear(make_ladder({.kind = JITNEY_LADDER_LINEAR,
                                   .max = top,
-                                  .count = options.count,
-                                  .multiple_of = options.multiple_of}),
+                                  .count = arguments.count,
+                                  .multiple_of = arguments.multiple_of}),
                      histogram);
-  const Score decode(decode_ladder(top, options.multiple_of), histogram);
-  (options.json ? print_json : print_table)(fitted, linear, decode);
+  const Score decode(decode_ladder(top, arguments.multiple_of), histogram);
+  (arguments.json ? print_json : print_table)(fitted, linear, decode);
   return kDone;
 }
 
 }  // namespace
 
 Command buckets_command() {
-  auto options = std::make_shared<FitOptions>();
+  const auto given = std::make_shared<Arguments>();
   const Command fit_command{
       .name = "fit",
       .summary = "Print the ladder that pads recorded sizes least",
       .options = {{"file",
                    "One size a line, a table of size and count, or an executor's statistics; "
                    "- is standard input",
-                   &options->file, true},
-                  {"--count", "At most this many buckets; default 10", &options->count},
-                  {"--max", "The top bucket; default the largest size", &options->max},
-                  {"--multiple-of", "Make every bucket a multiple of this", &options->multiple_of},
-                  json_option(options->json)},
-      .run = [options] { return run_fit(*options); }};
+                   &given->file, true},
+                  {"--count", "At most this many buckets; default 10", &given->count},
+                  {"--max", "The top bucket; default the largest size", &given->max},
+                  {"--multiple-of", "Make every bucket a multiple of this", &given->multiple_of},
+                  json_option(given->json)},
+      .run = [given] { return run(*given); }};
   return {.name = "buckets",
           .summary = "Fit an executor's ladder to its traffic",
           .subcommands = {fit_command}};

@@ -73,6 +73,18 @@ void show_import(const JsonNode& report) {
         report["present"].integer());
 }
 
+int exit_code_of(Runtime& runtime, const JsonNode& report) {
+  const auto count = [&](const char* key) { return report.find(key) ? report[key].integer() : 0; };
+  const int64_t damaged = count("damaged");
+  const int64_t evicted = count("evicted");
+  if (damaged > 0) std::fprintf(stderr, "jitney: %ld of the entries were damaged\n", damaged);
+  if (evicted > 0) {
+    std::fprintf(stderr, "jitney: %ld of the entries were %s\n", evicted,
+                 eviction_cause(runtime).c_str());
+  }
+  return damaged + evicted == 0 ? kDone : kFailed;
+}
+
 struct Arguments {
   std::string argument;
   std::string cache_dir;
@@ -97,10 +109,7 @@ Command subcommand(const std::string& name, const std::string& summary,
     } else {
       show(report);
     }
-    const int64_t damaged = report.find("damaged") ? report["damaged"].integer() : 0;
-    if (damaged == 0) return kDone;
-    std::fprintf(stderr, "jitney: %ld damaged or missing entries were left out\n", damaged);
-    return kFailed;
+    return exit_code_of(runtime, report);
   };
   return command;
 }

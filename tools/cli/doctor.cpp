@@ -31,7 +31,7 @@ void show_toolchain(const JsonNode& report) {
   }
   const std::optional<JsonNode> nvrtc = report.find("nvrtc");
   show_row("NVRTC", nvrtc ? (*nvrtc)["version"].text() + " at " + (*nvrtc)["path"].text() : "none");
-  if (nvrtc) show_row("targets", list_text((*nvrtc)["arch"]));
+  if (nvrtc) show_row("targets", list_text((*nvrtc)["targets"]));
   const std::optional<JsonNode> toolkit = report.find("toolkit");
   show_row("headers",
            toolkit ? (*toolkit)["version"].text() + " in " + list_text((*toolkit)["include_paths"])
@@ -46,8 +46,7 @@ void show(const JsonNode& report) {
              formatted("{}: {} entries, {}", folder["path"].text(), folder["entries"].integer(),
                        core::byte_size_text(folder["bytes"].integer())));
   }
-  if (const std::string path = report["record_path"].text(); !path.empty())
-    show_row("record", path);
+  if (const auto path = report.find("record_path")) show_row("record", path->text());
   if (report["problems"].items().empty()) print("\nNo problems.\n");
   for (const JsonNode& problem : report["problems"].items()) {
     print("\n{}: {}\n  {}\n", problem["serious"].boolean() ? "problem" : "note",

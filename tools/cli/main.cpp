@@ -6,10 +6,24 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "runtime/base/text.hpp"
 #include "tools/cli/commands.hpp"
 
 namespace jitney::cli {
 namespace {
+
+// An empty value is most likely a shell variable that is not set. Taking the default instead would
+// let `cache prune --cache-dir "$DIR"` prune another cache.
+std::string expect_text(const std::string& text) {
+  return text.empty() ? "expected a value, got an empty one" : "";
+}
+
+// CLI11 would read 010 as 8, and a number that is too large as the largest.
+std::string as_decimal(const std::string& text) {
+  const std::optional<int64_t> value = core::parse_integer(core::trimmed(text));
+  if (!value) throw CLI::ValidationError("expected an integer, got \"" + text + '"');
+  return std::to_string(*value);
+}
 
 template <class Value>
 CLI::Option* declare(CLI::App& app, const Option& option, Value& value) {
@@ -17,7 +31,10 @@ CLI::Option* declare(CLI::App& app, const Option& option, Value& value) {
     return app.add_flag(option.names, value, option.help);
   } else {
     CLI::Option* declared = app.add_option(option.names, value, option.help);
-    if constexpr (std::is_same_v<Value, std::vector<int64_t>>) declared->delimiter(',');
+    constexpr bool kIntegers = std::is_same_v<Value, std::vector<int64_t>>;
+    declared->check(expect_text);
+    if (kIntegers || std::is_same_v<Value, int64_t>) declared->transform(as_decimal);
+    if (kIntegers) declared->delimiter(',');
     // Or `--arch 90 kernels.json` would take the manifest for a second target.
     if (option.names.starts_with('-')) declared->allow_extra_args(false);
     return declared;
