@@ -1,5 +1,7 @@
 """Ladders, and the choices of the scheduler and the runner. None of it needs torch or a GPU."""
 
+import re
+
 import pytest
 
 import jitney
@@ -8,15 +10,15 @@ import jitney
 def test_ladders():
     assert jitney.decode_ladder(50) == [1, 2, 4, 8, 16, 32, 48, 50]
     assert jitney.decode_ladder(18, multiple_of=4) == [4, 8, 16, 20]
-    assert jitney.linear_ladder(100, 3, 10) == [10, 40, 100]
+    assert jitney.linear_ladder(100, count=3, min_size=10) == [10, 40, 100]
     assert jitney.explicit_ladder(iter([9, 2, 9, 5])) == [2, 5, 9]
 
 
 def test_a_fitted_ladder_follows_the_traffic_and_the_costs():
-    assert jitney.fitted_ladder([3, 3, 3, 7, 10], 2) == [3, 10]
-    assert jitney.fitted_ladder({3: 1, 7: 50, 10: 1}, 2, max_size=12) == [7, 12]
+    assert jitney.fitted_ladder([3, 3, 3, 7, 10], count=2) == [3, 10]
+    assert jitney.fitted_ladder({3: 1, 7: 50, 10: 1}, count=2, max_size=12) == [7, 12]
     flat_until_7 = [1.0] * 8 + [5.0] * 3
-    assert jitney.fitted_ladder([3, 3, 3, 7, 10], 2, costs=flat_until_7) == [7, 10]
+    assert jitney.fitted_ladder([3, 3, 3, 7, 10], count=2, costs=flat_until_7) == [7, 10]
 
 
 def test_the_scheduler_snaps_to_its_buckets():
@@ -26,6 +28,31 @@ def test_the_scheduler_snaps_to_its_buckets():
     assert [scheduler.get_bucket_idx(n) for n in (1, 87, 999)] == [0, 2, 9]
     assert str(scheduler.buckets) in scheduler.summary()
     assert jitney.SparsityScheduler(20).buckets == [20]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "name"),
+    [
+        (lambda: jitney.SparsityScheduler(0), ValueError, "n_vis_max"),
+        (lambda: jitney.SparsityScheduler(2**30), ValueError, "n_vis_max"),
+        (lambda: jitney.SparsityScheduler(None), ValueError, "n_vis_max"),
+        (lambda: jitney.SparsityScheduler(64, 0), ValueError, "n_buckets"),
+        (lambda: jitney.SparsityScheduler(64, 2**30), ValueError, "n_buckets"),
+        (lambda: jitney.make_scheduler(64, 4, 0.5), TypeError, "min_tokens"),
+        (lambda: jitney.make_scheduler(64, 4, 2**30), ValueError, "min_tokens"),
+        (lambda: jitney.make_scheduler(64).warmup(None, None, -1), ValueError, "n_warmup"),
+        (lambda: jitney.make_scheduler(64).warmup(None, None, 1.0), TypeError, "n_warmup"),
+        (lambda: jitney.decode_ladder(2**30), ValueError, "max_size"),
+        (lambda: jitney.fitted_ladder([5], costs=[1.0]), ValueError, "len(costs)"),
+        (lambda: runner().choose_bucket(-1), RuntimeError, "num_tokens"),
+        (lambda: runner().choose_bucket(2**40), RuntimeError, "num_tokens"),
+        (lambda: runner(dp_size=2).choose_bucket(3, [3]), RuntimeError, "dp_token_counts"),
+        (lambda: runner(dp_size=2).choose_bucket(3, [4, 3]), RuntimeError, "dp_token_counts[0]"),
+    ],
+)
+def test_an_error_names_the_argument_as_the_caller_does(call, error, name):
+    with pytest.raises(error, match=rf"\b{re.escape(name)}: expected"):
+        call()
 
 
 def runner(max_batch=64, **options):

@@ -36,9 +36,21 @@ def test_another_name_size_or_dtype_is_another_buffer(xp):
     assert shared(share_input_buffer("ids", xp.zeros(4)), first)
 
 
+def test_each_framework_has_buffers_of_its_own_which_its_subclasses_share(xp):
+    class Array(numpy.ndarray):
+        pass
+
+    torch = pytest.importorskip("torch")
+    array = share_input_buffer("ids", numpy.zeros(4, numpy.float32).view(Array))
+    tensor = share_input_buffer("ids", torch.zeros(4))
+    assert not shared(array, tensor)
+    later = share_input_buffer("ids", xp.zeros(4, dtype=xp.float32))
+    assert shared(later, tensor if xp is torch else array)
+
+
 def test_a_view_that_would_overrun_is_refused(xp):
     share_input_buffer("ids", xp.zeros(4))
-    with pytest.raises(ValueError, match="expected"):
+    with pytest.raises(ValueError, match=r": ids .*: expected a view"):
         share_input_buffer("ids", xp.zeros(8)[::2])
 
 

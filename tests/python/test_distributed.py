@@ -26,10 +26,11 @@ def run_rank(folder):
     runner = jitney.DecodeGraphRunner(None, None, 128, dp_size=4, dp_rank=rank)
     steps = []
     for votes, _ in STEPS:
-        counts, flags = jitney.gather_dp_counts(*votes[rank])
-        steps.append([counts, flags, runner.choose_bucket(votes[rank][0], counts, flags)])
+        tokens, is_decode = votes[rank]
+        counts, flags = jitney.gather_dp_counts(tokens, is_decode=is_decode)
+        steps.append([counts, flags, runner.choose_bucket(tokens, counts, flags)])
     pair, _ = dist.new_subgroups(2)
-    pair_counts, _ = jitney.gather_dp_counts(10 + rank, group=pair)
+    pair_counts, _ = jitney.gather_dp_counts(10 + rank, is_decode=True, group=pair)
     Path(folder, f"{rank}.json").write_text(json.dumps([steps, pair_counts]))
     dist.destroy_process_group()
 

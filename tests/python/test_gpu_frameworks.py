@@ -124,7 +124,7 @@ def test_ops_under_torch_compile(backend):
     def step(key, cache, locations, load):
         assert jitney.can_use_nsa_fused_store(key.dtype, locations.dtype, PAGE)
         jitney.fused_store_index_k_cache(key * 2, cache, locations)
-        jitney.torch.load_cache_to_device_buffer_mla(**load)
+        jitney.load_cache_to_device_buffer_mla(**load)
         return cache.sum(), load["device_buffer"][load["top_k_device_locs"][0, 1:2]]
 
     key, cache, locations = torch.randn(2, 128).cuda(), zeros(1, 132 * PAGE), gpu([7, 3])
@@ -158,3 +158,19 @@ def test_a_users_kernel_in_a_graph(name, dtype):
     assert kernel.info()["registers"] > 0
     with pytest.raises(ValueError, match=r"argument 1: expected.*pinned"):
         kernel.launch(y, torch.zeros(1000, dtype=dtype), 0.25, 1000, grid=4, block=256)
+
+
+@pytest.mark.parametrize("form", ["PyTorch", "CuPy", "an address"])
+def test_a_users_kernel_on_a_given_stream(form):
+    kernel = jitney.Kernel(AXPY, "axpy<float>").wait()
+    x, y = torch.ones(4, device="cuda"), zeros(4, dtype=torch.float32)
+    side = torch.cuda.Stream()
+    stream = side if form == "PyTorch" else side.cuda_stream
+    if form == "CuPy":
+        stream = pytest.importorskip("cupy").cuda.ExternalStream(stream)
+    elsewhere, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=side), torch.cuda.stream(elsewhere):
+        kernel.launch(y, x, 2.0, 4, grid=1, block=4, stream=stream)
+    assert not y.any()
+    graph.replay()
+    assert y.tolist() == [2] * 4

@@ -110,6 +110,37 @@ def test_steps_that_no_graph_serves_run_eagerly_and_are_counted():
     assert (fallbacks["over_capacity"], fallbacks["not_replayable"]) == (1, 2)
 
 
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+def test_an_eager_step_runs_in_the_mode_of_the_capture(mode):
+    def model(input_ids, positions, metadata):
+        modes.add((torch.is_grad_enabled(), torch.is_inference_mode_enabled()))
+        return input_ids + 0
+
+    modes = set()
+    runner = jitney.DecodeGraphRunner(model, "cuda", 2)
+    with mode():
+        runner.warmup()
+    assert runner.execute(*step(3)).tolist() == [1, 2, 3]
+    assert modes == {(False, mode is torch.inference_mode)}
+
+    runner.close()
+    runner.warmup()
+    assert not any(runner.statistics()["fallbacks"].values())
+
+
+def test_converting_inputs_does_not_wait_for_the_gpu():
+    runner = jitney.DecodeGraphRunner(Echo(), "cuda", 4)
+    runner.warmup()
+    _, positions, metadata = step(2)
+    metadata.slot_mapping = torch.tensor([60, 61])
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        output = runner.execute([7, 8], positions.long(), metadata)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert (output["ids"].tolist(), output["pair"][0].tolist()) == ([7, 8], [10, 20])
+
+
 def test_a_rank_pads_to_the_largest_count():
     model = Echo()
     runner = jitney.DecodeGraphRunner(model, "cuda", 16, dp_size=2, dp_rank=1)
@@ -129,6 +160,10 @@ def test_bad_inputs_are_named():
     ids, positions, metadata = step(2)
     with pytest.raises(ValueError, match="positions: expected integers"):
         runner.execute(ids, positions.float(), metadata)
+    with pytest.raises(ValueError, match="positions: expected int32 values, got 4294967296"):
+        runner.execute(ids, [0, 2**32], metadata)
+    with pytest.raises(ValueError, match="kv_seq_lens_host: expected values on the host"):
+        runner.execute(ids, positions, dataclasses.replace(metadata, kv_seq_lens_host=ids))
     for bad in None, int32([1]), int32([1, 2, 3]):
         with pytest.raises(ValueError, match="slot_mapping"):
             runner.execute(ids, positions, dataclasses.replace(metadata, slot_mapping=bad))

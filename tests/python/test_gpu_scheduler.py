@@ -86,13 +86,30 @@ def test_a_long_input_is_refused_and_nothing_is_written(scheduler):
             scheduler.replay(index, {})
 
 
-def test_a_graph_that_samples_draws_new_numbers():
+@pytest.mark.parametrize("n_warmup", [0, 3])
+def test_a_graph_that_samples_draws_new_numbers(n_warmup):
+    def sampling(inputs):
+        calls.append(None)
+        return inputs["y"] + torch.rand(4, device="cuda")
+
+    calls = []
     with jitney.SparsityScheduler(4, 1) as scheduler:
-        scheduler.warmup(lambda inputs: inputs["y"] + torch.rand(4, device="cuda"), sample)
+        scheduler.warmup(sampling, sample, n_warmup)
+        assert len(calls) == n_warmup + 1
         tens = {"y": torch.full((4,), 10.0).cuda()}
         first, second = (scheduler.replay(0, tens).clone() for _ in range(2))
     assert not torch.equal(first, second)
     assert torch.stack([first, second]).floor().eq(10).all()
+
+
+def test_a_graph_captured_under_autocast_casts_the_weights_itself():
+    weight = torch.ones(3, 3, device="cuda", requires_grad=True)
+    with jitney.SparsityScheduler(4, 1) as scheduler:
+        with torch.autocast("cuda", torch.float16):
+            scheduler.warmup(lambda inputs: torch.mm(inputs["x"][0], weight), sample)
+        weight.detach().fill_(2)
+        output = scheduler.replay(0, {})
+        assert (output.dtype, output.flatten().tolist()) == (torch.float16, [6] * 12)
 
 
 def test_an_exception_during_capture_comes_back_and_a_retry_works():

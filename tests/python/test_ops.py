@@ -3,6 +3,8 @@
 The C++ tests cover the kernels' own cases. The sizes here are those that the emulator is built for.
 """
 
+from types import SimpleNamespace as Like
+
 import numpy
 import pytest
 from numpy import float32, int16, int32, int64, uint8
@@ -188,6 +190,7 @@ def test_admit_plan_copy_and_release(device, dsv4):
     [
         ({}, 576, 2 * 584),
         ({"item_size_bytes": 656}, 656, 2 * 656),
+        ({"item_size_bytes": 656, "num_blocks": 1}, 656, 2 * 656),
         ({"item_size_bytes": 656, "src_rows": 9}, 656, 656),
         ({"item_size_bytes": 656, "dst_rows": 4}, 656, 656),
     ],
@@ -238,6 +241,13 @@ def test_bad_options_are_named(device, options, error, message):
         ((None, "1"), {}, TypeError, "argument 1: expected a tensor, a number"),
         ((None, int32(1)), {}, ValueError, "expected the 2 bytes that f takes, got 4"),
         ((numpy.zeros(1), 1), {}, ValueError, "argument 0: expected a tensor on GPU 0"),
+        ((None, 1), {"stream": "main"}, TypeError, "stream: expected a stream or its .*, got str"),
+        ((None, 1), {"stream": Like(ptr=1)}, TypeError, "stream: expected a stream"),
+        # A bad address shows which attribute was read.
+        ((None, 1), {"stream": -1}, ValueError, "stream: expected at least 0, got -1"),
+        ((None, 1), {"stream": Like(cuda_stream=-2)}, ValueError, "stream: .* got -2"),
+        ((None, 1), {"stream": Like(ptr=-3, synchronize=None)}, ValueError, "stream: .* got -3"),
+        ((None, 1), {"stream": Like(__cuda_stream__=lambda: (0, -4))}, ValueError, "got -4"),
         ((None, 1), {"block": 0}, ValueError, "block: expected at least 1"),
         ((None, 1), {"grid": (1, 1, 1, 1)}, ValueError, "grid: expected 1 to 3 sizes"),
     ],

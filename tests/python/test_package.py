@@ -1,8 +1,8 @@
-"""The names that engines import, and what importing them costs."""
+"""The package as a whole: what it exposes, what importing it costs, and its command."""
 
 import importlib.metadata
-import inspect
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -13,41 +13,21 @@ from packaging.requirements import Requirement
 
 import jitney
 
-LOAD = (
-    "top_k_tokens, device_buffer_tokens, host_cache_locs, device_buffer_locs, host_cache, "
-    "device_buffer, top_k_device_locs, req_pool_indices, seq_lens, lru_slots, item_size_bytes, "
-    "num_top_k, hot_buffer_size, page_size=1, block_size=256, num_real_reqs=None, miss_src=None, "
-    "miss_dst=None, miss_count=None, skip_io=False"
-)
-
-# What callers of the replaced functions and classes rely on. More parameters may follow.
-SIGNATURES = {
-    "fused_store_index_k_cache": "key, index_k_with_scale, out_cache_loc, page_size=64",
-    "can_use_nsa_fused_store": "key_dtype, indices_dtype, page_size",
-    "can_use_dsa_fused_store": "key_dtype, indices_dtype, page_size",
-    "load_cache_to_device_buffer_mla": LOAD,
-    "load_cache_to_device_buffer_dsv4_mla": LOAD,
-    "copy_cache_planned_mla": "*, miss_src, miss_dst, miss_count, num_real_reqs, host_cache, "
-    "device_buffer, item_size_bytes, num_blocks=4, block_size=1024, is_dsv4_layout=False, "
-    "skip_io=False",
-    "transfer_cache_dsv4_mla": "src_ptrs, dst_ptrs, src_indices, dst_indices, block_size=1024",
-    "SparsityScheduler": "n_vis_max, n_buckets=10, min_tokens=32",
-    "make_scheduler": "n_vis_max, n_buckets=10, min_tokens=32",
-    "DecodeGraphRunner": "model, device, max_batch, max_model_len=8192, dp_size=1, dp_rank=0, "
-    "decode_batch_size_limit=None, num_decoding_tokens=1, *, page_size=1, pad_slot=0, pad_page=0",
-    "share_input_buffer": "name, tensor",
-}
-
 
 def python(code):
     return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
 
 
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_signature(name):
-    parameters = inspect.signature(getattr(jitney, name)).parameters.values()
-    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-    assert str(bare).startswith((f"({SIGNATURES[name]})", f"({SIGNATURES[name]},"))
+def test_nothing_is_public_by_accident():
+    names = {name for name in dir(jitney) if not name.startswith("_")}
+    modules = {path.stem for path in Path(jitney.get_prefix()).glob("[!_]*.py")}
+    assert (names - modules, modules) == (set(jitney.__all__), {"torch"})
+
+
+def test_an_error_keeps_its_public_name_between_processes():
+    pickled = pickle.dumps(jitney.CompileError("the log"))
+    assert b"_errors" not in pickled
+    assert repr(pickle.loads(pickled)) == "CompileError('the log')"
 
 
 def test_every_public_name_is_documented():

@@ -5,6 +5,7 @@ import logging
 import sys
 import threading
 
+import numpy
 import pytest
 
 import jitney
@@ -118,15 +119,32 @@ def test_an_exception_in_a_callback_comes_back_unchanged(manifest, caplog):
     assert caught.traceback[-1].name == "fail"
 
 
+def test_an_interrupt_while_a_message_is_logged_is_not_lost(caplog):
+    def interrupt(record):
+        raise KeyboardInterrupt
+
+    with caplog.at_level(logging.INFO, "jitney"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(logging.getLogger("jitney"), "filters", [interrupt])
+        with pytest.raises(KeyboardInterrupt):
+            fill_kernel().wait()
+    assert fill_kernel().cubin().startswith(b"\x7fELF")
+
+
 def test_a_models_config_is_read_and_planned_for(tmp_path):
     config = {"index_topk": 64, "index_head_dim": 128, "kv_lora_rank": 512, "qk_rope_head_dim": 64}
     (tmp_path / "config.json").write_text(json.dumps({**config, "dtype": "bfloat16"}))
     assert jitney.read_model(tmp_path)["row_bytes"] == [656, 1152]
     plan = jitney.prewarm(
-        model=tmp_path, arch="sm_90", hot_buffer_sizes=96, page_sizes=[16], dry_run=True
+        model=tmp_path,
+        arch="sm_90",
+        hot_buffer_sizes=numpy.int64(192),
+        page_sizes=[16],
+        queries=[1, 3],
+        dry_run=True,
     )
     params = [kernel["params"] for kernel in plan["kernels"]]
-    assert {p["hot_buffer_size"] for p in params if "hot_buffer_size" in p} == {96}
+    assert {p["hot_buffer_size"] for p in params if "hot_buffer_size" in p} == {192}
+    assert {p["queries"] for p in params if "queries" in p} == {1, 3}
     assert {p["page_size"] for p in params if "page_size" in p} == {16}
 
 

@@ -1,10 +1,13 @@
 """What torch.compile makes of the ops, which it can trace without running them."""
 
+import importlib
+
 import pytest
 
 import jitney
 
 torch = pytest.importorskip("torch")
+importlib.import_module("jitney.torch")
 
 LOAD_STATE = ["top_k_device_locs", "device_buffer_tokens", "lru_slots", "device_buffer"]
 PLAN = ["miss_src", "miss_dst", "miss_count"]
@@ -12,17 +15,25 @@ LOAD_INPUTS = [
     *("top_k_tokens", "host_cache_locs", "device_buffer_locs", "host_cache"),
     *("req_pool_indices", "seq_lens", "num_real_reqs"),
 ]
-SIZES = {"item_size_bytes": 8, "num_top_k": 2, "hot_buffer_size": 4}
+SIZES = {"item_size_bytes": 8, "num_top_k": 2, "hot_buffer_size": 4, "skip_io": True}
 
 # Each function's tensors that are read, those that are written, and its other arguments.
 CALLS = {
-    "fused_store_index_k_cache": (["key", "out_cache_loc"], ["index_k_with_scale"], {}),
+    "fused_store_index_k_cache": (
+        ["key", "out_cache_loc"],
+        ["index_k_with_scale"],
+        {"page_size": 16, "scale_format": "ue8m0", "rounding": "divide"},
+    ),
     "gather_index_k": (
         ["index_k_with_scale", "block_table", "cu_seq_lens"],
         ["key_out", "scale_out"],
-        {},
+        {"page_size": 16},
     ),
-    "store_mla_fp8": (["k_nope", "k_rope", "out_cache_loc"], ["kv_cache"], {}),
+    "store_mla_fp8": (
+        ["k_nope", "k_rope", "out_cache_loc"],
+        ["kv_cache"],
+        {"layout": "dsv4", "scale_format": "ue8m0"},
+    ),
     "load_cache_to_device_buffer_mla": (
         [*LOAD_INPUTS, "host_cache_v"],
         [*LOAD_STATE, *PLAN, "device_buffer_v", "counters"],
@@ -32,18 +43,30 @@ CALLS = {
     "copy_cache_planned_mla": (
         [*PLAN, "num_real_reqs", "host_cache"],
         ["device_buffer"],
-        {"item_size_bytes": 8},
+        {"item_size_bytes": 8, "num_blocks": 3},
     ),
-    "transfer_cache_dsv4_mla": (["src_ptrs", "src_indices", "dst_indices"], ["dst_ptrs"], {}),
-    "admit_requests": (["req_pool_indices", "seq_lens"], ["device_buffer_tokens", "lru_slots"], {}),
-    "release_requests": (["req_pool_indices"], ["device_buffer_tokens", "lru_slots"], {}),
+    "transfer_cache_dsv4_mla": (
+        ["src_ptrs", "src_indices", "dst_indices"],
+        ["dst_ptrs"],
+        {"item_size_bytes": 8, "src_rows": 5, "dst_rows": 6, "num_blocks": 3},
+    ),
+    "admit_requests": (
+        ["req_pool_indices", "seq_lens"],
+        ["device_buffer_tokens", "lru_slots"],
+        {"hot_buffer_size": 4},
+    ),
+    "release_requests": (
+        ["req_pool_indices"],
+        ["device_buffer_tokens", "lru_slots"],
+        {"hot_buffer_size": 4},
+    ),
 }
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_each_function_is_one_op_that_declares_what_it_writes(name):
     read, written, others = CALLS[name]
-    function = getattr(jitney.torch, name)
+    function = getattr(jitney, name)
     tensors = {key: torch.zeros(2) for key in read + written}
     names = {id(tensor): key for key, tensor in tensors.items()}
 
@@ -54,17 +77,18 @@ def test_each_function_is_one_op_that_declares_what_it_writes(name):
             if isinstance(argument, torch.fx.Node):
                 assert given[argument] == parameter.name
                 writes[parameter.name] = parameter.is_write
+            elif parameter.name in others:
+                values[parameter.name] = argument
         return lambda *inputs: ()
 
-    writes = {}
+    writes, values = {}, {}
     torch.compiler.reset()
     torch.compile(lambda: function(**tensors, **others), backend=backend, fullgraph=True)()
     assert writes == {key: key in written for key in tensors}
+    assert values == others
 
 
 def test_the_custom_op_reaches_the_library():
-    import jitney.torch
-
     key, cache, locations = torch.zeros(1, 128), torch.zeros(1, 132), torch.zeros(1)
     compiled = torch.compile(jitney.fused_store_index_k_cache, backend="aot_eager", fullgraph=True)
     with pytest.raises(ValueError, match=r"store_index_k: \w+: expected a tensor on a GPU"):

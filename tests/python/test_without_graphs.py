@@ -3,12 +3,25 @@
 import dataclasses
 import weakref
 
+import numpy
 import pytest
 
 import jitney
-from jitney.runner import _cut
+from jitney._runner import _conform, _cut
 
 torch = pytest.importorskip("torch")
+
+
+def runner_without_graphs(model, **options):
+    runner = jitney.DecodeGraphRunner(model, None, 4, **options)
+    runner._outputs = dict.fromkeys(runner.buckets)
+    with torch.inference_mode():
+        runner.real_sequences, runner.real_tokens = torch.zeros(2, 1, dtype=torch.int32)
+    return runner
+
+
+def metadata(**fields):
+    return jitney.StaticAttentionMetadata(None, None, None, None, **fields)
 
 
 @pytest.mark.parametrize(
@@ -20,16 +33,59 @@ def test_an_eager_step_sees_its_own_counts(tokens, is_prefill, sequences):
     def model(*_):
         return runner.real_sequences.item(), runner.real_tokens.item()
 
-    runner = jitney.DecodeGraphRunner(model, None, 4, num_decoding_tokens=4)
-    runner._outputs = dict.fromkeys(runner.buckets)
-    with torch.inference_mode():
-        runner.real_sequences, runner.real_tokens = torch.zeros(2, 1, dtype=torch.int32)
-    metadata = jitney.StaticAttentionMetadata(None, None, None, None, is_prefill=is_prefill)
-    assert runner.execute([0] * tokens, None, metadata) == (sequences, tokens)
+    runner = runner_without_graphs(model, num_decoding_tokens=4)
+    counts = runner.execute([0] * tokens, None, metadata(is_prefill=is_prefill))
+    assert counts == (sequences, tokens)
+
+
+def test_an_eager_step_records_no_gradients():
+    weight = torch.ones(1, requires_grad=True)
+    runner = runner_without_graphs(lambda *_: weight * 2)
+    assert not runner.execute([0] * 5, None, metadata()).requires_grad
+    assert torch.is_grad_enabled()
+
+
+def test_a_flag_that_contradicts_the_step_is_named():
+    prefill = metadata(is_prefill=True, dp_token_counts=[1, 1], dp_is_decode=[1, 1])
+    with pytest.raises(RuntimeError, match=r"dp_is_decode\[0\]: expected"):
+        runner_without_graphs(None, dp_size=2).execute([0], None, prefill)
+
+
+STATIC = torch.zeros(4, dtype=torch.int32)
+
+
+@pytest.mark.parametrize("form", [list, numpy.array, torch.tensor])
+def test_host_integers_that_fit_become_int32(form):
+    narrow = _conform("positions", form([-(2**31), 2**31 - 1]), STATIC)
+    assert (narrow.dtype, narrow.tolist()) == (torch.int32, [-(2**31), 2**31 - 1])
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([1, 2**31], "int32 values, got 2147483648"),
+        (torch.tensor([0, -(2**31) - 1]), "int32 values, got -2147483649"),
+        (numpy.array([2**31], numpy.uint32), "int32 values, got 2147483648"),
+        (numpy.array([2**64 - 1], numpy.uint64), "int32 values, got 18446744073709551615"),
+        ([2**70], "int32 values"),
+        (["1"], "int32 values"),
+        ([0.5], "integers"),
+    ],
+)
+def test_other_host_values_are_refused(values, message):
+    with pytest.raises(ValueError, match=f"positions: expected {message}"):
+        _conform("positions", values, STATIC)
+
+
+def test_a_number_reaches_the_scheduler_with_the_precision_of_its_input():
+    static = torch.zeros(2, dtype=torch.float64)
+    assert jitney._scheduler._conform("x", 0.1, static).tolist() == [0.1, 0.1]
+    with pytest.raises(ValueError, match="x: expected a tensor or numbers"):
+        jitney._scheduler._conform("x", "0.1", static)
 
 
 def test_what_a_graph_reads_lives_until_close(monkeypatch):
-    monkeypatch.setattr("jitney.scheduler.cuda_is_available", lambda: True)
+    monkeypatch.setattr("jitney._scheduler.cuda_is_available", lambda: True)
     monkeypatch.setattr("jitney._capture.capture", lambda *_: {4: None})
     on_host = torch.empty(1)
     monkeypatch.setattr(torch, "empty", lambda *_, **__: on_host)

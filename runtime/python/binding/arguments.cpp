@@ -58,13 +58,6 @@ int32_t Arguments::choice(const char* name, std::initializer_list<const char*> c
   raise(PyExc_ValueError, "%s: expected %s', got %R", name, list.c_str(), given);
 }
 
-void* Arguments::pointer() {
-  if (skip_none()) return nullptr;
-  void* address = PyLong_AsVoidPtr(object());
-  if (address == nullptr && PyErr_Occurred() != nullptr) throw PythonError{};
-  return address;
-}
-
 std::vector<int64_t> Arguments::integers(const char* name) {
   std::vector<int64_t> values;
   for (Items items(name, object()); items.left() > 0;) values.push_back(items.integer(name));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -59,7 +60,10 @@ class Arguments {
   int32_t choice(const char* name, std::initializer_list<const char*> choices);
 
   /// An address, such as a stream's or a graph's. None gives null.
-  void* pointer();
+  template <class Pointer>
+  Pointer address(const char* name) {
+    return std::bit_cast<Pointer>(skip_none() ? 0 : integer(name, 0));
+  }
 
   template <class T>
   T& handle() {
@@ -101,7 +105,9 @@ PyMethodDef method(const char* name) {
   const auto call = +[](PyObject*, PyObject* const* items, Py_ssize_t count) noexcept -> PyObject* {
     try {
       Arguments arguments({items, static_cast<std::size_t>(count)});
-      return kFunction(arguments).release();
+      Object result = kFunction(arguments);
+      // What a callback raised, such as Ctrl-C in the log's, comes out of the call.
+      return PyErr_Occurred() == nullptr ? result.release() : nullptr;
     } catch (...) {
       translate_exception();
       return nullptr;

@@ -15,9 +15,9 @@ using Lease = std::unique_ptr<jitney_buffer, decltype(&jitney_buffer_release)>;
 
 /// Returns the lease, and the tensor that owns the entry.
 Object acquire(Arguments& args) {
-  // The prefix keeps these entries from the process's C and C++ code. So their owners are all
-  // Python objects, and their leases all end under the GIL.
-  const std::string name = "python:" + args.text("name");
+  // The package's names keep these entries from the process's C and C++ code. So their owners are
+  // all Python objects, and their leases all end under the GIL.
+  const std::string name = args.text("name");
   Object tensor = share(args.object());
   const BorrowedTensor borrowed("tensor", tensor.get());
   const jitney_buffer_args fields{
@@ -37,14 +37,10 @@ Object acquire(Arguments& args) {
   return own(PyTuple_Pack(2, lease.get(), static_cast<PyObject*>(owner)));
 }
 
-Object set_sharing(Arguments& args) {
-  return own(PyBool_FromLong(jitney_buffer_set_sharing(args.flag() ? 1 : 0)));
-}
-
 }  // namespace
 
 Methods buffer_methods() {
-  return {method<acquire>("buffer_acquire"), method<set_sharing>("buffer_set_sharing")};
+  return {method<acquire>("buffer_acquire")};
 }
 
 }  // namespace jitney::python

@@ -1,9 +1,6 @@
 // Making an executor, and giving it graphs.
 #include "runtime/python/binding/executor.hpp"
 
-#include <algorithm>
-#include <optional>
-
 #include "runtime/python/binding/module.hpp"
 
 namespace jitney::python {
@@ -11,11 +8,11 @@ namespace {
 
 /// The step function, which runs only for the graphs that PyTorch must replay itself.
 int32_t replay_through_torch(void* user_data, const jitney_frame* frame) noexcept {
-  const GilScope gil;
-  const auto& buckets = static_cast<Executor*>(user_data)->buckets;
-  const auto bucket = buckets.find(frame->sequences);
-  if (bucket == buckets.end()) return 1;
-  return Object(PyObject_CallMethod(bucket->second.graph.get(), "replay", nullptr)) ? 0 : 1;
+  const auto replay = [&] {
+    PyObject* graph = static_cast<Executor*>(user_data)->buckets.at(frame->sequences).graph.get();
+    call_function(own(PyObject_GetAttrString(graph, "replay")).get(), "()");
+  };
+  return with_gil(replay) ? 0 : 1;
 }
 
 /// Reads the arguments that both kinds of executor start with.
@@ -83,7 +80,7 @@ Object adopt(Arguments& args) {
   const int64_t size = args.integer("bucket");
   Items tensors("inputs", args.object());
   Bucket bucket{.graph = share(args.object())};
-  auto* const raw_graph = static_cast<jitney_graph>(args.pointer());
+  auto* const raw_graph = args.address<jitney_graph>("graph");
 
   std::vector<BorrowedTensor> borrowed(executor->input_names.size());
   std::vector<const jitney_tensor*> views(borrowed.size());

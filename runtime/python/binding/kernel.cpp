@@ -1,6 +1,6 @@
 // Users' own kernels.
 #include <algorithm>
-#include <cstring>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -81,6 +81,16 @@ jitney_extent read_extent(Arguments& args, const char* name, int64_t least) {
   const jitney_extent extent{next(), next(), next()};
   // To the library a 0 means an empty launch only in x.
   return extent.y == 0 || extent.z == 0 ? jitney_extent{} : extent;
+}
+
+/// None leaves the choice to the tensors.
+std::optional<jitney_stream> read_stream(Arguments& args) {
+  if (args.skip_none()) return std::nullopt;
+  Object given = share(args.object());
+  if (!PyLong_Check(given.get())) given = call_hook("stream_address", "(O)", given.get());
+  PyObject* address = given.get();
+  if (PyIndex_Check(address) == 0) refuse_type("stream", "a stream or its address", address);
+  return Arguments({&address, 1}).address<jitney_stream>("stream");
 }
 
 /// Turns Python values into the bytes of a kernel's parameters.
@@ -171,8 +181,7 @@ Object launch(Arguments& args) {
                                       .shared_bytes = args.integer<uint32_t>("shared_bytes"),
                                       .cooperative = args.flag() ? 1 : 0,
                                       .dependent = args.flag() ? 1 : 0};
-  std::optional<jitney_stream> stream;
-  if (!args.skip_none()) stream = static_cast<jitney_stream>(args.pointer());
+  std::optional<jitney_stream> stream = read_stream(args);
 
   if (args.left() != expected_sizes.size()) {
     raise(PyExc_TypeError, "expected the kernel's %zu arguments, got %zu", expected_sizes.size(),
@@ -181,10 +190,7 @@ Object launch(Arguments& args) {
   ParameterPacker packer(device);
   for (const int64_t size : expected_sizes) packer.add(args.object(), size);
   if (!stream) stream = packer.stream();
-  if (!stream) {
-    const Object address = call_hook("current_stream", "(Oi)", Py_None, device);
-    stream = static_cast<jitney_stream>(PyLong_AsVoidPtr(address.get()));
-  }
+  if (!stream) stream = ask_for_current_stream(Py_None, device);
 
   std::vector<const void*> values;
   std::vector<std::size_t> sizes;

@@ -1,4 +1,5 @@
 // The built-in ops. Each takes the fields of its C struct as arguments, in the same order.
+// tests/python/test_op_fields.py holds ops.h, this file and the package to one list.
 #include <array>
 #include <string>
 #include <string_view>
@@ -42,6 +43,7 @@ class OpCall {
 
   template <class Fields>
   Object run(jitney_status (*op)(jitney_runtime*, const Fields*, jitney_stream), Fields fields) {
+    if (args_.left() > 0) raise(PyExc_TypeError, "too many arguments");
     fields.struct_size = sizeof fields;
     const std::shared_ptr<Runtime> runtime = current_runtime();
     jitney_stream stream = current_stream();
@@ -173,7 +175,8 @@ Object hisparse_transfer(Arguments& args) {
                    .item_size_bytes = args.positive_or_none("item_size_bytes"),
                    .src_rows = args.positive_or_none("src_rows"),
                    .dst_rows = args.positive_or_none("dst_rows"),
-                   .layout = call.layout()});
+                   .layout = call.layout(),
+                   .num_blocks = args.positive_or_none<int32_t>("num_blocks")});
 }
 
 Object hisparse_reset(Arguments& args) {

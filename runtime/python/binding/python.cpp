@@ -1,5 +1,7 @@
 #include "runtime/python/binding/python.hpp"
 
+#include <unistd.h>
+
 #include <exception>
 #include <new>
 
@@ -24,6 +26,10 @@ void refuse_type(const char* name, const char* expected, PyObject* given) {
         own(PyObject_GetAttrString(type.get(), "__name__")).get());
 }
 
+void park_thread() noexcept {
+  for (;;) pause();
+}
+
 void translate_exception() noexcept {
   try {
     try {
@@ -38,6 +44,8 @@ void translate_exception() noexcept {
     PyErr_NoMemory();
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_SystemError, error.what());
+  } catch (...) {
+    park_thread();  // as in or_park(), from Python code that reading an argument ran
   }
 }
 

@@ -50,32 +50,46 @@ template <class... Args>
 /// Raises TypeError("<name>: expected <expected>, got <the type of given>").
 [[noreturn]] void refuse_type(const char* name, const char* expected, PyObject* given);
 
-/// Calls a function of jitney._hooks, with arguments as for Py_BuildValue.
+[[noreturn]] void park_thread() noexcept;
+
+/// For a call that may take the GIL. While Python exits, it ends a daemon thread that tries, by
+/// unwinding its stack. That would abort the process, so the thread stops here instead.
+template <class Call>
+auto or_park(Call call) noexcept {
+  try {
+    return call();
+  } catch (...) {
+    park_thread();
+  }
+}
+
+/// Takes arguments as for Py_BuildValue. A callback's exception stays set until the library has
+/// returned, and no Python code may run before it is raised.
+template <class... Args>
+Object call_function(PyObject* function, const char* format, Args... args) {
+  if (PyErr_Occurred() != nullptr) throw PythonError{};
+  return own(or_park([&] { return PyObject_CallFunction(function, format, args...); }));
+}
+
+/// Calls a function of jitney._hooks.
 template <class... Args>
 Object call_hook(const char* name, const char* format, Args... args) {
-  const Object hooks = own(PyImport_ImportModule("jitney._hooks"));
-  return own(PyObject_CallMethod(hooks.get(), name, format, args...));
+  if (PyErr_Occurred() != nullptr) throw PythonError{};
+  const Object hooks = own(or_park([] { return PyImport_ImportModule("jitney._hooks"); }));
+  return call_function(own(PyObject_GetAttrString(hooks.get(), name)).get(), format, args...);
 }
 
 /// Runs `body` while other threads run Python. Any call of the library's may compile or block.
 template <class Body>
 decltype(auto) without_gil(Body&& body) {
-  const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> state(PyEval_SaveThread(),
-                                                                       PyEval_RestoreThread);
+  struct Restore {
+    void operator()(PyThreadState* state) const noexcept {
+      or_park([state] { PyEval_RestoreThread(state); });
+    }
+  };
+  const std::unique_ptr<PyThreadState, Restore> state(PyEval_SaveThread());
   return std::forward<Body>(body)();
 }
-
-/// Holds the GIL, for a callback from the library.
-class GilScope {
- public:
-  GilScope() = default;
-  GilScope(const GilScope&) = delete;
-  GilScope& operator=(const GilScope&) = delete;
-  ~GilScope() { PyGILState_Release(state_); }
-
- private:
-  PyGILState_STATE state_ = PyGILState_Ensure();
-};
 
 /// Gives a C++ object to Python, as a capsule that only Arguments::handle<T> opens.
 template <class T>
@@ -89,5 +103,22 @@ Object to_handle(std::unique_ptr<T> object) {
 
 /// Sets the Python exception that stands for the C++ one in flight.
 void translate_exception() noexcept;
+
+/// Runs a callback from the library with the GIL. Returns false if `body` raised, whose exception
+/// then stays set, or if Python has begun to exit.
+template <class Body>
+bool with_gil(Body body) noexcept {
+  if (Py_IsInitialized() == 0) return false;
+  const PyGILState_STATE state = or_park(PyGILState_Ensure);
+  bool succeeded = true;
+  try {
+    body();
+  } catch (...) {
+    translate_exception();
+    succeeded = false;
+  }
+  PyGILState_Release(state);
+  return succeeded;
+}
 
 }  // namespace jitney::python

@@ -15,18 +15,15 @@ std::shared_ptr<Runtime>& runtime_slot() {
 }
 
 void log_to_python(void*, int32_t level, const char* message) noexcept {
-  const GilScope gil;
-  // The exception of an earlier callback may be waiting for the library's call to return.
-  PyObject* type = nullptr;
-  PyObject* value = nullptr;
-  PyObject* traceback = nullptr;
-  PyErr_Fetch(&type, &value, &traceback);
-  try {
-    call_hook("log", "(iO)", level, to_text(message).get());
-  } catch (const PythonError&) {
-    PyErr_WriteUnraisable(nullptr);
-  }
-  PyErr_Restore(type, value, traceback);
+  with_gil([&] {
+    // An earlier callback's exception is the one to raise, and must not cost this message.
+    PyObject* type = nullptr;
+    PyObject* value = nullptr;
+    PyObject* traceback = nullptr;
+    PyErr_Fetch(&type, &value, &traceback);
+    with_gil([&] { call_hook("log", "(iO)", level, to_text(message).get()); });
+    if (type != nullptr) PyErr_Restore(type, value, traceback);
+  });
 }
 
 Object configure(Arguments& args) {
@@ -67,13 +64,9 @@ Object report(Arguments&) {
 Object prewarm(Arguments& args) {
   const std::string request = args.text("request");
   PyObject* callback = args.object();
-  // A failure stays set on this thread's state until the library has returned. Checking for
-  // signals here is what lets Ctrl-C stop a long prewarm.
+  // Python handles signals in the callback, which is what lets Ctrl-C stop a long prewarm.
   const auto progress = [callback](std::size_t done, std::size_t total, std::string_view json) {
-    const GilScope gil;
-    if (PyErr_CheckSignals() != 0) throw PythonError{};
-    own(PyObject_CallFunction(callback, "kkO", done, total, to_text(json).get()));
-    return true;
+    return with_gil([&] { call_function(callback, "kkO", done, total, to_text(json).get()); });
   };
   return text_from_runtime([&](Runtime& runtime) { return runtime.prewarm(request, progress); });
 }

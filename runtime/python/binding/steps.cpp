@@ -20,9 +20,9 @@ class Step {
 
   explicit Step(Arguments& args)
       : fields{.struct_size = sizeof fields,
-               .tokens = args.integer("tokens", 0),
+               .tokens = args.integer("num_tokens", 0),
                .eager = args.flag() ? 1 : 0,
-               .longest_context = args.integer("longest context")} {
+               .longest_context = args.integer("kv_seq_lens_host", 0)} {
     const std::vector<int64_t> counts = args.integers("dp_token_counts");
     Items flags("dp_is_decode", args.object());
     if (flags.left() != counts.size()) {
@@ -71,8 +71,7 @@ class StepInputs {
       const char* name = executor.input_names[i].c_str();
       auto& [borrowed, conformed] = inputs_[i];
       if (!borrowed.try_borrow(name, value) || !takes(buffer, borrowed, broadcast)) {
-        conformed = own(
-            PyObject_CallFunction(executor.conform.get(), "sOO", name, value, buffer.tensor.get()));
+        conformed = call_function(executor.conform.get(), "sOO", name, value, buffer.tensor.get());
         borrowed.borrow(name, conformed.get());
       }
       views_[i] = borrowed.view();
@@ -99,9 +98,7 @@ template <class Call>
 void drive(Executor& executor, Call call) {
   jitney_executor* handle = executor.get();
   jitney_stream stream = executor.stream_source.current_stream();
-  const jitney_status status = without_gil([&] { return call(handle, stream); });
-  if (status == JITNEY_ERROR_CALLBACK && PyErr_Occurred() != nullptr) throw PythonError{};
-  check(status);
+  check(without_gil([&] { return call(handle, stream); }));
 }
 
 using StepFunction = jitney_status (*)(jitney_executor*, const jitney_step_args*, jitney_stream,

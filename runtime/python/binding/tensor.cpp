@@ -41,6 +41,11 @@ const DLPackExchangeAPI* exchange_api_of(PyObject* tensor) {
 
 }  // namespace
 
+jitney_stream ask_for_current_stream(PyObject* tensor, int32_t device) {
+  const Object address = call_hook("current_stream", "(Oi)", tensor, device);
+  return static_cast<jitney_stream>(PyLong_AsVoidPtr(address.get()));
+}
+
 bool BorrowedTensor::try_borrow(const char* name, PyObject* tensor) {
   name_ = name;
   tensor_ = tensor;
@@ -97,13 +102,9 @@ bool BorrowedTensor::is_plain() const {
 }
 
 jitney_stream BorrowedTensor::current_stream() const {
+  if (exchange_ == nullptr) return ask_for_current_stream(tensor_, view_.device.id);
   void* stream = nullptr;
-  if (exchange_ == nullptr) {
-    const Object address = call_hook("current_stream", "(Oi)", tensor_, view_.device.id);
-    stream = PyLong_AsVoidPtr(address.get());
-  } else if (exchange_->current_work_stream(kDLCUDA, view_.device.id, &stream) != 0) {
-    throw PythonError{};
-  }
+  if (exchange_->current_work_stream(kDLCUDA, view_.device.id, &stream) != 0) throw PythonError{};
   return static_cast<jitney_stream>(stream);
 }
 

@@ -7,6 +7,9 @@
 
 namespace jitney::python {
 
+/// The current stream of the tensor's framework, or for None of the framework in use.
+jitney_stream ask_for_current_stream(PyObject* tensor, int32_t device);
+
 /// A framework's tensor, seen through DLPack for the length of a call.
 class BorrowedTensor {
  public:

@@ -3,27 +3,25 @@
 Importing it imports no framework and touches no GPU. Import `jitney.torch` for `torch.compile`.
 """
 
-import importlib
-import os
-from types import ModuleType
+import os as _os
 
 from jitney import _native
-from jitney.buffers import (
+from jitney._buffers import (
     ForwardInputBuffers,
     release_input_buffers,
     set_input_buffer_sharing,
     share_input_buffer,
 )
-from jitney.distributed import gather_dp_counts
-from jitney.errors import CompileError, Error, NotCachedError, UnavailableError
-from jitney.fp8 import (
+from jitney._distributed import gather_dp_counts
+from jitney._errors import CompileError, Error, NotCachedError, UnavailableError
+from jitney._fp8 import (
     can_use_dsa_fused_store,
     can_use_nsa_fused_store,
     fused_store_index_k_cache,
     gather_index_k,
     store_mla_fp8,
 )
-from jitney.hisparse import (
+from jitney._hisparse import (
     admit_requests,
     copy_cache_planned_mla,
     load_cache_to_device_buffer_dsv4_mla,
@@ -31,10 +29,10 @@ from jitney.hisparse import (
     release_requests,
     transfer_cache_dsv4_mla,
 )
-from jitney.kernel import Kernel
-from jitney.ladders import decode_ladder, explicit_ladder, fitted_ladder, linear_ladder
-from jitney.runner import DecodeGraphRunner, StaticAttentionMetadata
-from jitney.runtime import (
+from jitney._kernel import Kernel
+from jitney._ladders import decode_ladder, explicit_ladder, fitted_ladder, linear_ladder
+from jitney._runner import DecodeGraphRunner, StaticAttentionMetadata
+from jitney._runtime import (
     cache_entries,
     cache_export,
     cache_import,
@@ -49,7 +47,7 @@ from jitney.runtime import (
     recording,
     statistics,
 )
-from jitney.scheduler import SparsityScheduler, make_scheduler
+from jitney._scheduler import SparsityScheduler, make_scheduler
 
 __version__ = _native.version()
 
@@ -102,10 +100,4 @@ __all__ = [
 
 def get_prefix() -> str:
     """The folder that holds the package's bin/, include/ and lib/, for CMAKE_PREFIX_PATH."""
-    return os.path.dirname(__file__)
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name == "torch":
-        return importlib.import_module("jitney.torch")
-    raise AttributeError(f"module 'jitney' has no attribute {name!r}")
+    return _os.path.dirname(__file__)

@@ -4,9 +4,11 @@ import os
 import signal
 import sys
 
+from jitney import get_prefix
+
 
 def main() -> None:
-    tool = os.path.join(os.path.dirname(__file__), "bin", "jitney")
+    tool = os.path.join(get_prefix(), "bin", "jitney")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
     os.execv(tool, ["jitney", *sys.argv[1:]])
 

@@ -25,16 +25,16 @@ def capture(
     """Returns each bucket's static output. The graphs share one memory pool."""
     largest_first = sorted(buckets, key=lambda bucket: bucket.size, reverse=True)
     outputs = {}
-    with _side_stream(device), torch.no_grad():
+    with _side_stream(device), torch.no_grad(), _no_autocast_cache():
         # All run before any is captured, since a small one may grow a workspace that all use.
-        samples = [_warm_up(bucket.forward, warmup_runs) for bucket in largest_first]
+        may_sample = [_warm_up(bucket.forward, warmup_runs) for bucket in largest_first]
         torch.cuda.synchronize()
 
         pool = torch.cuda.graph_pool_handle()
         with _no_garbage_collection():
-            for bucket, draws_random_numbers in zip(largest_first, samples, strict=True):
+            for bucket, samples in zip(largest_first, may_sample, strict=True):
                 # Only PyTorch's own replay advances its random-number generator.
-                raw = _HAS_RAW_GRAPHS and not draws_random_numbers
+                raw = _HAS_RAW_GRAPHS and not samples
                 graph = torch.cuda.CUDAGraph(keep_graph=True) if raw else torch.cuda.CUDAGraph()
                 outputs[bucket.size] = _record(graph, bucket.forward, pool)
                 handle = graph.raw_cuda_graph() if raw else None
@@ -43,12 +43,12 @@ def capture(
 
 
 def _warm_up(forward: Callable[[], Any], runs: int) -> bool:
-    """Returns whether `forward` draws random numbers."""
+    """Returns whether `forward` may draw random numbers, which only a run can rule out."""
     generator = torch.cuda.default_generators[torch.cuda.current_device()]
     offset = generator.get_offset()
-    for _ in range(max(runs, 1)):
+    for _ in range(runs):
         forward()
-    return generator.get_offset() != offset
+    return runs == 0 or generator.get_offset() != offset
 
 
 def _record(graph: torch.cuda.CUDAGraph, forward: Callable[[], Any], pool: Any) -> Any:
@@ -88,6 +88,17 @@ def _side_stream(device: torch.device) -> Iterator[None]:
                 yield
         finally:
             main.wait_stream(side)
+
+
+@contextlib.contextmanager
+def _no_autocast_cache() -> Iterator[None]:
+    """A graph would read the cached casts of the weights, which are freed when autocast ends."""
+    was_enabled = torch.is_autocast_cache_enabled()
+    torch.set_autocast_cache_enabled(False)
+    try:
+        yield
+    finally:
+        torch.set_autocast_cache_enabled(was_enabled)
 
 
 @contextlib.contextmanager

@@ -1,12 +1,12 @@
 """What the scheduler and the decode runner share. It imports no torch."""
 
-import json
 import warnings
 from typing import Any, TypeVar
 
 from jitney import _native
+from jitney._convert import from_json
+from jitney._errors import Error
 from jitney._types import Json
-from jitney.errors import Error
 
 _Self = TypeVar("_Self")
 
@@ -22,7 +22,7 @@ class GraphOwner:
     def statistics(self) -> Json:
         """Steps and padded rows for each bucket, fallbacks, and the histogram of sizes."""
         self._expect_warm()
-        return dict(json.loads(_native.executor_statistics(self._executor)))
+        return from_json(_native.executor_statistics(self._executor))
 
     def close(self) -> None:
         """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""

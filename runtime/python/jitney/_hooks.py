@@ -3,23 +3,23 @@
 import sys
 from typing import Any
 
-from jitney import errors
+from jitney import _errors
 
 _CUDA_HOST = 3  # DLPack's device type
 _LOG_WARNING = 1
 
 _EXCEPTIONS_BY_STATUS: dict[int, type[Exception]] = {
     1: ValueError,
-    2: errors.UnavailableError,
-    3: errors.CompileError,
-    4: errors.NotCachedError,
+    2: _errors.UnavailableError,
+    3: _errors.CompileError,
+    4: _errors.NotCachedError,
     6: OSError,
     9: MemoryError,
 }
 
 
 def exception_type(status: int) -> type[Exception]:
-    return _EXCEPTIONS_BY_STATUS.get(status, errors.Error)
+    return _EXCEPTIONS_BY_STATUS.get(status, _errors.Error)
 
 
 def logger() -> Any:
@@ -65,6 +65,18 @@ def current_stream(tensor: object, device: int) -> int:
     if cupy and (_is_cupy(tensor) or tensor is None):
         return int(cupy.cuda.get_current_stream(device).ptr)
     return 0
+
+
+def stream_address(stream: Any) -> object:
+    """The CUstream of a framework's stream. Anything else is returned for the caller to refuse."""
+    if hasattr(stream, "cuda_stream"):  # PyTorch
+        return stream.cuda_stream
+    if hasattr(stream, "ptr") and hasattr(stream, "synchronize"):  # CuPy, whose memory has ptr too
+        return stream.ptr
+    if hasattr(stream, "__cuda_stream__"):
+        _version, address = stream.__cuda_stream__()
+        return address
+    return stream
 
 
 def dense_copy(tensor: Any) -> object:

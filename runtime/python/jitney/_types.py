@@ -1,4 +1,4 @@
-"""Types that the package's signatures share, and their conversion for the library."""
+"""Types that the package's signatures share."""
 
 import os
 from typing import Any, Protocol, TypeAlias
@@ -12,12 +12,3 @@ class Tensor(Protocol):
 
 Path: TypeAlias = str | os.PathLike[str]
 Json: TypeAlias = dict[str, Any]
-
-
-def optional_path(path: Path | None) -> str | None:
-    return None if path is None else os.fsdecode(path)
-
-
-def several(values: Any) -> list[Any]:
-    """A list of the values, where one string, path or number stands for a list of one."""
-    return [values] if isinstance(values, str | os.PathLike | int) else list(values)

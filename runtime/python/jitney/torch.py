@@ -1,7 +1,7 @@
 """The ops as PyTorch custom ops, `torch.ops.jitney.*`, which declare what they mutate.
 
 Once this module is imported, `torch.compile` traces jitney's functions into those ops. Outside a
-compiled region they still bypass PyTorch's dispatcher. It exports the same functions as `jitney`.
+compiled region they still bypass PyTorch's dispatcher.
 """
 
 from typing import Any
@@ -9,36 +9,11 @@ from typing import Any
 import torch
 
 from jitney import _native
-from jitney.fp8 import (
-    can_use_dsa_fused_store,
-    can_use_nsa_fused_store,
-    fused_store_index_k_cache,
-    gather_index_k,
-    store_mla_fp8,
-)
-from jitney.hisparse import (
-    admit_requests,
-    copy_cache_planned_mla,
-    load_cache_to_device_buffer_dsv4_mla,
-    load_cache_to_device_buffer_mla,
-    release_requests,
-    transfer_cache_dsv4_mla,
-)
+from jitney._fp8 import can_use_nsa_fused_store
 
-__all__ = [
-    "admit_requests",
-    "can_use_dsa_fused_store",
-    "can_use_nsa_fused_store",
-    "copy_cache_planned_mla",
-    "fused_store_index_k_cache",
-    "gather_index_k",
-    "load_cache_to_device_buffer_dsv4_mla",
-    "load_cache_to_device_buffer_mla",
-    "release_requests",
-    "store_mla_fp8",
-    "transfer_cache_dsv4_mla",
-]
+__all__: list[str] = []
 
+# Each has the fields of its struct in ops.h, in order.
 _SCHEMAS = {
     "store_index_k": """
         Tensor key, Tensor(a!) index_k_with_scale, Tensor out_cache_loc,
@@ -64,7 +39,8 @@ _SCHEMAS = {
     # The pools are only addresses here, so their table stands in for them.
     "hisparse_transfer": """
         Tensor src_ptrs, Tensor(a!) dst_ptrs, Tensor src_indices, Tensor dst_indices,
-        SymInt? item_size_bytes, SymInt? src_rows, SymInt? dst_rows, str layout""",
+        SymInt? item_size_bytes, SymInt? src_rows, SymInt? dst_rows, str layout,
+        SymInt? num_blocks""",
     "hisparse_reset": """
         Tensor req_pool_indices, Tensor? seq_lens, Tensor(a!) device_buffer_tokens,
         Tensor(b!) lru_slots, SymInt? hot_buffer_size""",

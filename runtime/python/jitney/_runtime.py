@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from jitney import _native
-from jitney._types import Json, Path, optional_path, several
+from jitney._convert import from_json, optional_path, several, to_json
+from jitney._types import Json, Path
 
 
 def configure(
@@ -53,23 +54,6 @@ def _search_path(folders: Path | Iterable[Path]) -> str:
     return ":".join(map(os.fsdecode, several(folders)))
 
 
-def _to_json(value: object) -> str:
-    """JSON in which a path is its text, and a dtype its name."""
-
-    def plain(item: Any) -> object:
-        if isinstance(item, Mapping):
-            return dict(item)
-        if isinstance(item, type):  # NumPy's and CuPy's dtypes
-            return item.__name__
-        return item.__index__() if hasattr(item, "__index__") else str(item)
-
-    return json.dumps(value, default=plain)
-
-
-def _object(text: str) -> Json:
-    return dict(json.loads(text))
-
-
 def prewarm(
     manifests: Path | Iterable[Path] = (),
     *,
@@ -78,6 +62,7 @@ def prewarm(
     arch: str | Iterable[str] = (),
     hot_buffer_sizes: int | Iterable[int] = (),
     page_sizes: int | Iterable[int] = (),
+    queries: int | Iterable[int] = (),
     jobs: int | None = None,
     dry_run: bool = False,
     progress: Callable[[int, int, Json], object] | None = None,
@@ -94,6 +79,7 @@ def prewarm(
         arch: targets such as "sm_90"; by default the GPUs present.
         hot_buffer_sizes: the sizes of the device buffer to cover for `model`.
         page_sizes: the page sizes to cover for `model`.
+        queries: the numbers of queries in a request to cover for `model`.
         jobs: how many kernels may compile at once.
         dry_run: only report what is cached and what is missing.
         progress: gets (done, total, kernel) after each kernel. An exception stops the work.
@@ -105,31 +91,32 @@ def prewarm(
         "arch": ";".join(map(str, several(arch))) or None,
         "hot_buffer_sizes": several(hot_buffer_sizes),
         "page_sizes": several(page_sizes),
+        "queries": several(queries),
         "jobs": jobs,
         "dry_run": bool(dry_run),
     }
 
     def report(done: int, total: int, kernel: str) -> None:
         if progress is not None:
-            progress(done, total, _object(kernel))
+            progress(done, total, from_json(kernel))
 
     given = {key: value for key, value in request.items() if value not in (None, [])}
-    return _object(_native.prewarm(_to_json(given), report))
+    return from_json(_native.prewarm(to_json(given), report))
 
 
 def statistics() -> Json:
     """The counts "compiled", "cached" and "failed" since `configure`, and each kernel's time."""
-    return _object(_native.statistics())
+    return from_json(_native.statistics())
 
 
 def recording() -> Json:
     """A manifest of the kernels used so far. `prewarm(kernels=manifest["kernels"])` replays it."""
-    return _object(_native.recording())
+    return from_json(_native.recording())
 
 
 def diagnose() -> Json:
     """The driver, GPUs, NVRTC and cache folders in use, and "problems" with their remedies."""
-    return _object(_native.diagnose())
+    return from_json(_native.diagnose())
 
 
 def list_ops() -> Any:
@@ -139,11 +126,11 @@ def list_ops() -> Any:
 
 def read_model(path: Path) -> Json:
     """The sizes of a model with sparse attention, from its config.json or the folder of it."""
-    return _object(_native.read_model(os.fsdecode(path)))
+    return from_json(_native.read_model(os.fsdecode(path)))
 
 
 def _cache_command(command: str, argument: str | None = None) -> Json:
-    return _object(_native.cache_command(command, argument))
+    return from_json(_native.cache_command(command, argument))
 
 
 def cache_entries() -> Json:

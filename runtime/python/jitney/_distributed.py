@@ -4,7 +4,7 @@ from typing import Any
 
 
 def gather_dp_counts(
-    num_tokens: int, is_decode: bool = True, *, group: Any = None
+    num_tokens: int, *, is_decode: bool, group: Any = None
 ) -> tuple[list[int], list[int]]:
     """Returns `(dp_token_counts, dp_is_decode)`, the same on every rank of `group`.
 

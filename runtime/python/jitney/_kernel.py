@@ -1,14 +1,14 @@
 """Your own CUDA kernels, compiled and cached like the built-in ones."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from jitney import _native
-from jitney._types import Json, Path, optional_path, several
-from jitney.errors import Error
+from jitney._convert import from_json, optional_path, several
+from jitney._errors import Error
+from jitney._types import Json, Path
 
 
 class Kernel:
@@ -62,7 +62,7 @@ class Kernel:
 
     def info(self) -> Json:
         """Its target, where it came from and NVRTC's log; on a GPU also its use of registers."""
-        return dict(json.loads(_native.kernel_info(self._handle)))
+        return from_json(_native.kernel_info(self._handle))
 
     def cubin(self) -> bytes:
         """The compiled code."""
@@ -77,7 +77,7 @@ class Kernel:
         cluster: int | Sequence[int] = 1,
         cooperative: bool = False,
         dependent: bool = False,
-        stream: int | None = None,
+        stream: object = None,
     ) -> None:
         """Enqueues the kernel, by default on the current stream of its tensors' framework.
 
@@ -85,6 +85,9 @@ class Kernel:
         is a null pointer. An int or a float takes its parameter's width but keeps its own kind:
         write 2.0 for a float. Anything else, such as a NumPy scalar or the result of
         `struct.pack`, is passed as its bytes. A grid with no blocks does nothing.
+
+        `stream` is a stream of PyTorch's or CuPy's, anything with `__cuda_stream__`, or an address.
+        `dependent` asks for a programmatic dependent launch, where the GPU has it.
         """
         device, sizes = self._signature
         _native.kernel_launch(

@@ -15,3 +15,8 @@ class CompileError(Error):
 
 class NotCachedError(Error):
     """A kernel is not in the cache, and compiling is impossible or forbidden."""
+
+
+# Tracebacks and pickles then hold the names that users import.
+for _exception in Error, UnavailableError, CompileError, NotCachedError:
+    _exception.__module__ = "jitney"

@@ -21,15 +21,24 @@ def share_input_buffer(name: str, tensor: _Tensor) -> _Tensor:
     """
     if not _sharing or 0 in getattr(tensor, "shape", ()):
         return tensor
-    lease, first = _native.buffer_acquire(name, tensor)
+    if not isinstance(name, str):
+        raise TypeError(f"name: expected a string, got {type(name).__name__}")
+    # One framework cannot view another's tensor, and C or C++ code must not end a Python lease.
+    lease, first = _native.buffer_acquire(f"{name} (Python, {_framework(tensor)})", tensor)
     _leases.setdefault((name, id(first)), lease)
     return tensor if first is tensor else cast(_Tensor, _view_like(first, tensor))
+
+
+def _framework(tensor: object) -> str:
+    """The package of the tensor's class, or of the class that a user's own derives from."""
+    exporters = (base for base in reversed(type(tensor).__mro__) if hasattr(base, "__dlpack__"))
+    return next(exporters, type(tensor)).__module__.partition(".")[0]
 
 
 def _view_like(memory: Any, layout: Any) -> object:
     if hasattr(memory, "as_strided"):
         return memory.as_strided(layout.shape, layout.stride())
-    framework = sys.modules[type(memory).__module__.partition(".")[0]]  # NumPy or CuPy
+    framework = sys.modules[_framework(memory)]  # NumPy or CuPy
     return framework.lib.stride_tricks.as_strided(memory, layout.shape, layout.strides)
 
 
@@ -43,8 +52,8 @@ def release_input_buffers(name: str | None = None) -> None:
 def set_input_buffer_sharing(enabled: bool) -> bool:
     """While sharing is off, `share_input_buffer` returns its argument. Returns the old setting."""
     global _sharing
-    _sharing = bool(enabled)
-    return _native.buffer_set_sharing(enabled)
+    was_enabled, _sharing = _sharing, bool(enabled)
+    return was_enabled
 
 
 @dataclasses.dataclass

@@ -137,6 +137,7 @@ def transfer_cache_dsv4_mla(
     item_size_bytes: int | None = None,
     src_rows: int | None = None,
     dst_rows: int | None = None,
+    num_blocks: int | None = None,
 ) -> None:
     """Copies the same rows in every layer, to the host or from it.
 
@@ -145,11 +146,13 @@ def transfer_cache_dsv4_mla(
         src_indices, dst_indices: the rows, int64 or int32 [N]. A negative one is skipped.
         item_size_bytes: the size of a row, for linear pools instead of DeepSeek-V4's pages.
         src_rows, dst_rows: the pools' sizes, to skip the indices beyond them too.
+        num_blocks: the most SMs to take; by default all.
     """
-    layout = "dsv4" if item_size_bytes is None else "linear"
     _native.hisparse_transfer(
-        src_ptrs, dst_ptrs, src_indices, dst_indices, item_size_bytes, src_rows, dst_rows, layout
-    )
+        src_ptrs, dst_ptrs, src_indices, dst_indices,
+        item_size_bytes, src_rows, dst_rows,
+        "dsv4" if item_size_bytes is None else "linear", num_blocks,
+    )  # fmt: skip
 
 
 def admit_requests(
@@ -157,6 +160,7 @@ def admit_requests(
     seq_lens: Tensor,
     device_buffer_tokens: Tensor,
     lru_slots: Tensor,
+    *,
     hot_buffer_size: int | None = None,
 ) -> None:
     """Sets up the state rows of new requests. H is by default the width of `lru_slots`.
@@ -174,6 +178,7 @@ def release_requests(
     req_pool_indices: Tensor,
     device_buffer_tokens: Tensor,
     lru_slots: Tensor,
+    *,
     hot_buffer_size: int | None = None,
 ) -> None:
     """Clears the state rows of finished requests."""

@@ -7,29 +7,48 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from jitney import _native
+from jitney._convert import reword
+
+
+def _ladder(
+    kind: str,
+    multiple_of: int,
+    *,
+    max_size: int | None = None,
+    min_size: int | None = None,
+    count: int | None = None,
+    sizes: Iterable[int] = (),
+    costs: Sequence[float] = (),
+) -> list[int]:
+    histogram = Counter(sizes).items()
+    try:
+        return _native.ladder(kind, max_size, min_size, count, multiple_of, histogram, costs)
+    except ValueError as error:
+        reword(error, max="max_size", min="min_size", steps="sizes", cost_count="len(costs)")
+        raise
 
 
 def decode_ladder(max_size: int, *, multiple_of: int = 1) -> list[int]:
     """1, 2, 4, 8, then the multiples of 16, then `max_size`."""
-    return _native.ladder("decode", max_size, None, None, multiple_of, (), ())
+    return _ladder("decode", multiple_of, max_size=max_size)
 
 
 def linear_ladder(
-    max_size: int, count: int = 10, min_size: int = 32, *, multiple_of: int = 1
+    max_size: int, *, count: int = 10, min_size: int = 32, multiple_of: int = 1
 ) -> list[int]:
     """`count` even steps from `min_size`, the last replaced by `max_size`, without repeats."""
-    return _native.ladder("linear", max_size, min_size, count, multiple_of, (), ())
+    return _ladder("linear", multiple_of, max_size=max_size, min_size=min_size, count=count)
 
 
 def explicit_ladder(sizes: Iterable[int], *, multiple_of: int = 1) -> list[int]:
     """The given sizes, sorted and without repeats."""
-    return _native.ladder("explicit", None, None, None, multiple_of, Counter(sizes).items(), ())
+    return _ladder("explicit", multiple_of, sizes=sizes)
 
 
 def fitted_ladder(
     sizes: Iterable[int] | Mapping[int, int],
-    count: int = 10,
     *,
+    count: int = 10,
     max_size: int | None = None,
     multiple_of: int = 1,
     costs: Sequence[float] = (),
@@ -43,5 +62,4 @@ def fitted_ladder(
         multiple_of: what every rung is a multiple of.
         costs: `costs[r]` is the cost of a step in a bucket of r rows; by default r.
     """
-    histogram = Counter(sizes).items()
-    return _native.ladder("fitted", max_size, None, count, multiple_of, histogram, costs)
+    return _ladder("fitted", multiple_of, max_size=max_size, count=count, sizes=sizes, costs=costs)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jitney import _native
+from jitney._convert import reword
 from jitney._graphs import GraphOwner, cuda_is_available
-from jitney.ladders import linear_ladder
+from jitney._ladders import linear_ladder
 
 
 class SparsityScheduler(GraphOwner):
@@ -15,6 +16,7 @@ class SparsityScheduler(GraphOwner):
 
     Attributes:
         buckets: the token counts, ascending.
+        n_vis_max, n_buckets, min_tokens: as given. Setting one has no effect.
     """
 
     def __init__(self, n_vis_max: int, n_buckets: int = 10, min_tokens: int = 32) -> None:
@@ -22,7 +24,11 @@ class SparsityScheduler(GraphOwner):
         self.n_vis_max = n_vis_max
         self.n_buckets = n_buckets
         self.min_tokens = min_tokens
-        self.buckets = linear_ladder(n_vis_max, n_buckets, min_tokens)
+        try:
+            self.buckets = linear_ladder(n_vis_max, count=n_buckets, min_size=min_tokens)
+        except (TypeError, ValueError) as error:
+            reword(error, max_size="n_vis_max", count="n_buckets", min_size="min_tokens")
+            raise
         self._keys: tuple[Any, ...] = ()
 
     def get_bucket_idx(self, n: int) -> int:
@@ -51,8 +57,12 @@ class SparsityScheduler(GraphOwner):
 
         The sample's tensors, of any shapes, become that bucket's static inputs. Its other values
         are constants, held with the function until `close`. Each bucket first runs `n_warmup`
-        times. Without CUDA it warns and returns.
+        times; with 0, PyTorch replays the graphs. Without CUDA it warns and returns.
         """
+        if not hasattr(n_warmup, "__index__"):
+            raise TypeError(f"n_warmup: expected an integer, got {type(n_warmup).__name__}")
+        if n_warmup < 0:
+            raise ValueError(f"n_warmup: expected at least 0, got {n_warmup}")
         if not cuda_is_available():
             return
         import torch
@@ -98,7 +108,10 @@ class SparsityScheduler(GraphOwner):
 def _conform(name: str, value: Any, static: Any) -> Any:
     import torch
 
-    value = torch.as_tensor(value).to(static.device, static.dtype)
+    try:
+        value = torch.as_tensor(value, dtype=static.dtype, device=static.device)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name}: expected a tensor or numbers: {error}") from None
     sizes = zip(reversed(value.shape), reversed(static.shape), strict=False)
     if value.ndim <= static.ndim and all(size in (1, full) for size, full in sizes):
         value = value.expand_as(static)

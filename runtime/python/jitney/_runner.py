@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import functools
-import json
 import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,14 +10,18 @@ from types import SimpleNamespace
 from typing import Any
 
 from jitney import _native
+from jitney._convert import from_json, reword
+from jitney._errors import Error
 from jitney._graphs import GraphOwner, cuda_is_available
 from jitney._types import Json
-from jitney.errors import Error
 
 
 @dataclasses.dataclass
 class StaticAttentionMetadata:
-    """The attention inputs of a step of T tokens. All tensors are int32.
+    """The attention inputs of a step of T tokens. A graph sees int32 tensors.
+
+    Other integers are converted. A value that does not fit raises ValueError if it is on the host,
+    and keeps its low 32 bits if it is on the GPU.
 
     Attributes:
         slot_mapping: [T], the KV slot that each token writes.
@@ -35,6 +38,7 @@ class StaticAttentionMetadata:
     paged_kv_indptr: Any
     paged_kv_indices: Any
     paged_kv_last_page_len: Any
+    _: dataclasses.KW_ONLY
     qo_indptr: Any = None
     q_cu_seq_lens: Any = None
     kv_cu_seq_lens: Any = None
@@ -74,6 +78,7 @@ class DecodeGraphRunner(GraphOwner):
         real_sequences, real_tokens: from `warmup` to `close`, int32 [1] on the GPU with the step's
             counts before padding. The model may pass the first to the ops as `num_real_reqs`.
             In a prefill, or a step of uneven sequences, both hold the tokens.
+        model, device, max_model_len, dp_size, dp_rank, num_decoding_tokens: as given, to be read.
     """
 
     def __init__(
@@ -98,7 +103,7 @@ class DecodeGraphRunner(GraphOwner):
         )  # fmt: skip
         # Checks the options and chooses buckets, before there is a GPU to run on.
         self._chooser = self._create(None)
-        ladder = json.loads(_native.executor_statistics(self._chooser))["buckets"]
+        ladder = from_json(_native.executor_statistics(self._chooser))["buckets"]
 
         self.model = model
         self.device = device
@@ -115,6 +120,7 @@ class DecodeGraphRunner(GraphOwner):
         self._metadata: dict[int, StaticAttentionMetadata] = {}
         self._staged: tuple[int, int] | None = None
         self._fallbacks: Counter[str] = Counter()
+        self._in_inference_mode = False
 
     def warmup(self, device: Any = None) -> None:
         """Captures every bucket, with no real rows. A second call does nothing.
@@ -133,19 +139,24 @@ class DecodeGraphRunner(GraphOwner):
             raise ValueError(f"device: expected a GPU, got {device}")
         self.device = on_device.device
         self._executor = self._create(on_device)
+        self._in_inference_mode = torch.is_inference_mode_enabled()
 
         buckets = []
         for size, inputs in self._allocate_inputs().items():
             _native.executor_adopt(self._executor, size, inputs, None, None)
             counts = _native.executor_stage_idle(self._executor, size)
             input_ids, positions, *tensors = inputs
-            metadata = self._metadata[size] = StaticAttentionMetadata(*tensors)
+            metadata = self._metadata[size] = StaticAttentionMetadata(
+                **dict(zip(_METADATA, tensors, strict=True))
+            )
             if self.dp_size > 1:
                 metadata.dp_token_counts = [len(input_ids)] * self.dp_size
                 metadata.dp_is_decode = [1] * self.dp_size
             forward = functools.partial(self.model, input_ids, positions, metadata)
             buckets.append(Bucket(size, inputs, forward))
-        self.real_sequences, self.real_tokens = (_int32_at(at, self.device) for at in counts)
+        self.real_sequences, self.real_tokens = (
+            _int32_at(address, self.device, owner=self._executor) for address in counts
+        )
         self._capture(buckets, self.device, warmup_runs=2)
 
     def _allocate_inputs(self) -> dict[int, list[Any]]:
@@ -194,10 +205,14 @@ class DecodeGraphRunner(GraphOwner):
         """Runs one step, and returns the rows of its real tokens, valid until the next step.
 
         A step that no graph serves calls the model with these arguments, and counts as a fallback.
+        As in `warmup`, the model then runs without gradients, and in inference mode if that did.
         """
         if self._submit(_native.executor_step, input_ids, positions, metadata):
             return self._take_output()
-        return self.model(input_ids, positions, metadata)
+        import torch
+
+        with torch.inference_mode() if self._in_inference_mode else torch.no_grad():
+            return self.model(input_ids, positions, metadata)
 
     def stage(
         self, input_ids: Any, positions: Any, metadata: StaticAttentionMetadata
@@ -228,11 +243,17 @@ class DecodeGraphRunner(GraphOwner):
         super().close()
         self.real_sequences = self.real_tokens = self._staged = None
         self._metadata = {}
+        self._fallbacks.clear()
 
     def _choose(self, *step: object) -> tuple[int, int]:
         try:
             return _native.executor_choose(self._chooser, *step)
         except ValueError as error:
+            reword(
+                error,
+                tokens="num_tokens",
+                votes="dp_is_decode" if "can_replay" in str(error) else "dp_token_counts",
+            )
             raise Error(str(error)) from None
 
     def _submit(
@@ -308,16 +329,33 @@ def _cut(output: Any, real_rows: dict[int, int]) -> Any:
 
 
 def _conform(name: str, value: Any, static: Any) -> Any:
+    """An int32 copy, made where the value is: PyTorch's copies to or from the host would wait."""
     import torch
 
-    value = torch.as_tensor(value)
+    if not isinstance(value, torch.Tensor):
+        on_gpu = hasattr(value, "__cuda_array_interface__")
+        try:
+            value = torch.as_tensor(value, device=static.device if on_gpu else "cpu")
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise ValueError(f"{name}: expected int32 values: {error}") from None
     if value.numel() and (value.is_floating_point() or value.is_complex()):
         raise ValueError(f"{name}: expected integers, got {value.dtype}")
-    return value.to(static.device, static.dtype).contiguous()
+    if not value.is_cpu:
+        if not static.is_cuda:
+            raise ValueError(f"{name}: expected values on the host, got them on {value.device}")
+        return value.to(static.device, torch.int32).contiguous()
+
+    narrow = value.to(torch.int32).contiguous()
+    changed = narrow.double() != value.double()  # the one type that all integers compare in
+    if changed.any():
+        first = value.flatten()[int(changed.byte().argmax())].item()
+        raise ValueError(f"{name}: expected int32 values, got {first}")
+    return narrow
 
 
-def _int32_at(address: int, device: Any) -> Any:
+def _int32_at(address: int, device: Any, owner: object) -> Any:
     import torch
 
     interface = {"shape": (1,), "typestr": "<i4", "data": (address, False), "version": 2}
-    return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device=device)
+    memory = SimpleNamespace(__cuda_array_interface__=interface, owner=owner)
+    return torch.as_tensor(memory, device=device)

@@ -7,8 +7,8 @@ graph. An input whose strides a kernel cannot take is copied; such an output rai
 from typing import Literal
 
 from jitney import _hooks, _native
+from jitney._convert import to_json
 from jitney._types import Tensor
-from jitney.runtime import _to_json
 
 _usable_stores: dict[str, bool] = {}
 
@@ -57,7 +57,7 @@ can_use_dsa_fused_store = can_use_nsa_fused_store
 
 def _load_store(key_dtype: object, indices_dtype: object, page_size: int) -> None:
     params = {"dtype": key_dtype, "index_dtype": indices_dtype, "page_size": page_size}
-    _native.kernel_wait(_native.kernel_create_op("store_index_k", _to_json(params)))
+    _native.kernel_wait(_native.kernel_create_op("store_index_k", to_json(params)))
 
 
 def gather_index_k(
@@ -66,6 +66,7 @@ def gather_index_k(
     cu_seq_lens: Tensor,
     key_out: Tensor,
     scale_out: Tensor,
+    *,
     page_size: int = 64,
 ) -> None:
     """Copies sequences out of the indexer's paged cache into dense rows.
