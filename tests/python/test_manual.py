@@ -1,19 +1,33 @@
-"""Runs each Python snippet of docs/python.md, and the PyTorch example."""
+"""Runs the manual's Python snippets, the shell snippets of docs/python.md, and the example."""
 
+import json
+import os
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import jitney
 
-DOCS = Path(__file__).parents[2] / "docs"
-SNIPPETS = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)
+REPOSITORY = Path(__file__).parents[2]
+DOCS = REPOSITORY / "docs"
+
+
+def snippets(language, *pages):
+    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
+    return [code for page in pages for code in pattern.findall(page.read_text())]
+
+
+# Adding a shell snippet fails here, until it has a test.
+INSTALL, BENCHMARKS, COMPARISON, CHART = snippets("sh", DOCS / "python.md")
 
 
 @pytest.fixture
-def one_rank():
+def one_rank(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     dist = pytest.importorskip("torch.distributed")
     dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
     yield
@@ -25,15 +39,14 @@ def one_rank():
     "code",
     [
         pytest.param(code, id=code.split("(")[0][:40], marks=[pytest.mark.gpu] * ("torch." in code))
-        for code in SNIPPETS
+        for code in snippets("python", REPOSITORY / "README.md", *sorted(DOCS.glob("*.md")))
     ],
 )
 def test_snippet(code, request, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     if "gather_dp_counts" in code:
-        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
         request.getfixturevalue("one_rank")
-    assert "assert" in code
+    assert "assert" in code or "from jitney import" in code, "it must be able to fail"
     exec(code, {"jitney": jitney, "torch": "torch." in code and __import__("torch")})
 
 
@@ -41,3 +54,61 @@ def test_snippet(code, request, monkeypatch, tmp_path):
 def test_the_pytorch_example(capsys):
     runpy.run_path(str(DOCS / "examples" / "decode_with_pytorch.py"))
     assert capsys.readouterr().out.splitlines()[-1] == "batch 11 ran in the bucket of 16"
+
+
+def shell(script, folder, *programs, **variables):
+    path = ":".join(map(str, [*programs, Path(sys.executable).parent, os.environ["PATH"]]))
+    environment = {**os.environ, "PATH": path, **variables}
+    result = subprocess.run(
+        ["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """Stands for the top of one, so that what the commands write stays out of the real one."""
+    (tmp_path / "tools").symlink_to(REPOSITORY / "tools")
+    return tmp_path
+
+
+@pytest.mark.slow
+def test_the_install(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
+    shell(INSTALL, REPOSITORY, tmp_path / "bin", PYTHONPATH="")
+    script = "python -c 'import jitney; print(jitney.get_prefix())' && bin/jitney ops"
+    output = shell(script, tmp_path, tmp_path / "bin", PYTHONPATH="")
+    assert output.startswith(str(tmp_path))
+    assert "hisparse_load" in output
+
+
+@pytest.mark.gpu
+def test_the_benchmarks(checkout):
+    output = shell(BENCHMARKS, checkout)
+    assert "DecodeGraphRunner.execute" in output
+    assert "of the copy is hidden" in output
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+def test_the_comparison(checkout):
+    packages = checkout / "packages"
+    search_path = os.pathsep.join([str(packages), *filter(None, [os.getenv("PYTHONPATH")])])
+    script = COMPARISON + CHART
+    shell(script, checkout, packages / "bin", PIP_TARGET=str(packages), PYTHONPATH=search_path)
+    assert json.loads((checkout / "sglang.json").read_text())["passed"]
+
+
+def test_the_chart(checkout):
+    pytest.importorskip("matplotlib")
+    times = {"jitney_us": 2.0, "sglang_us": 7.0}
+    report = {
+        "gpu": "a GPU",
+        "versions": {"sglang": "1.0"},
+        "grid": [{"row_bytes": 656, "batch": 1, "misses": n, **times} for n in (2, 274)],
+        "store": [{"tokens": 64, **times}],
+    }
+    (checkout / "sglang.json").write_text(json.dumps(report))
+    shell(CHART, checkout)
+    assert (checkout / "sglang.svg").read_text().count("<!-- 3.5\N{MULTIPLICATION SIGN} -->") == 3
