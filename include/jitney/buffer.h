@@ -1,6 +1,7 @@
 /* The process-wide pool of input buffers, keyed by name, element count, dtype and device.
  *
- * All functions here are thread-safe, and may run during stream capture. */
+ * All functions here are thread-safe, except that releasing a lease must be the last call on it,
+ * and all may run during stream capture. */
 #ifndef JITNEY_BUFFER_H
 #define JITNEY_BUFFER_H
 
@@ -29,7 +30,7 @@ JITNEY_API jitney_status jitney_buffer_acquire(const jitney_buffer_args* args,
  * `owner`, unless NULL, receives the entry's owner, which is NULL if the pool allocated it. */
 JITNEY_API const jitney_tensor* jitney_buffer_view(const jitney_buffer* buffer, void** owner);
 
-/* Ends a lease. Accepts NULL. */
+/* Ends a lease. Accepts NULL. The last one frees the memory, so your work on it must have ended. */
 JITNEY_API void jitney_buffer_release(jitney_buffer* buffer);
 
 /* While sharing is off, each new lease gets an entry of its own. Returns the previous setting,

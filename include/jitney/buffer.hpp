@@ -8,7 +8,7 @@
 #include <jitney/buffer.h>
 #include <jitney/core.hpp>
 
-namespace jitney {
+JITNEY_BEGIN_NAMESPACE
 
 /// A lease on an entry of the pool, which converts to its view.
 class SharedBuffer {
@@ -26,10 +26,13 @@ class SharedBuffer {
     handle_.reset(buffer);
   }
 
-  operator const jitney_tensor*() const noexcept {
+  [[nodiscard]] const jitney_tensor* get() const noexcept JITNEY_LIFETIME_BOUND {
     return jitney_buffer_view(handle_.get(), nullptr);
   }
-  const jitney_tensor* operator->() const noexcept { return *this; }
+  const jitney_tensor* operator->() const noexcept { return get(); }
+  operator const jitney_tensor*() const& noexcept { return get(); }
+  /// A temporary's lease would end, and the memory with it, while queued work still uses it.
+  operator const jitney_tensor*() const&& = delete;
 
  private:
   struct Release {
@@ -46,4 +49,4 @@ inline bool set_buffer_sharing(bool enabled) {
   return jitney_buffer_set_sharing(enabled ? 1 : 0) != 0;
 }
 
-}  // namespace jitney
+JITNEY_END_NAMESPACE

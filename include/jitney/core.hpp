@@ -11,8 +11,30 @@
 
 #include <jitney/core.h>
 
+// Each release has an inline namespace of its own. Otherwise the linker could give a plugin its
+// host's copy of an inline function, which was built for older, shorter structs.
+#define JITNEY_JOIN_VERSION(major, minor) v##major##_##minor
+#define JITNEY_RELEASE(major, minor) JITNEY_JOIN_VERSION(major, minor)
+
+// Leaving a field out of an initialiser is how this API asks for its default.
+#define JITNEY_BEGIN_NAMESPACE                                       \
+  _Pragma("GCC diagnostic push")                                     \
+  _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
+  namespace jitney::inline JITNEY_RELEASE(JITNEY_VERSION_MAJOR, JITNEY_VERSION_MINOR) {
+#define JITNEY_END_NAMESPACE \
+  }                          \
+  _Pragma("GCC diagnostic pop")
+
+// With Clang, keeping a pointer into a temporary is a warning.
+#if __has_cpp_attribute(clang::lifetimebound)
+#define JITNEY_LIFETIME_BOUND [[clang::lifetimebound]]
+#else
+#define JITNEY_LIFETIME_BOUND
+#endif
+
 namespace jitney {
 
+/// The same type in every release, so that code built with one can catch what another throws.
 class Error : public std::runtime_error {
  public:
   Error(jitney_status status, const std::string& message)
@@ -24,6 +46,10 @@ class Error : public std::runtime_error {
   jitney_status status_;
 };
 
+}  // namespace jitney
+
+JITNEY_BEGIN_NAMESPACE
+
 /// Throws this thread's last error unless `status` is JITNEY_OK.
 inline void check(jitney_status status) {
   if (status != JITNEY_OK) throw Error(status, jitney_last_error());
@@ -34,7 +60,7 @@ inline constexpr jitney_dtype kUInt64{JITNEY_DTYPE_UINT, 64, 1};
 inline constexpr jitney_dtype kInt16{JITNEY_DTYPE_INT, 16, 1};
 inline constexpr jitney_dtype kInt32{JITNEY_DTYPE_INT, 32, 1};
 inline constexpr jitney_dtype kInt64{JITNEY_DTYPE_INT, 64, 1};
-inline constexpr jitney_dtype kFloat8E4M3{JITNEY_DTYPE_FLOAT8_E4M3FN, 8, 1};
+inline constexpr jitney_dtype kFloat8E4M3FN{JITNEY_DTYPE_FLOAT8_E4M3FN, 8, 1};
 inline constexpr jitney_dtype kFloat16{JITNEY_DTYPE_FLOAT, 16, 1};
 inline constexpr jitney_dtype kBFloat16{JITNEY_DTYPE_BFLOAT, 16, 1};
 inline constexpr jitney_dtype kFloat32{JITNEY_DTYPE_FLOAT, 32, 1};
@@ -46,8 +72,7 @@ constexpr jitney_device gpu(int ordinal = 0) {
 }
 
 /// A view of the caller's memory that keeps its own shape, and converts to `const jitney_tensor*`.
-/// That pointer lasts as long as the Tensor: a temporary serves one call, not a struct that you
-/// keep.
+/// That pointer lasts as long as the Tensor: a temporary serves one call, not a kept struct.
 class Tensor {
  public:
   static constexpr std::size_t kMaxRank = 8;
@@ -95,8 +120,8 @@ class Tensor {
 
   ~Tensor() = default;
 
-  operator const jitney_tensor*() const noexcept { return &view_; }
-  [[nodiscard]] const jitney_tensor* get() const noexcept { return &view_; }
+  operator const jitney_tensor*() const noexcept JITNEY_LIFETIME_BOUND { return &view_; }
+  [[nodiscard]] const jitney_tensor* get() const noexcept JITNEY_LIFETIME_BOUND { return &view_; }
   const jitney_tensor* operator->() const noexcept { return &view_; }
 
  private:
@@ -125,4 +150,5 @@ Struct with_size(Struct fields) {
 }
 
 }  // namespace detail
-}  // namespace jitney
+
+JITNEY_END_NAMESPACE

@@ -9,7 +9,8 @@
 
 #include <jitney/executor.hpp>
 
-namespace jitney {
+JITNEY_BEGIN_NAMESPACE
+
 namespace detail {
 
 /// 0 for anything but a vector of int32 on the host, which the step goes on to refuse.
@@ -76,7 +77,7 @@ struct DecodeStep {
   bool is_chunked_prefill = false;
   int64_t longest_context = 0;  // needed only without kv_seq_lens_host
   int64_t variant = 0;
-  std::span<const Vote> votes;
+  std::span<const Vote> votes;  // borrowed
 };
 
 class DecodeRunner : public Executor {
@@ -100,4 +101,4 @@ class DecodeRunner : public Executor {
   }
 };
 
-}  // namespace jitney
+JITNEY_END_NAMESPACE

@@ -2,8 +2,8 @@
  * chooses the bucket, copies and pads the inputs, and replays. docs/executor.md is the manual.
  *
  * One thread at a time may use an executor, and its callbacks may not drive it; only voting and
- * choosing are thread-safe. A `stream` that is being captured is refused. Steps run in the order
- * of the calls, whichever streams they are on. */
+ * choosing are thread-safe. A `stream` that is being captured is refused. All of an executor's
+ * streams must be of one context. Steps run in the order of the calls, whichever they are on. */
 #ifndef JITNEY_EXECUTOR_H
 #define JITNEY_EXECUTOR_H
 
@@ -111,7 +111,8 @@ enum {
   JITNEY_PHASE_REPLAY = 4 /* a step function sees it only for graphs that it replays itself */
 };
 
-/* The tensors and sizes of one step. The executor owns it until its next step or capture. */
+/* The tensors and sizes of one step. It is the executor's, and lasts until its next step, capture
+ * or adoption. */
 typedef struct jitney_frame {
   size_t struct_size;
   /* In the order of their declarations. An entry is NULL if the bucket has no such buffer, or if
@@ -167,15 +168,18 @@ typedef struct jitney_executor_options {
   int64_t dp_rank;
   int64_t decode_batch_size_limit; /* caps a replica's ceil(max_batch / dp_size) sequences */
   int64_t num_decoding_tokens;     /* per sequence; default 1 */
-  const int64_t* variant_tokens;   /* optional: replaces num_decoding_tokens for the variants */
-  size_t variant_count;            /*   0 to variant_count - 1, as draft lengths need */
-  jitney_step_fn step;             /* optional if all graphs are adopted */
-  jitney_hook_fn hook;             /* optional */
+  /* Optional: replaces num_decoding_tokens for the variants 0, 1, ..., as draft lengths need. */
+  const int64_t* variant_tokens;
+  size_t variant_tokens_count;
+  jitney_step_fn step; /* optional if all graphs are adopted */
+  jitney_hook_fn hook; /* optional */
   void* user_data;
   jitney_stream capture_stream; /* for warm-up and capture; default a private one */
   int64_t warmup_runs;          /* for each bucket; default 1 */
-  int32_t device;               /* the GPU's ordinal */
-  int32_t flags;                /* JITNEY_EXECUTOR_* */
+  /* {JITNEY_DEVICE_CUDA, ordinal}. By default the first call that needs a GPU decides: it takes the
+   * device of its thread's context, or GPU 0. */
+  jitney_device device;
+  int64_t flags; /* JITNEY_EXECUTOR_* */
 } jitney_executor_options;
 
 /* Copies the options, and touches no GPU. The executor may outlive `runtime`. */
@@ -205,7 +209,9 @@ typedef struct jitney_adopt_args {
 } jitney_adopt_args;
 
 /* Gives a bucket the caller's buffers, the caller's graph, or both, in place of what it had. Keep
- * the graph and the memory alive until the executor is destroyed or the bucket is adopted anew. */
+ * the graph and the memory alive until the executor is destroyed or the bucket is adopted anew.
+ * A graph with memory or conditional nodes can have one executable: give it to one bucket, and do
+ * not instantiate it yourself. */
 JITNEY_API jitney_status jitney_executor_adopt(jitney_executor* executor,
                                                const jitney_adopt_args* args);
 

@@ -16,16 +16,24 @@
 #include <jitney/runtime.hpp>
 #include <jitney/tensor_spec.hpp>
 
-namespace jitney {
+JITNEY_BEGIN_NAMESPACE
 
 using Frame = jitney_frame;
 using Vote = jitney_vote;
 using Choice = jitney_choice;
 
+struct DecodePreset {
+  int64_t page_size = 1;
+  int32_t pad_slot = 0;
+  int32_t pad_page = 0;
+  jitney_dtype token_dtype = kInt32;
+  jitney_dtype position_dtype = kInt32;
+};
+
 struct ExecutorOptions {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
-  std::optional<jitney_decode_preset> decode;
+  std::optional<DecodePreset> decode;
   Ladder buckets;
   int64_t max_batch = 0;
   int64_t max_model_len = 0;
@@ -39,7 +47,7 @@ struct ExecutorOptions {
   std::function<void(int32_t event, const Frame&)> hook;
   jitney_stream capture_stream = nullptr;
   int64_t warmup_runs = 1;
-  int32_t device = 0;
+  jitney_device device{};
   bool eager_fallback = false;
   bool capture_on_first_use = false;
   bool share_inputs = false;
@@ -68,7 +76,7 @@ struct Batch {
   int64_t variant = 0;
   bool eager = false;
   int64_t longest_context = 0;
-  std::span<const Vote> votes;
+  std::span<const Vote> votes;  // borrowed
   int64_t bucket = 0;
 };
 
@@ -92,7 +100,13 @@ class Executor {
             Destroy{std::make_unique<Callbacks>(Callbacks{options.step, options.hook, nullptr})}) {
     const detail::SpecArray inputs(options.inputs);
     const detail::SpecArray outputs(options.outputs);
-    const auto decode = detail::with_size(options.decode.value_or(jitney_decode_preset{}));
+    const DecodePreset preset = options.decode.value_or(DecodePreset{});
+    const auto decode =
+        detail::with_size<jitney_decode_preset>({.page_size = preset.page_size,
+                                                 .pad_slot = preset.pad_slot,
+                                                 .pad_page = preset.pad_page,
+                                                 .token_dtype = preset.token_dtype,
+                                                 .position_dtype = preset.position_dtype});
     const auto args = detail::with_size<jitney_executor_options>(
         {.inputs = inputs.data(),
          .input_count = options.inputs.size(),
@@ -108,7 +122,7 @@ class Executor {
          .decode_batch_size_limit = options.decode_batch_size_limit,
          .num_decoding_tokens = options.num_decoding_tokens,
          .variant_tokens = options.variant_tokens.data(),
-         .variant_count = options.variant_tokens.size(),
+         .variant_tokens_count = options.variant_tokens.size(),
          .step = options.step ? &Callbacks::run_step : nullptr,
          .hook = options.hook ? &Callbacks::run_hook : nullptr,
          .user_data = &callbacks(),
@@ -254,4 +268,4 @@ class Executor {
   std::unique_ptr<jitney_executor, Destroy> handle_;
 };
 
-}  // namespace jitney
+JITNEY_END_NAMESPACE

@@ -10,7 +10,7 @@
 
 typedef struct jitney_kernel jitney_kernel;
 
-/* A header that is in memory, under the name that #include uses. */
+/* A header that is in memory, under the name that #include uses. It will not grow. */
 typedef struct jitney_header {
   const char* name;
   const char* text;
@@ -44,16 +44,17 @@ typedef struct jitney_kernel_options {
   jitney_device device;
 } jitney_kernel_options;
 
-/* A size of 0 means 1. */
+/* A size of 0 means 1. It will not grow. */
 typedef struct jitney_extent {
   uint32_t x, y, z;
 } jitney_extent;
 
 typedef struct jitney_launch_options {
   size_t struct_size;
-  jitney_extent grid; /* in blocks. `grid.x` = 0 is an empty launch, which does nothing */
+  /* In blocks. `grid.x` = 0 is an empty launch, so only x may be a count that can be 0. */
+  jitney_extent grid;
   jitney_extent block;
-  jitney_extent cluster; /* in blocks; needs sm_90 */
+  jitney_extent cluster; /* in blocks, at most 8; needs sm_90 */
   uint32_t shared_bytes; /* dynamic shared memory; more than 48 KiB needs no further call */
   int32_t cooperative;   /* non-zero: the grid may synchronise */
   /* Non-zero: programmatic dependent launch, where the GPU has it. The kernel may start before its
@@ -90,7 +91,7 @@ JITNEY_API jitney_status jitney_kernel_cubin(jitney_kernel* kernel, const void**
                                              size_t* size);
 
 /* Enqueues the kernel. `arguments[i]` points at the value of parameter i, of `sizes[i]` bytes.
- * A count or a size that differs from the kernel's is refused. */
+ * A count or a size that differs from the kernel's is refused, as is a stream of another GPU. */
 JITNEY_API jitney_status jitney_kernel_launch(jitney_kernel* kernel,
                                               const jitney_launch_options* options,
                                               const void* const* arguments, const size_t* sizes,

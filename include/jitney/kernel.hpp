@@ -13,7 +13,7 @@
 #include <jitney/kernel.h>
 #include <jitney/runtime.hpp>
 
-namespace jitney {
+JITNEY_BEGIN_NAMESPACE
 
 /// Give exactly one of `code`, `source` and `op`.
 struct KernelOptions {
@@ -113,4 +113,4 @@ class Kernel {
   std::unique_ptr<jitney_kernel, Destroy> handle_;
 };
 
-}  // namespace jitney
+JITNEY_END_NAMESPACE

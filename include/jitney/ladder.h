@@ -21,8 +21,8 @@ typedef struct jitney_ladder_args {
   const int64_t* sizes; /* explicit: the rungs. Fitted: the sizes that were seen, in any order */
   const int64_t* steps; /* fitted: how often each of `sizes` was seen; default once */
   size_t size_count;
-  const double*
-      costs; /* fitted: a step in a bucket of r rows costs costs[r], 0 to 1e100; default r */
+  /* Fitted: a step in a bucket of r rows costs costs[r], from 0 to 1e100; default r. */
+  const double* costs;
   size_t cost_count; /* more than the top rung */
 } jitney_ladder_args;
 

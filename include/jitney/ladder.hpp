@@ -8,7 +8,7 @@
 #include <jitney/core.hpp>
 #include <jitney/ladder.h>
 
-namespace jitney {
+JITNEY_BEGIN_NAMESPACE
 
 using Ladder = std::vector<int64_t>;
 
@@ -48,4 +48,4 @@ inline Ladder fitted_ladder(std::span<const int64_t> sizes, int64_t count,
                       .size_count = sizes.size()});
 }
 
-}  // namespace jitney
+JITNEY_END_NAMESPACE

@@ -1,9 +1,9 @@
 /* The built-in ops. docs/ops.md defines their results.
  *
- * Each function checks its arguments and enqueues one kernel on `stream`, on the device that holds
- * the tensors. Its first use with a set of parameters loads or compiles that kernel. All are
- * thread-safe and may run during stream capture. The tensor structs are read only during the call;
- * the memory that they describe must stay valid until the kernel has run.
+ * Each function checks its arguments and enqueues one kernel on `stream`, which must be of the GPU
+ * that holds the tensors. Its first use with a set of parameters loads or compiles that kernel. All
+ * are thread-safe and may run during stream capture. The tensor structs are read only during the
+ * call; the memory that they describe must stay valid until the kernel has run.
  *
  * Tensors are on the GPU unless their comment says otherwise, and optional ones may be NULL.
  * An "index" tensor is int32 or int64. */
@@ -134,8 +134,10 @@ JITNEY_API jitney_status jitney_hisparse_copy(jitney_runtime* runtime,
 
 typedef struct jitney_hisparse_transfer_args {
   size_t struct_size;
-  const jitney_tensor* src_ptrs; /* uint64 or int64 [layers]: the pools' addresses, each on the */
-  const jitney_tensor* dst_ptrs; /*   GPU or pinned, and aligned to 16 bytes */
+  /* uint64 or int64 [layers]: where the GPU finds each pool, aligned to 16 bytes. For a pinned
+   * pool, that is what cuMemHostGetDevicePointer() gives. */
+  const jitney_tensor* src_ptrs;
+  const jitney_tensor* dst_ptrs;
   const jitney_tensor* src_indices; /* index [N] */
   const jitney_tensor* dst_indices; /* index [N] */
   int64_t item_size_bytes;

@@ -1,7 +1,8 @@
 /* The runtime: settings, the caches and the log. docs/cache.md describes the JSON and the files.
  *
- * All functions here are thread-safe. None calls into a stream, so all may run during stream
- * capture. Text returned through a `char**` is the caller's, to free with jitney_string_free(). */
+ * All functions here are thread-safe, except that destroying a runtime must be the last call on
+ * it. None calls into a stream, so all may run during stream capture. Text returned through a
+ * `char**` is the caller's, to free with jitney_string_free(). */
 #ifndef JITNEY_RUNTIME_H
 #define JITNEY_RUNTIME_H
 
@@ -27,12 +28,11 @@ typedef struct jitney_runtime_options {
   const char* cache_layers;
   /* JITNEY_NVRTC: the path of libnvrtc.so or of its folder, or "none"; else it is searched for. */
   const char* nvrtc_path;
-  /* JITNEY_TOOLKIT_INCLUDE: the folders of CUDA's headers, or "none"; else they are searched for.
-   */
+  /* JITNEY_TOOLKIT_INCLUDE: the folders of CUDA's headers, or "none"; else searched for. */
   const char* toolkit_include;
   /* JITNEY_RECORD: a manifest, to which each kernel is added on its first use. */
   const char* record_path;
-  jitney_log_fn log; /* never called after jitney_runtime_destroy() */
+  jitney_log_fn log; /* no call that begins after jitney_runtime_destroy() runs it */
   void* log_user_data;
   uint64_t max_cache_bytes; /* JITNEY_CACHE_MAX_SIZE; 4 GiB */
   int64_t lock_timeout_ms;  /* JITNEY_LOCK_TIMEOUT_MS: the wait for another's compile; 30,000 */

@@ -11,7 +11,8 @@
 #include <jitney/core.hpp>
 #include <jitney/runtime.h>
 
-namespace jitney {
+JITNEY_BEGIN_NAMESPACE
+
 namespace detail {
 
 /// Calls a function whose last parameter receives text.
@@ -101,4 +102,4 @@ inline std::string read_model(const std::string& path) {
   return detail::text_from(jitney_read_model, path.c_str());
 }
 
-}  // namespace jitney
+JITNEY_END_NAMESPACE

@@ -4,6 +4,7 @@
 //   TensorSpec{"offsets", kInt32, {kSequences + 1}, kRepeatLast}
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -11,7 +12,7 @@
 #include <jitney/core.hpp>
 #include <jitney/executor.h>
 
-namespace jitney {
+JITNEY_BEGIN_NAMESPACE
 
 /// The size of one axis: a number, kSequences or kTokens plus a number, or ragged(capacity).
 struct AxisSize {
@@ -48,6 +49,10 @@ constexpr Pad count_up(int64_t increment = 1) {
   return {JITNEY_PAD_COUNT_UP, increment};
 }
 
+// 1.0F would become the integer 1, which is not its bits.
+Pad pad_with(std::floating_point auto) = delete;
+Pad count_up(std::floating_point auto) = delete;
+
 struct TensorSpec {
   std::string name;
   jitney_dtype dtype{};
@@ -63,12 +68,19 @@ class SpecArray {
  public:
   explicit SpecArray(const std::vector<TensorSpec>& specs) {
     shapes_.reserve(specs.size());
-    for (const TensorSpec& spec : specs) specs_.push_back(convert(spec, shapes_.emplace_back()));
+    for (const TensorSpec& spec : specs) specs_.push_back({convert(spec, shapes_.emplace_back())});
   }
 
-  [[nodiscard]] const jitney_tensor_spec* data() const { return specs_.data(); }
+  [[nodiscard]] const jitney_tensor_spec* data() const {
+    return specs_.empty() ? nullptr : &specs_[0].fields;
+  }
 
  private:
+  // A vector of the C struct itself would be one type in all releases, whatever its size.
+  struct Element {
+    jitney_tensor_spec fields;
+  };
+
   static jitney_tensor_spec convert(const TensorSpec& spec, std::vector<int64_t>& shape) {
     auto fields = with_size<jitney_tensor_spec>({.name = spec.name.c_str(),
                                                  .dtype = spec.dtype,
@@ -92,8 +104,9 @@ class SpecArray {
   }
 
   std::vector<std::vector<int64_t>> shapes_;
-  std::vector<jitney_tensor_spec> specs_;
+  std::vector<Element> specs_;
 };
 
 }  // namespace detail
-}  // namespace jitney
+
+JITNEY_END_NAMESPACE

@@ -36,7 +36,7 @@ void enqueue(Runtime& runtime, const jitney_gather_index_k_args& args, jitney_st
 
   const TensorArg key_out("key_out", args.key_out);
   const TensorArg scale_out("scale_out", args.scale_out);
-  key_out.expect_dtype({kUInt8, kFloat8E4M3});
+  key_out.expect_dtype({kUInt8, kFloat8E4M3FN});
   scale_out.expect_dtype({kFloat32, kUInt8});
   const int gpu = key_out.expect_gpu();
   const FlatRows keys = output_rows_of(key_out, gpu, kernels::kIndexKeyValues, 16);

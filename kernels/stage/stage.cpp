@@ -120,10 +120,10 @@ StageCopy plan_from_data(std::string_view name, const Region& from, const Region
 
 }  // namespace
 
-const Op kStageOp{.name = "stage",
-                  .summary = "Copies and pads the inputs of an executor's step",
-                  .header = "kernels/stage/stage.cuh",
-                  .sources = kernel_sources};
+constinit const Op kStageOp{.name = "stage",
+                            .summary = "copy and pad the inputs of an executor's step",
+                            .header = "kernels/stage/stage.cuh",
+                            .sources = kernel_sources};
 
 bool Region::is_packed() const {
   if (strides == nullptr) return true;

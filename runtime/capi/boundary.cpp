@@ -45,9 +45,10 @@ uint64_t failure_count() {
   return failures;
 }
 
-void read_resized_struct(void* to, std::size_t known_size, const void* from, std::size_t given_size,
-                         std::string_view name) {
-  if (given_size == 0 || given_size > kMaxStructSize || given_size % sizeof(std::size_t) != 0) {
+void read_resized_struct(void* to, const void* from, StructSizes sizes, std::string_view name) {
+  const auto [first_size, known_size, given_size] = sizes;
+  if (given_size < first_size || given_size > kMaxStructSize ||
+      given_size % sizeof(std::size_t) != 0) {
     refuse("{}.struct_size: expected the size of the struct ({} in this release), got {}", name,
            known_size, given_size);
   }

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "runtime/base/error.hpp"
+#include "runtime/capi/first_sizes.hpp"
 
 namespace jitney::core {
 
@@ -32,20 +33,27 @@ T& required(T* pointer, std::string_view name) {
   return *pointer;
 }
 
-/// Copies a struct of another release's size over the zeroed `known_size` bytes at `to`.
-void read_resized_struct(void* to, std::size_t known_size, const void* from, std::size_t given_size,
-                         std::string_view name);
+struct StructSizes {
+  std::size_t first;
+  std::size_t known;  // to this release
+  std::size_t given;
+};
+
+/// Copies a struct of another release's size over the zeroed one at `to`.
+void read_resized_struct(void* to, const void* from, StructSizes sizes, std::string_view name);
 
 /// The caller's struct in this release's layout, with zeros for the fields that it lacks.
 template <class Struct>
 Struct read_struct(const Struct* given, std::string_view name) {
   static_assert(std::has_unique_object_representations_v<Struct>,
                 "padding holds garbage, so a later field could never take its place");
+  static_assert(kFirstSize<Struct> != 0, "list it in first_sizes.hpp");
   if (required(given, name).struct_size == sizeof(Struct)) [[likely]] {
     return *given;
   }
   Struct fields{};
-  read_resized_struct(&fields, sizeof fields, given, given->struct_size, name);
+  read_resized_struct(&fields, given, {kFirstSize<Struct>, sizeof fields, given->struct_size},
+                      name);
   return fields;
 }
 

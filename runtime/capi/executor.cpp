@@ -2,6 +2,7 @@
 
 #include <jitney/executor.h>
 
+#include "runtime/capi/give_json.hpp"
 #include "runtime/capi/handles.hpp"
 
 using namespace jitney::core;
@@ -147,8 +148,5 @@ jitney_status jitney_executor_copy_result(jitney_executor* executor, size_t outp
 }
 
 jitney_status jitney_executor_statistics(const jitney_executor* executor, char** json) {
-  return guarded("executor_statistics", [&] {
-    char*& destination = required(json, "json");
-    destination = give_string(executor_of(executor).statistics());
-  });
+  return give_json("executor_statistics", json, [&] { return executor_of(executor).statistics(); });
 }

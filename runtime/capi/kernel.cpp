@@ -84,12 +84,8 @@ std::vector<KernelSpec> specs_of(const jitney_kernel_options& options) {
 }
 
 const cuda::Device* device_of(const jitney_kernel_options& options) {
-  const auto [type, id] = options.device;
-  if (type == JITNEY_DEVICE_CUDA) return &cuda::device(id);
-  if (type != 0 || id != 0) {
-    refuse("device: expected zeros or the type JITNEY_DEVICE_CUDA, got type {} and id {}", type,
-           id);
-  }
+  if (const std::optional<int> ordinal = cuda::ordinal_of(options.device))
+    return &cuda::device(*ordinal);
   if (options.arch != nullptr) return nullptr;
   try {
     return &cuda::current_device();

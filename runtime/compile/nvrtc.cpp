@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <algorithm>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -27,6 +26,13 @@ Function* resolve(void* library, const char* name) {
   void* address = dlsym(library, name);
   if (address == nullptr) fail(JITNEY_ERROR_UNAVAILABLE, "this is not NVRTC: {}", dlerror());
   return reinterpret_cast<Function*>(address);
+}
+
+jitney_status status_for(nvrtcResult failure) {
+  if (failure == NVRTC_ERROR_OUT_OF_MEMORY) return JITNEY_ERROR_OUT_OF_MEMORY;
+  // It gives this one when it cannot open its companion library.
+  if (failure == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) return JITNEY_ERROR_UNAVAILABLE;
+  return JITNEY_ERROR_COMPILE;
 }
 
 // NVRTC opens its companion by name, which fails in a wheel unless that name is already loaded.
@@ -62,11 +68,6 @@ std::vector<std::string> command_line(const Program& program, Target target, int
                                       const std::vector<std::string>& toolkit_paths) {
   std::vector<std::string> options = program.options;
   options.push_back("--gpu-architecture=" + target.name());
-  if (std::ranges::none_of(options, [](const std::string& option) {
-        return option.starts_with("-std") || option.starts_with("--std");
-      })) {
-    options.emplace_back("--std=c++20");  // not in the key, so another default needs a new key too
-  }
   // NVRTC's own cache calls cuInit, after which a forked child could not use CUDA.
   if (version >= kFirstVersionWithOwnCache) options.emplace_back("--no-cache");
   for (const std::string& folder : program.include_paths) options.push_back("-I" + folder);
@@ -78,9 +79,7 @@ std::vector<std::string> command_line(const Program& program, Target target, int
 
 struct Nvrtc::Functions {
   void check(nvrtcResult result) const {
-    if (result == NVRTC_SUCCESS) return;
-    fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? JITNEY_ERROR_OUT_OF_MEMORY : JITNEY_ERROR_COMPILE,
-         "NVRTC gave {}", GetErrorString(result));
+    if (result != NVRTC_SUCCESS) fail(status_for(result), "NVRTC gave {}", GetErrorString(result));
   }
 
   template <class GetSize, class Get>
@@ -182,7 +181,7 @@ Compilation Nvrtc::compile(const Program& program, Target target,
   const std::string raw_log = call.fetch(handle, call.GetProgramLogSize, call.GetProgramLog);
   const std::string log(trimmed(std::string_view(raw_log).substr(0, raw_log.find('\0'))));
   if (result != NVRTC_SUCCESS) {
-    fail(JITNEY_ERROR_COMPILE, "{} does not compile for {} with NVRTC {}:\n{}", program.entry,
+    fail(status_for(result), "{} does not compile for {} with NVRTC {}:\n{}", program.entry,
          target.name(), cuda_version_text(version_),
          log.empty() ? call.GetErrorString(result) : log);
   }

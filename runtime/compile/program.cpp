@@ -20,7 +20,8 @@ constexpr std::array kRefusedOptions{
     RefusedOptions{"include pre-include", "#include the header in the source"},
     RefusedOptions{"pch create-pch use-pch pch-dir", "precompiled headers can serve stale code"},
     RefusedOptions{"no-source-include", "it changes how headers are found"},
-    RefusedOptions{"dlto dlink-time-opt optix-ir fdevice-syntax-only dc device-c",
+    RefusedOptions{"dlto dlink-time-opt optix-ir fdevice-syntax-only dc device-c rdc "
+                   "relocatable-device-code",
                    "it yields no cubin that can be loaded"}};
 
 void expect_allowed(std::string_view option) {

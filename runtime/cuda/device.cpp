@@ -90,6 +90,32 @@ const Device& current_device() {
   return device(0);
 }
 
+std::optional<int> ordinal_of(jitney_device option) {
+  const auto [type, id] = option;
+  if (type == 0 && id == 0) return std::nullopt;
+  if (type != JITNEY_DEVICE_CUDA || id < 0) {
+    refuse("device: expected zeros, or JITNEY_DEVICE_CUDA and an ordinal, got type {} and id {}",
+           type, id);
+  }
+  return id;
+}
+
+void expect_stream_on(const Device& device, CUstream stream) {
+  CUcontext own = nullptr;
+  CUcontext current = nullptr;
+  driver().StreamGetCtx(stream, &own);
+  driver().CtxGetCurrent(&current);
+  if (own == current) [[likely]] {
+    return;
+  }
+  driver().CtxPushCurrent(own);
+  const Device& other = current_device();
+  driver().CtxPopCurrent(&own);
+  if (&other != &device) {
+    refuse("stream: expected one of GPU {}, got one of GPU {}", device.ordinal, other.ordinal);
+  }
+}
+
 ContextScope::ContextScope(const Device& device) {
   if (device_of_current_context() == device.handle) return;
   driver().CtxPushCurrent(primary_context(device));

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
+
+#include <jitney/core.h>
 
 #include "runtime/cuda/driver.hpp"
 
@@ -27,6 +30,13 @@ const Device& device(int ordinal);
 
 /// The device of this thread's context, or the first one if it has none.
 const Device& current_device();
+
+/// Checks a `device` option, whose zeros leave the choice open. Needs no driver.
+std::optional<int> ordinal_of(jitney_device option);
+
+/// Refuses a stream of another GPU, where the driver would run the work without a word. Needs a
+/// ContextScope of `device`.
+void expect_stream_on(const Device& device, CUstream stream);
 
 /// Makes a context of `device` current: the caller's own if it is one, else the primary context.
 class ContextScope {

@@ -13,11 +13,13 @@
   X(DeviceGetName, 2000)                    \
   X(DeviceGetAttribute, 2000)               \
   X(DevicePrimaryCtxRetain, 7000)           \
+  X(CtxGetCurrent, 4000)                    \
   X(CtxGetDevice, 2000)                     \
   X(CtxPushCurrent, 4000)                   \
   X(CtxPopCurrent, 4000)                    \
                                             \
   X(LibraryLoadData, 12000)                 \
+  X(LibraryUnload, 12000)                   \
   X(LibraryGetKernel, 12000)                \
   X(KernelGetFunction, 12000)               \
   X(KernelGetAttribute, 12000)              \
@@ -38,12 +40,12 @@
   X(StreamCreate, 2000)                     \
   X(StreamDestroy, 4000)                    \
   X(StreamSynchronize, 2000)                \
+  X(StreamGetCtx, 9020)                     \
   X(StreamGetId, 12000)                     \
   X(StreamWaitEvent, 3020)                  \
   X(EventCreate, 2000)                      \
   X(EventDestroy, 4000)                     \
   X(EventRecord, 2000)                      \
-  X(EventQuery, 2000)                       \
   X(EventSynchronize, 2000)                 \
   X(EventElapsedTime, 2000)                 \
                                             \

@@ -1,8 +1,11 @@
 #include "runtime/cuda/function.hpp"
 
 #include <array>
+#include <memory>
+#include <tuple>
 
 #include "runtime/base/error.hpp"
+#include "runtime/cuda/resources.hpp"
 
 namespace jitney::core::cuda {
 
@@ -12,6 +15,7 @@ Function::Function(const Device& device, std::span<const std::byte> cubin,
   const ContextScope context(device);
   CUlibrary library = nullptr;
   driver().LibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+  std::unique_ptr<CUlib_st, Deleter<&Driver::LibraryUnload>> until_usable(library);
   driver().LibraryGetKernel(&kernel_, library, symbol.c_str());
 
   // The driver loads lazily. Asking for the function makes a bad cubin fail here, not at a launch.
@@ -22,9 +26,11 @@ Function::Function(const Device& device, std::span<const std::byte> cubin,
   driver().KernelGetAttribute(&limit, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel_,
                               device.handle);
   shared_limit_ = limit;
+  std::ignore = until_usable.release();
 }
 
 void Function::launch(const LaunchShape& shape, CUstream stream, void** arguments) const {
+  expect_stream_on(device_, stream);
   if (shape.shared_bytes > shared_limit_.load(std::memory_order_acquire)) [[unlikely]] {
     raise_shared_limit(shape.shared_bytes);
   }

@@ -1,5 +1,6 @@
 #include "runtime/cuda/pinned.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -33,7 +34,9 @@ const void* device_alias(const void* host, std::size_t bytes) {
   for (std::size_t checked = 0; checked < bytes;) {
     const Mapping mapping = mapping_at(start + checked);
     if (checked == 0) alias = mapping.alias;
-    const std::size_t into_range = start + checked - mapping.range_start;
+    // Where the host's and the device's addresses differ, cuda.h leaves open whose the range is.
+    const std::size_t into_range =
+        std::min(start + checked - mapping.range_start, mapping.alias - mapping.range_start);
     if (mapping.alias == 0 || mapping.alias != alias + checked ||
         into_range >= mapping.range_size) {
       return nullptr;

@@ -11,7 +11,7 @@
 namespace jitney::core {
 namespace {
 
-constexpr int32_t kKnownFlags = JITNEY_EXECUTOR_EAGER_FALLBACK |
+constexpr int64_t kKnownFlags = JITNEY_EXECUTOR_EAGER_FALLBACK |
                                 JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE | JITNEY_EXECUTOR_SHARE_INPUTS;
 
 std::string why_no_replay(const Decision& decision, int32_t fallback, const Policy& policy) {
@@ -36,7 +36,7 @@ std::string why_no_replay(const Decision& decision, int32_t fallback, const Poli
 class Executor::Call {
  public:
   explicit Call(Executor& executor)
-      : claim_(executor.in_call_), device_(cuda::device(executor.ordinal_)), context_(device_) {
+      : claim_(executor.in_call_), device_(executor.device()), context_(device_) {
     if (!executor.workspace_) executor.open_workspace(device_);
   }
 
@@ -67,13 +67,12 @@ Executor::Executor(std::shared_ptr<Runtime> runtime, const jitney_executor_optio
       policy_(std::move(policy)),
       specs_(std::move(specs)),
       callbacks_(std::move(callbacks)),
-      ordinal_(options.device),
+      ordinal_(cuda::ordinal_of(options.device)),
       eager_fallback_((options.flags & JITNEY_EXECUTOR_EAGER_FALLBACK) != 0),
       capture_on_first_use_((options.flags & JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE) != 0),
       share_inputs_((options.flags & JITNEY_EXECUTOR_SHARE_INPUTS) != 0),
       statistics_(policy_) {
   specs_.check(policy_.largest());
-  if (ordinal_ < 0) refuse("device: expected a GPU's ordinal, got {}", ordinal_);
   if ((options.flags & ~kKnownFlags) != 0) {
     refuse("flags: expected JITNEY_EXECUTOR_* flags, got {}", options.flags);
   }
@@ -88,8 +87,13 @@ Executor::Executor(std::shared_ptr<Runtime> runtime, const jitney_executor_optio
 
 Executor::~Executor() {
   if (!workspace_) return;
-  const cuda::RelaxedScope relaxed(workspace_->kernel().device());
+  const cuda::RelaxedScope relaxed(device());
   workspace_.reset();
+}
+
+const cuda::Device& Executor::device() const {
+  if (workspace_) return workspace_->kernel().device();
+  return ordinal_ ? cuda::device(*ordinal_) : cuda::current_device();
 }
 
 void Executor::open_workspace(const cuda::Device& device) {
@@ -125,7 +129,7 @@ void Executor::adopt(const jitney_adopt_args& args) {
            args.graph != nullptr ? "a graph" : "no step function");
   }
   const Call call(*this);
-  const cuda::RelaxedScope relaxed(workspace_->kernel().device());
+  const cuda::RelaxedScope relaxed(device());
   workspace_->adopt(args);
   staged_.reset();
   finished_ = nullptr;
@@ -182,7 +186,7 @@ void Executor::copy_result(std::size_t output, const jitney_tensor* destination,
   if (to.count() == 0) return;
   const Region from = Region::of(*result);
   const bool dense = from.is_packed() && to.dense_from(0);
-  if (!on_host(to.device())) to.expect_gpu(ordinal_);
+  if (!on_host(to.device())) to.expect_gpu(device().ordinal);
   if (on_host(to.device()) && !dense)
     to.refuse("a tensor on the GPU, as it or the result has gaps");
 
@@ -197,7 +201,7 @@ void Executor::copy_result(std::size_t output, const jitney_tensor* destination,
   turn.finish();
 }
 
-std::string Executor::statistics() const {
+Json Executor::statistics() const {
   return workspace_ ? statistics_.json(workspace_->graph_count(), workspace_->static_bytes())
                     : statistics_.json(0, 0);
 }

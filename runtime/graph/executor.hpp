@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "runtime/graph/capture.hpp"
 #include "runtime/graph/statistics.hpp"
@@ -32,7 +31,7 @@ class Executor {
   void launch(CUstream stream);
   void copy_result(std::size_t output, const jitney_tensor* destination, CUstream stream);
 
-  [[nodiscard]] std::string statistics() const;
+  [[nodiscard]] Json statistics() const;
 
  private:
   class Call;
@@ -49,6 +48,7 @@ class Executor {
     int32_t fallback;
   };
 
+  [[nodiscard]] const cuda::Device& device() const;
   void open_workspace(const cuda::Device& device);
   void capture(std::span<const int64_t> variants, Bucket* only, CUstream stream);
   [[nodiscard]] Inputs read_inputs(const jitney_step_args& args, Sizes real) const;
@@ -61,7 +61,7 @@ class Executor {
   Policy policy_;
   Specs specs_;
   Callbacks callbacks_;
-  int ordinal_;
+  std::optional<int> ordinal_;  // none: the first call's thread decides
   bool eager_fallback_;
   bool capture_on_first_use_;
   bool share_inputs_;

@@ -37,10 +37,10 @@ Policy::Policy(const jitney_executor_options& options)
       max_model_len_(positive_or("max_model_len", options.max_model_len,
                                  options.decode != nullptr ? kDecodeModelLen : kMaxCount)),
       width_(positive_or("num_decoding_tokens", options.num_decoding_tokens, 1)) {
-  if (options.variant_tokens == nullptr && options.variant_count != 0) {
-    refuse("variant_tokens: expected {} counts, got NULL", options.variant_count);
+  if (options.variant_tokens == nullptr && options.variant_tokens_count != 0) {
+    refuse("variant_tokens: expected {} counts, got NULL", options.variant_tokens_count);
   }
-  for (const int64_t width : std::span(options.variant_tokens, options.variant_count)) {
+  for (const int64_t width : std::span(options.variant_tokens, options.variant_tokens_count)) {
     variant_widths_.push_back(in_range("variant_tokens", width, 1));
   }
 

@@ -41,6 +41,9 @@ StagedGraph::StagedGraph(cuda::Graph graph, const cuda::Function& kernel)
   executable_ = instantiate_for_replay(graph_.get());
 }
 
+StagedGraph::StagedGraph(CUgraph uncopied, const cuda::Function& kernel)
+    : kernel_(&kernel), uncopied_(uncopied), executable_(instantiate_for_replay(uncopied)) {}
+
 StagedGraph StagedGraph::adopt(CUgraph graph, const cuda::Function& kernel) {
   CUgraph copy = nullptr;
   const CUresult result = driver().GraphClone.unchecked(&copy, graph);
@@ -48,7 +51,7 @@ StagedGraph StagedGraph::adopt(CUgraph graph, const cuda::Function& kernel) {
   if (result != CUDA_ERROR_NOT_SUPPORTED && result != CUDA_ERROR_INVALID_VALUE) {
     cuda::fail_call(driver().GraphClone.name, result);
   }
-  return {instantiate_for_replay(graph), kernel};
+  return {graph, kernel};
 }
 
 void StagedGraph::upload(CUstream stream) const {

@@ -17,6 +17,8 @@ class StagedGraph {
   /// used as it is, and gets its staging from a launch of its own.
   static StagedGraph adopt(CUgraph graph, const cuda::Function& kernel);
 
+  [[nodiscard]] bool runs_uncopied(CUgraph graph) const { return uncopied_ == graph; }
+
   /// Moves the cost of the first launch to now.
   void upload(CUstream stream) const;
 
@@ -24,15 +26,15 @@ class StagedGraph {
   void launch(StageLaunch* staging, CUstream stream);
 
  private:
-  StagedGraph(cuda::GraphExec executable, const cuda::Function& kernel)
-      : kernel_(&kernel), executable_(std::move(executable)) {}
+  StagedGraph(CUgraph uncopied, const cuda::Function& kernel);
 
   [[nodiscard]] CUDA_KERNEL_NODE_PARAMS node_params(const StageLaunch& staging,
                                                     void** arguments) const;
   void set_staging(StageLaunch& staging);
 
   const cuda::Function* kernel_;
-  cuda::Graph graph_;  // the node's handle is valid only as long as its graph
+  cuda::Graph graph_;           // the node's handle is valid only as long as its graph
+  CUgraph uncopied_ = nullptr;  // the caller's, in place of `graph_`
   cuda::GraphExec executable_;
   CUfunction function_ = nullptr;
   CUgraphNode node_ = nullptr;

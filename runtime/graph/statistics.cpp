@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/base/json.hpp"
-
 namespace jitney::core {
 namespace {
 
@@ -35,7 +33,7 @@ void StepStatistics::count_size(int64_t size) {
   if (size >= 0) ++(size < std::ssize(small_sizes_) ? small_sizes_[size] : large_sizes_[size]);
 }
 
-std::string StepStatistics::json(int64_t graphs, int64_t static_bytes) const {
+Json StepStatistics::json(int64_t graphs, int64_t static_bytes) const {
   std::vector<Json> buckets;
   buckets.reserve(buckets_.size());
   for (const auto& [size, steps, padded_rows] : buckets_) {
@@ -59,8 +57,7 @@ std::string StepStatistics::json(int64_t graphs, int64_t static_bytes) const {
                        {"refused", refused_},
                        {"buckets", Json::list(buckets)},
                        {"fallbacks", Json::object(fallbacks)},
-                       {"sizes", Json::list(sizes)}})
-      .text();
+                       {"sizes", Json::list(sizes)}});
 }
 
 }  // namespace jitney::core

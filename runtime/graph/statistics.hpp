@@ -3,10 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <map>
-#include <span>
-#include <string>
 #include <vector>
 
+#include "runtime/base/json.hpp"
 #include "runtime/graph/policy.hpp"
 
 namespace jitney::core {
@@ -20,7 +19,7 @@ class StepStatistics {
   void count_refusal(const Decision& decision);
   void count_capture(double milliseconds) { capture_ms_ += milliseconds; }
 
-  [[nodiscard]] std::string json(int64_t graphs, int64_t static_bytes) const;
+  [[nodiscard]] Json json(int64_t graphs, int64_t static_bytes) const;
 
  private:
   struct BucketCounts {

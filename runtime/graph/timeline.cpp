@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/base/error.hpp"
+#include "runtime/cuda/device.hpp"
 
 namespace jitney::core {
 
@@ -16,6 +17,9 @@ Timeline::Turn::Turn(Timeline& timeline, CUstream stream) : timeline_(timeline),
   }
   // Handles will not do: a new stream may get an old one's, and each thread has its own default.
   driver().StreamGetId(stream, &stream_id_);
+  if (timeline_.fence_->stream_id != stream_id_) {
+    cuda::expect_stream_on(cuda::current_device(), stream);
+  }
 
   for (const auto& entry : timeline_.shared_) entry->turn.lock();
   try {

@@ -23,7 +23,7 @@ class Timeline {
   /// Work that is enqueued during a turn follows that of all earlier turns.
   class Turn {
    public:
-    /// Refuses a stream that is being captured.
+    /// Refuses a stream that is being captured, or is not of the current context's GPU.
     Turn(Timeline& timeline, CUstream stream);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;

@@ -72,7 +72,11 @@ void Workspace::adopt(const jitney_adopt_args& args) {
   const int index = policy_.index_of(args.bucket);
   std::unique_ptr<Bucket> adopted = make_bucket(args.variant, index, args.inputs, args.outputs);
   adopted->replay_in_step = args.replay_in_step != 0;
+  std::unique_ptr<Bucket>& place = place_of(args.variant, index);
+  if (place) timeline_.drain();  // the caller may now free what the bucket had
   if (args.graph != nullptr) {
+    // A graph that cannot be copied can have only one executable at a time.
+    if (place && place->graph && place->graph->runs_uncopied(args.graph)) place->graph.reset();
     adopted->graph = StagedGraph::adopt(args.graph, kernel_);
     adopted->graph->upload(private_stream());
   }
@@ -81,8 +85,6 @@ void Workspace::adopt(const jitney_adopt_args& args) {
     if (args.inputs == nullptr || input == nullptr) continue;
     if (const std::shared_ptr<PoolEntry> entry = pool_entry_at(input->data)) timeline_.share(entry);
   }
-  std::unique_ptr<Bucket>& place = place_of(args.variant, index);
-  if (place) timeline_.drain();  // the caller may now free what the bucket had
   place = std::move(adopted);
 }
 

@@ -8,6 +8,9 @@
 namespace jitney::core {
 namespace {
 
+constexpr unsigned kMaxBlockDepth = 64;
+constexpr int kMaxClusterBlocks = 8;  // that every GPU with clusters can run
+
 int attribute_of(const cuda::Function& function, CUfunction_attribute which) {
   int value = 0;
   cuda::driver().KernelGetAttribute(&value, which, function.handle(), function.device().handle);
@@ -60,6 +63,9 @@ struct Kernel::Loaded {
       refuse("block: expected at most the {} threads that {} can have, got {}", max_threads, name,
              extent_text(block));
     }
+    if (block.z > kMaxBlockDepth) {
+      refuse("block: expected a z of at most {}, got {}", kMaxBlockDepth, extent_text(block));
+    }
     if (grid.x > INT32_MAX || grid.y > UINT16_MAX || grid.z > UINT16_MAX) {
       refuse("grid: expected at most 2147483647 x 65535 x 65535, got {}", extent_text(grid));
     }
@@ -67,6 +73,10 @@ struct Kernel::Loaded {
     if (!function.device().has_clusters()) {
       refuse("cluster: expected none on {}, which is older than sm_90, got {}",
              function.device().name, extent_text(cluster));
+    }
+    if (volume(cluster) > kMaxClusterBlocks) {
+      refuse("cluster: expected at most {} blocks, got {}", kMaxClusterBlocks,
+             extent_text(cluster));
     }
     if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
       refuse("grid: expected whole clusters of {}, got {}", extent_text(cluster),

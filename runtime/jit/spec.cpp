@@ -1,5 +1,7 @@
 #include "runtime/jit/spec.hpp"
 
+#include <algorithm>
+
 #include "runtime/base/error.hpp"
 #include "runtime/base/file.hpp"
 #include "runtime/base/text.hpp"
@@ -10,11 +12,13 @@ namespace jitney::core {
 namespace {
 
 constexpr std::string_view kKernelNamespace = "jitney::kernels::";
+constexpr const char* kDefaultStandard = "--std=c++20";
 
 Program op_program(const Op& op, const OpValues& values) {
   Program program{.entry = instantiation(op, values),
                   .code = formatted("#include \"{}\"\n", op.header),
                   .path = formatted("{}/{}.cu", kMemoryFolder, op.name),
+                  .options = {kDefaultStandard},
                   .reads_files = false};
   for (const EmbeddedFile& file : op.sources()) program.headers.emplace(file.path, file.text);
   return program;
@@ -26,6 +30,10 @@ std::string read_source(const std::string& path) {
     refuse("source: expected UTF-8 text in {}, got a NUL byte", path);
   }
   return text;
+}
+
+bool names_a_standard(const std::string& option) {
+  return option.starts_with("-std") || option.starts_with("--std");
 }
 
 Json op_params(const Op& op, const OpValues& values) {
@@ -85,10 +93,12 @@ Program KernelSpec::program() const {
   const bool in_file = !source->path.empty();
   Program program{
       .entry = joined(split(entry, "\t\r\n"), " "),  // NVRTC takes one line
-
       .code = std::string(without_bom(in_file ? read_source(source->path) : source->code)),
       .path = in_file ? source->path : formatted("{}/kernel.cu", kMemoryFolder),
       .options = source->options};
+  if (std::ranges::none_of(program.options, names_a_standard)) {
+    program.options.emplace_back(kDefaultStandard);
+  }
   for (const std::string& define : defines) program.options.push_back("-D" + define);
   for (const auto& [name, text] : source->headers) program.headers.emplace(name, without_bom(text));
   for (const std::string& folder : source->include_paths) {

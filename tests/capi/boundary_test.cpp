@@ -1,4 +1,6 @@
 // What every C function does with null pointers and with structs of other releases.
+#include "runtime/capi/boundary.hpp"
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -30,15 +32,10 @@ class Boundary : public GpuTest {
     EXPECT_THAT(as_released, Not(HasSubstr("struct_size")));
     EXPECT_EQ(outcome(sizeof(Longer)), as_released);
     EXPECT_THAT(outcome(sizeof(Longer), 1), HasSubstr("with a later field set"));
-    for (const std::size_t size : {std::size_t{0}, sizeof(Struct) - 1, ~std::size_t{7}}) {
+    for (const std::size_t size : {std::size_t{0}, sizeof(Struct*), core::kFirstSize<Struct> - 8,
+                                   sizeof(Struct) + 1, ~std::size_t{7}}) {
       EXPECT_THAT(outcome(size), HasSubstr("struct_size: expected the size of the struct"));
     }
-
-    // What lies past a short struct is not the caller's, and must not be read.
-    Struct shortest;
-    std::ranges::fill(std::as_writable_bytes(std::span(&shortest, 1)), std::byte{0xFF});
-    shortest.struct_size = sizeof shortest.struct_size;
-    EXPECT_EQ(call(&shortest) == JITNEY_OK ? "ok" : jitney_last_error(), as_released);
   }
 
   template <class Args>
@@ -61,6 +58,14 @@ class Boundary : public GpuTest {
 
   jitney_runtime* runtime_ = shared_runtime().get();
 };
+
+TEST(Structs, FieldsThatAnOlderReleaseLacksAreZero) {
+  const std::array<std::size_t, 3> callers{16, 7, 0xBAD};  // the last word is not its struct's
+  std::array<std::size_t, 3> read{};
+  core::read_resized_struct(read.data(), callers.data(), {.first = 16, .known = 24, .given = 16},
+                            "args");
+  EXPECT_THAT(read, ElementsAre(16, 7, 0));
+}
 
 TEST_F(Boundary, OpsTakeStructsOfAnyRelease) {
   expect_op_rules(jitney_store_index_k);
@@ -111,6 +116,23 @@ TEST_F(Boundary, SoDoAllOtherFunctions) {
   }
 }
 
+TEST_F(Boundary, SoDoTheStructsInsideAnExecutorsOptions) {
+  const auto create = [&](jitney_executor_options options) {
+    options.max_batch = 2;
+    options = detail::with_size(options);
+    jitney_executor* executor = nullptr;
+    const jitney_status status = jitney_executor_create(runtime_, &options, &executor);
+    jitney_executor_destroy(executor);
+    return status;
+  };
+  expect_size_rules<jitney_decode_preset>(
+      [&](const auto* preset) { return create({.decode = preset}); });
+  expect_size_rules<jitney_tensor_spec>(
+      [&](const auto* spec) { return create({.inputs = spec, .input_count = 1}); });
+  expect_size_rules<jitney_tensor_spec>(
+      [&](const auto* spec) { return create({.outputs = spec, .output_count = 1}); });
+}
+
 TEST_F(Boundary, NullHandlesAreRefused) {
   const auto step = detail::with_size(jitney_step_args{});
   char* text = nullptr;
@@ -148,23 +170,32 @@ TEST_F(Boundary, OtherNullPointersAreRefused) {
   const Executor executor = idle_executor(shared_runtime());
   const auto step = detail::with_size(jitney_step_args{});
   const auto ladder = detail::with_size<jitney_ladder_args>({.max = 8});
+  const auto no_defines =
+      detail::with_size<jitney_kernel_options>({.code = "x", .entry = "k", .define_count = 1});
+  jitney_kernel* kernel = nullptr;
   char* text = nullptr;
   std::size_t count = 0;
-  expect_refusals(
-      {jitney_runtime_create(nullptr, nullptr), jitney_runtime_statistics(runtime_, nullptr),
-       jitney_runtime_recording(runtime_, nullptr),
-       jitney_prewarm(runtime_, nullptr, nullptr, nullptr, &text),
-       jitney_cache_command(runtime_, nullptr, nullptr, &text),
-       jitney_cache_command(runtime_, "export", nullptr, &text), jitney_list_ops(nullptr),
-       jitney_read_model(nullptr, &text), jitney_ladder(nullptr, nullptr, 0, &count),
-       jitney_ladder(&ladder, nullptr, 4, &count), jitney_ladder(&ladder, nullptr, 0, nullptr),
-       jitney_buffer_acquire(nullptr, nullptr),
-       jitney_executor_capture(executor.get(), nullptr, 1, stream()),
-       jitney_executor_adopt(executor.get(), nullptr),
-       jitney_executor_vote(executor.get(), &step, nullptr),
-       jitney_executor_choose(executor.get(), &step, nullptr),
-       jitney_executor_step(executor.get(), nullptr, stream(), nullptr),
-       jitney_executor_statistics(executor.get(), nullptr)});
+  expect_refusals({jitney_runtime_create(nullptr, nullptr),
+                   jitney_runtime_statistics(runtime_, nullptr),
+                   jitney_runtime_recording(runtime_, nullptr),
+                   jitney_prewarm(runtime_, nullptr, nullptr, nullptr, &text),
+                   jitney_cache_command(runtime_, nullptr, nullptr, &text),
+                   jitney_cache_command(runtime_, "export", nullptr, &text),
+                   jitney_list_ops(nullptr),
+                   jitney_read_model(nullptr, &text),
+                   jitney_ladder(nullptr, nullptr, 0, &count),
+                   jitney_ladder(&ladder, nullptr, 4, &count),
+                   jitney_ladder(&ladder, nullptr, 0, nullptr),
+                   jitney_buffer_acquire(nullptr, nullptr),
+                   jitney_kernel_create(runtime_, nullptr, &kernel),
+                   jitney_kernel_create(runtime_, &no_defines, &kernel),
+                   jitney_cache_command(runtime_, "import", nullptr, &text),
+                   jitney_executor_capture(executor.get(), nullptr, 1, stream()),
+                   jitney_executor_adopt(executor.get(), nullptr),
+                   jitney_executor_vote(executor.get(), &step, nullptr),
+                   jitney_executor_choose(executor.get(), &step, nullptr),
+                   jitney_executor_step(executor.get(), nullptr, stream(), nullptr),
+                   jitney_executor_statistics(executor.get(), nullptr)});
 }
 
 TEST_F(Boundary, EachThreadHasItsOwnLastError) {

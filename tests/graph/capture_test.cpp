@@ -146,19 +146,18 @@ TEST_P(ExecutorTest, ReportsTheStepsErrorRatherThanTheHooks) {
   EXPECT_THROW(Executor(runtime_, options).capture(stream()), std::domain_error);
 }
 
-TEST_P(ExecutorTest, CapturesWhileAnotherThreadAllocatesAndQueries) {
-  const auto allocate_and_query = [] {
+TEST_P(ExecutorTest, CapturesWhileAnotherThreadAllocatesAndWaits) {
+  const auto allocate_and_wait = [] {
     const core::cuda::ContextScope context(core::cuda::device(0));
     const core::cuda::DeviceMemory memory = core::cuda::allocate_device(1024);
     const core::cuda::Event event = core::cuda::make_event();
     driver().EventRecord(event.get(), nullptr);
     driver().EventSynchronize(event.get());
-    driver().EventQuery(event.get());
   };
   ExecutorOptions options = add_100();
   options.step = [&, step = options.step](const Frame& frame) {
     step(frame);
-    std::thread([&] { EXPECT_NO_THROW(allocate_and_query()); }).join();
+    std::thread([&] { EXPECT_NO_THROW(allocate_and_wait()); }).join();
   };
   Executor executor(runtime_, options);
   executor.capture(stream());

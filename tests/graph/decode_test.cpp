@@ -114,7 +114,7 @@ TEST_P(ExecutorTest, AGraphServesEverySizeUpToTheCapacity) {
 
 TEST_P(ExecutorTest, TellsTheModelWhatEachRankRuns) {
   std::string log;
-  ExecutorOptions options{.decode = jitney_decode_preset{},
+  ExecutorOptions options{.decode = DecodePreset{},
                           .max_batch = 4,
                           .max_model_len = 2,
                           .dp_size = 2,

@@ -1,10 +1,12 @@
 // The executor on the real driver.
 #include <unistd.h>
 
+#include <bit>
 #include <cstdlib>
 #include <fstream>
 
 #include "tests/graph/rig.hpp"
+#include "tests/support/installed_driver.hpp"
 
 namespace jitney::testing {
 namespace {
@@ -35,6 +37,26 @@ TEST_F(ExecutorOnGpu, HostMemoryDoesNotGrowWithSteps) {
   const int64_t before = resident_bytes();
   run(50'000);
   EXPECT_LT(resident_bytes() - before, 2 << 20);
+}
+
+// The driver cannot copy such a graph, and allows it one executable.
+TEST_F(ExecutorOnGpu, AdoptsAGraphThatAllocatesAndAdoptsItAgain) {
+  const Tensor x = on_gpu(Ints(4));
+  const Tensor y = on_gpu(Ints(4));
+  const core::cuda::Graph graph = core::cuda::capture(stream(), [&] {
+    CUdeviceptr address = 0;
+    INSTALLED(MemAllocAsync, 11020)(&address, 4 * sizeof(int32_t), stream());
+    auto* between = std::bit_cast<int32_t*>(address);
+    scatter(runtime_, {.from = ints_of(x), .to = between, .count = 4, .add = 60}, stream());
+    scatter(runtime_, {.from = between, .to = ints_of(y), .count = 4, .add = 40}, stream());
+    INSTALLED(MemFreeAsync, 11020)(address, stream());
+  });
+  Executor executor(runtime_, add_100());
+  for (const int32_t first : {1, 11}) {
+    executor.adopt({.bucket = 4, .inputs = {x}, .outputs = {y}, .graph = graph.get()});
+    EXPECT_EQ(read(executor.step({.tokens = 3}, {on_host(numbers(3, first))}, stream()).results[0]),
+              numbers(3, first + 100));
+  }
 }
 
 // The fault ruins the context, so it happens in a process of its own.

@@ -40,7 +40,7 @@ TEST(ExecutorOptionsTest, RefusesBadDeclarations) {
                  create({.outputs = {{"y", kInt32, {ragged(4)}}}, .max_batch = 4}));
   EXPECT_REFUSED("positions: expected a name of its own",
                  create({.inputs = {{"positions", kInt32, {kTokens}, kKeep}},
-                         .decode = jitney_decode_preset{},
+                         .decode = DecodePreset{},
                          .max_batch = 4}));
 }
 

@@ -1,13 +1,11 @@
 #include "tests/graph/rig.hpp"
 
-#include <numeric>
+#include "tools/reference/workload.hpp"
 
 namespace jitney::testing {
 
 Ints numbers(int64_t count, int32_t first) {
-  Ints values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
+  return reference::counting(count, first);
 }
 
 Ints operator+(Ints front, const Ints& back) {
@@ -21,19 +19,6 @@ std::vector<int64_t> shape_of(const jitney_tensor* tensor) {
 
 core::JsonNode statistics_of(const Executor& executor) {
   return core::JsonNode::parse(executor.statistics(), "statistics");
-}
-
-::testing::AssertionResult fails_with(jitney_status status, const std::string& words,
-                                      const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const Error& error) {
-    if (error.status() == status && std::string(error.what()).find(words) != std::string::npos) {
-      return ::testing::AssertionSuccess();
-    }
-    return ::testing::AssertionFailure() << "status " << error.status() << ": " << error.what();
-  }
-  return ::testing::AssertionFailure() << "it succeeded";
 }
 
 void Rig::set_up_on_fake_driver() {

@@ -12,6 +12,7 @@
 
 #include "runtime/base/json.hpp"
 #include "tests/graph/toy_kernels.hpp"
+#include "tests/support/failures.hpp"
 #include "tests/support/gpu_test.hpp"
 
 namespace jitney::testing {
@@ -28,14 +29,6 @@ inline int32_t* ints_of(const jitney_tensor* tensor) {
 
 std::vector<int64_t> shape_of(const jitney_tensor* tensor);
 core::JsonNode statistics_of(const Executor& executor);
-
-/// Succeeds if `call` throws an Error with this status, and with `words` in its message.
-::testing::AssertionResult fails_with(jitney_status status, const std::string& words,
-                                      const std::function<void()>& call);
-
-#define EXPECT_FAILS(status, words, ...) \
-  EXPECT_TRUE(::jitney::testing::fails_with(status, words, [&] { (void)(__VA_ARGS__); }))
-#define EXPECT_REFUSED(words, ...) EXPECT_FAILS(JITNEY_ERROR_INVALID_ARGUMENT, words, __VA_ARGS__)
 
 class Rig : public GpuTest {
  protected:

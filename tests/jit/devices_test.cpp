@@ -1,8 +1,11 @@
 // GPUs and drivers that are not at hand, on the fake driver and with real cubins.
 
+#include <jitney/jitney.hpp>
+
 #include "kernels/ops.hpp"
 #include "runtime/cache/cache_folder.hpp"
 #include "runtime/capi/handles.hpp"
+#include "runtime/cuda/resources.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/fake_driver.hpp"
 
@@ -154,15 +157,66 @@ TEST_F(Devices, BadLaunchesAreRefusedBeforeAnythingRuns) {
   EXPECT_THAT(refusal(kOneBlock, data, 1), HasSubstr("got 2"));
   EXPECT_THAT(refusal(kOneBlock, 1), HasSubstr("arguments[0]: expected the 8 bytes"));
   EXPECT_THAT(refusal({.grid = {1}, .block = {64, 64}}, data), HasSubstr("block: expected"));
+  EXPECT_THAT(refusal({.grid = {1}, .block = {1, 1, 65}}, data), HasSubstr("a z of at most 64"));
   EXPECT_THAT(refusal({.grid = {1, 70'000}}, data), HasSubstr("grid: expected"));
   EXPECT_THAT(refusal({.grid = {2}, .cluster = {2}}, data), HasSubstr("older than sm_90"));
   EXPECT_THAT(refusal({.grid = {1}, .shared_bytes = 1 << 20}, data), HasSubstr("shared memory"));
   kernel.launch({.grid = {0}, .block = {32}}, nullptr, data);
 
+  const Kernel on_hopper(open(), on(kSm90));
+  EXPECT_REFUSED("cluster: expected at most 8 blocks",
+                 on_hopper.launch({.grid = {4, 4}, .cluster = {4, 4}}, nullptr, data));
+
   KernelOptions for_another = scale_kernel();
   for_another.device = gpu(kSm86);
   EXPECT_THAT(refusal_of([&] { Kernel(open(), for_another).wait(); }),
               AllOf(HasSubstr("sm_86"), HasSubstr("got sm_90")));
+}
+
+TEST_F(Devices, AStreamOfAnotherGpuIsRefused) {
+  fake::on_kernel([](const fake::KernelLaunch&) { ADD_FAILURE() << "a kernel ran"; });
+  const cuda::Stream stream = [] {
+    const cuda::ContextScope context(cuda::device(kSecondSm90));
+    return cuda::make_stream();
+  }();
+  const char* words = "stream: expected one of GPU 0, got one of GPU 1";
+  const Runtime runtime = open();
+  EXPECT_REFUSED(words, Kernel(runtime, on(kSm90)).launch(kOneBlock, stream.get(), data));
+
+  std::array<int32_t, 1> memory{};
+  const Tensor rows(memory.data(), gpu(), kInt32, {1});
+  const Tensor tags(memory.data(), gpu(), kInt32, {1, 1});
+  const Tensor lru(memory.data(), gpu(), kInt16, {1, 1});
+  EXPECT_REFUSED(words, hisparse_reset(runtime, {0, rows, nullptr, tags, lru}, stream.get()));
+
+  Executor executor(runtime, {.max_batch = 1, .step = [](const Frame&) {}});
+  EXPECT_REFUSED(words, executor.capture(stream.get()));
+  EXPECT_REFUSED(words, executor.stage({}, {}, stream.get()));
+}
+
+TEST_F(Devices, AnExecutorTakesTheGpuOfItsFirstCallUnlessItNamesOne) {
+  const auto gpu_of = [](Executor& executor) {
+    return executor.stage({.bucket = 1}, {}, nullptr).real_tokens->device.id;
+  };
+  Executor unnamed(open(), {.max_batch = 1});
+  Executor named(open(), {.max_batch = 1, .device = gpu(kSm90)});
+  {
+    const cuda::ContextScope context(cuda::device(kSecondSm90));
+    EXPECT_EQ(gpu_of(unnamed), kSecondSm90);
+    EXPECT_EQ(gpu_of(named), kSm90);
+  }
+  EXPECT_EQ(gpu_of(unnamed), kSecondSm90);
+  EXPECT_REFUSED("device: expected", Executor(open(), {.max_batch = 1, .device = kHost}));
+  EXPECT_REFUSED("device: expected", Executor(open(), {.max_batch = 1, .device = gpu(-1)}));
+}
+
+TEST_F(Devices, CodeThatFailsToLoadIsUnloaded) {
+  const Kernel kernel(open(), on(kSm90, scale_kernel(77)));
+  fake::fail_once("cuKernelGetFunction", CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_FAILS(JITNEY_ERROR_OUT_OF_MEMORY, "cuKernelGetFunction", kernel.wait());
+  EXPECT_THAT(fake::take_calls(), ::testing::Contains("cuLibraryUnload"));
+  kernel.wait();
+  EXPECT_THAT(fake::take_calls(), ::testing::Not(::testing::Contains("cuLibraryUnload")));
 }
 
 TEST_F(Devices, ALaunchCarriesItsShapeAndArguments) {

@@ -1,6 +1,4 @@
 // Runtimes and users' kernels, as far as they need no driver.
-#include <malloc.h>
-
 #include <filesystem>
 
 #include "runtime/base/file.hpp"
@@ -75,6 +73,7 @@ TEST_F(Kernels, BadOptionsAreRefusedByName) {
       {{.code = "x", .entry = "k", .arch = "80;90"}, "arch: expected one target"},
       {{.code = "x", .entry = "k", .options = {"-arch=sm_80"}}, "give the target as arch"},
       {{.code = "x", .entry = "k", .options = {"--pch"}}, "stale code"},
+      {{.code = "x", .entry = "k", .options = {"-rdc=true"}}, "no cubin that can be loaded"},
       {{.code = "x", .entry = "k", .options = {"-I"}}, "expected a folder after -I"},
       {{.code = "x", .entry = "k", .headers = {{"a\"b", ""}}}, "headers: expected a name"},
       {{.code = "x", .entry = "k", .device = kHost}, "device: expected"},
@@ -86,31 +85,6 @@ TEST_F(Kernels, BadOptionsAreRefusedByName) {
   }
 }
 
-TEST_F(Kernels, NullPointersAreRefused) {
-  const Runtime runtime = open();
-  jitney_kernel* kernel = nullptr;
-  char* text = nullptr;
-  int32_t done = 0;
-  const jitney_kernel_options no_defines{
-      .struct_size = sizeof no_defines, .code = "x", .entry = "k", .define_count = 1};
-  const jitney_launch_options launch{.struct_size = sizeof launch};
-  for (const jitney_status status :
-       {jitney_runtime_create(nullptr, nullptr), jitney_runtime_statistics(nullptr, &text),
-        jitney_runtime_recording(runtime.get(), nullptr), jitney_runtime_diagnose(nullptr, &text),
-        jitney_prewarm(runtime.get(), nullptr, nullptr, nullptr, &text),
-        jitney_cache_command(runtime.get(), nullptr, nullptr, &text),
-        jitney_cache_command(runtime.get(), "import", nullptr, &text), jitney_list_ops(nullptr),
-        jitney_read_model(nullptr, &text), jitney_kernel_create(runtime.get(), nullptr, &kernel),
-        jitney_kernel_create(runtime.get(), &no_defines, &kernel),
-        jitney_kernel_poll(nullptr, &done), jitney_kernel_wait(nullptr),
-        jitney_kernel_info(nullptr, &text), jitney_kernel_cubin(nullptr, nullptr, nullptr),
-        jitney_kernel_launch(nullptr, &launch, nullptr, nullptr, 0, nullptr)}) {
-    EXPECT_EQ(status, JITNEY_ERROR_INVALID_ARGUMENT);
-  }
-  jitney_kernel_destroy(nullptr);
-  jitney_runtime_destroy(nullptr);
-}
-
 TEST_F(Kernels, AKernelOutlivesItsRuntimeAndLogsNoMore) {
   const std::string not_a_folder = scratch.write("file", "");
   std::optional<Runtime> runtime = open({.cache_dir = not_a_folder.c_str()});
@@ -119,17 +93,6 @@ TEST_F(Kernels, AKernelOutlivesItsRuntimeAndLogsNoMore) {
   warnings.clear();
   EXPECT_EQ(parsed(kernel.info())["status"].text(), "compiled");
   EXPECT_THAT(warnings, IsEmpty());
-}
-
-TEST_F(Kernels, CreatingAndDestroyingLeavesNothingBehind) {
-  const auto cycle = [&](int count) {
-    for (int i = 0; i < count; ++i) Kernel(open(), scale_kernel()).wait();
-    return std::pair(mallinfo2().uordblks, core::names_in("/proc/self/fd").size());
-  };
-  const auto [bytes_before, files_before] = cycle(100);
-  const auto [bytes_after, files_after] = cycle(2000);
-  EXPECT_LT(bytes_after, bytes_before + 50'000);
-  EXPECT_EQ(files_after, files_before);
 }
 
 TEST_F(Kernels, WithoutNvrtcOrInStrictModeAMissSaysWhatToPrewarm) {

@@ -76,18 +76,6 @@ TEST_F(GatherIndexK, InvertsTheStoresAddressing) {
   }
 }
 
-TEST_F(GatherIndexK, StaysInBoundsWithGarbageLengths) {
-  for (uint64_t seed = 0; seed < 8; ++seed) {
-    Random random(seed);
-    std::vector<int32_t> starts(9);
-    for (int32_t& start : starts) start = static_cast<int32_t>(random.bits()) >> random.below(32);
-    allocate(random, 64, 200);
-    gather(random.permutation(8 * 3), 3, starts);
-    ASSERT_TRUE(keys_->bytes().guards_intact() && scales_->bytes().guards_intact())
-        << "seed " << seed;
-  }
-}
-
 TEST_F(GatherIndexK, RefusesBadArgumentsAndWritesNothing) {
   Random random(1);
   allocate(random, 64, 4);

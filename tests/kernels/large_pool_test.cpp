@@ -85,6 +85,21 @@ TEST_F(LargePool, AKvRowGoesToTheHostAndBackThroughTheLastRows) {
       args.device_buffer = device_view;
     });
     EXPECT_EQ(read_last_row(device, layout), row);
+
+    const GpuArray<int64_t> source(std::vector{last_row(layout)}, placement());
+    const GpuArray<int32_t> destination_and_count(
+        std::vector{static_cast<int32_t>(last_row(layout)), 1}, placement());
+    device.bytes().fill(0);
+    hisparse_copy(runtime(),
+                  {.miss_src = source.tensor({1, 1}),
+                   .miss_dst = destination_and_count.tensor({1, 1}),
+                   .miss_count = destination_and_count.tensor({1}, {}, 1),
+                   .host_cache = host_view,
+                   .device_buffer = device_view,
+                   .item_size_bytes = 656,
+                   .layout = kind},
+                  stream());
+    EXPECT_EQ(read_last_row(device, layout), row);
   }
 }
 

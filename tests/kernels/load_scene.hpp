@@ -49,6 +49,8 @@ class LoadScene {
   /// Runs the kernel alone. `change` may edit the arguments first.
   void launch(const std::vector<BatchRow>& batch, const StepOptions& options = {},
               const std::function<void(jitney_hisparse_load_args&)>& change = {});
+  /// Runs the reference alone, for row `request` of a batch.
+  void apply_reference(const BatchRow& row, int64_t request, const StepOptions& options);
   /// Runs the kernel and the reference, and compares every output and all state.
   ::testing::AssertionResult step(const std::vector<BatchRow>& batch,
                                   const StepOptions& options = {});
@@ -67,7 +69,6 @@ class LoadScene {
   Mirrored<int64_t> counters;
 
  private:
-  void apply_reference(const BatchRow& row, int64_t request, const StepOptions& options);
   template <class Visit>
   void for_each_array(Visit visit) const;
 

@@ -51,20 +51,6 @@ std::vector<int64_t> some_locations(Random& random, int64_t count, int64_t limit
   return locations;
 }
 
-::testing::AssertionResult refused(const std::function<void()>& call, std::string_view text) {
-  try {
-    call();
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    if (error.status() == JITNEY_ERROR_INVALID_ARGUMENT &&
-        message.find(text) != std::string::npos) {
-      return ::testing::AssertionSuccess();
-    }
-    return ::testing::AssertionFailure() << "status " << error.status() << ": " << message;
-  }
-  return ::testing::AssertionFailure() << "the call was accepted";
-}
-
 Tensor with_dtype(const Tensor& tensor, jitney_dtype dtype) {
   return relabelled(tensor, tensor->device, dtype);
 }

@@ -8,6 +8,7 @@
 #include <gtest/gtest.h>
 #include <jitney/ops.hpp>
 
+#include "tests/support/failures.hpp"
 #include "tests/support/gpu_test.hpp"
 #include "tools/reference/gpu_array.hpp"
 #include "tools/reference/workload.hpp"
@@ -71,9 +72,6 @@ class LargeOpTest : public OpTest {
 
 /// `count` distinct locations below `limit`, and among them some that are outside it.
 std::vector<int64_t> some_locations(Random& random, int64_t count, int64_t limit);
-
-/// Whether `call` fails as bad input, with a message that contains `text`.
-::testing::AssertionResult refused(const std::function<void()>& call, std::string_view text);
 
 /// The same view with one thing changed.
 Tensor with_dtype(const Tensor& tensor, jitney_dtype dtype);

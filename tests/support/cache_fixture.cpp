@@ -25,21 +25,6 @@ std::string status_of(const Runtime& runtime, const KernelOptions& options) {
   return parsed(Kernel(runtime, options).info())["status"].text();
 }
 
-std::string error_of(jitney_status status, const std::function<void()>& body) {
-  try {
-    body();
-  } catch (const Error& error) {
-    EXPECT_EQ(error.status(), status) << error.what();
-    return error.what();
-  }
-  ADD_FAILURE() << "there was no error";
-  return "";
-}
-
-std::string refusal_of(const std::function<void()>& body) {
-  return error_of(JITNEY_ERROR_INVALID_ARGUMENT, body);
-}
-
 std::string contents_of(const std::string& path) {
   return core::read_input(path, SIZE_MAX);
 }

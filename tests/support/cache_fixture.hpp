@@ -13,6 +13,7 @@
 
 #include "runtime/base/json.hpp"
 #include "runtime/base/temporary_folder.hpp"
+#include "tests/support/failures.hpp"
 
 namespace jitney::testing {
 
@@ -33,10 +34,6 @@ JsonNode parsed(const std::string& json);
 
 /// Waits for the kernel, and returns "compiled" or "cached".
 std::string status_of(const Runtime& runtime, const KernelOptions& options);
-
-/// The message of the error that `body` must throw, with that status.
-std::string error_of(jitney_status status, const std::function<void()>& body);
-std::string refusal_of(const std::function<void()>& body);
 
 std::string contents_of(const std::string& path);
 

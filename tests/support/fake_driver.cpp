@@ -37,9 +37,9 @@ State& state() {
 thread_local std::vector<CUcontext> context_stack;
 
 bool releases(std::string_view function) {
-  return function.ends_with("Destroy") || function.starts_with("cuMemFree") ||
-         function == "cuCtxPopCurrent" || function == "cuStreamEndCapture" ||
-         function == "cuThreadExchangeStreamCaptureMode";
+  return function.ends_with("Destroy") || function.ends_with("Unload") ||
+         function.starts_with("cuMemFree") || function == "cuCtxPopCurrent" ||
+         function == "cuStreamEndCapture" || function == "cuThreadExchangeStreamCaptureMode";
 }
 
 template <class T, class Value>
@@ -82,6 +82,8 @@ void define_contexts(Driver& table) {
   define<&Driver::DevicePrimaryCtxRetain>(table, [](CUcontext* context, CUdevice device) {
     return give(context, &state().contexts.at(device));
   });
+  define<&Driver::CtxGetCurrent>(
+      table, [](CUcontext* context) { return give(context, current_context()); });
   define<&Driver::CtxGetDevice>(table, [](CUdevice* device) {
     return context_stack.empty() ? CUDA_ERROR_INVALID_CONTEXT : give(device, current_ordinal());
   });
@@ -105,6 +107,10 @@ std::unique_lock<std::recursive_mutex> lock_driver() {
 
 Resources& resources() {
   return state().resources;
+}
+
+CUcontext current_context() {
+  return context_stack.empty() ? nullptr : context_stack.back();
 }
 
 int current_ordinal() {

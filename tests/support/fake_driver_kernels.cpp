@@ -207,6 +207,10 @@ void define_kernels(Driver& table) {
   define<&Driver::LibraryLoadData>(table, [](CUlibrary* library, const void* image, auto...) {
     return load_library(library, static_cast<const char*>(image));
   });
+  define<&Driver::LibraryUnload>(table, [](CUlibrary library) {
+    library->kernels.clear();
+    return CUDA_SUCCESS;
+  });
   define<&Driver::LibraryGetKernel>(table,
                                     [](CUkernel* kernel, CUlibrary library, const char* symbol) {
                                       const auto found = library->kernels.find(symbol);

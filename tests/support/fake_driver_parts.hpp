@@ -17,6 +17,7 @@ Resources& resources();
 /// Records a call, and returns the failure that a test arranged for it.
 CUresult note_call(std::string_view function);
 
+CUcontext current_context();
 /// The ordinal of this thread's context, or -1.
 int current_ordinal();
 const DeviceModel& device_model(int ordinal);

@@ -35,13 +35,16 @@ struct Capture {
 
 struct CUstream_st {
   unsigned long long id = 0;
+  CUcontext context = nullptr;  // none for the default stream, which each context has
   std::deque<jitney::testing::fake::Task> queue;
   bool stalled = false;
+  bool destroyed = false;
   std::shared_ptr<jitney::testing::fake::Capture> capture;
   bool unjoined = false;  // it has captured work that no other stream waits for
 };
 
 struct CUevent_st {
+  CUcontext context;
   std::shared_ptr<jitney::testing::fake::Marker> marker;
   std::weak_ptr<jitney::testing::fake::Capture> capture;
 };
@@ -61,6 +64,11 @@ CUstream_st& resolve(CUstream stream) {
   const bool is_default =
       stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
   return is_default ? streams().front() : *stream;
+}
+
+CUcontext context_of(CUstream stream) {
+  CUcontext own = resolve(stream).context;
+  return own != nullptr ? own : current_context();
 }
 
 void run_next(CUstream_st& stream) {
@@ -87,6 +95,19 @@ CUresult invalidate(Capture& capture) {
   return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
+// Like the real driver, it gives a destroyed stream's handle to a new one.
+CUresult create_stream(CUstream* handle, unsigned /*flags*/) {
+  static unsigned long long last_id = 0;
+  if (current_ordinal() < 0) return CUDA_ERROR_INVALID_CONTEXT;
+  const auto spent = std::ranges::find_if(streams(), [](const CUstream_st& stream) {
+    return stream.destroyed && stream.queue.empty() && !stream.capture;
+  });
+  *handle = spent != streams().end() ? &*spent : &streams().emplace_back();
+  **handle = {.id = ++last_id, .context = current_context()};
+  ++resources().streams;
+  return CUDA_SUCCESS;
+}
+
 CUresult synchronize_stream(CUstream handle) {
   CUstream_st& stream = resolve(handle);
   if (stream.capture) return invalidate(*stream.capture);
@@ -97,6 +118,7 @@ CUresult synchronize_stream(CUstream handle) {
 }
 
 CUresult record_event(CUevent event, CUstream handle) {
+  if (event->context != context_of(handle)) return CUDA_ERROR_INVALID_HANDLE;
   CUstream_st& stream = resolve(handle);
   event->marker = std::make_shared<Marker>(Marker{&stream});
   event->capture = stream.capture;
@@ -123,14 +145,10 @@ CUresult wait_for_event(CUstream handle, CUevent event, unsigned /*flags*/) {
   return CUDA_SUCCESS;
 }
 
-CUresult query_event(CUevent event) {
+CUresult synchronize_event(CUevent event) {
   if (const std::shared_ptr<Capture> capture = event->capture.lock()) return invalidate(*capture);
   if (const CUresult result = check_no_capture_forbids()) return result;
-  return !event->marker || event->marker->reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
-}
-
-CUresult synchronize_event(CUevent event) {
-  if (const CUresult result = query_event(event); result != CUDA_ERROR_NOT_READY) return result;
+  if (!event->marker || event->marker->reached) return CUDA_SUCCESS;
   while (!event->marker->reached) run_next(*event->marker->stream);
   run_what_is_ready();
   return CUDA_SUCCESS;
@@ -174,7 +192,7 @@ CUresult end_capture(CUstream handle, CUgraph* graph) {
 void define_events(Driver& table) {
   define<&Driver::EventCreate>(table, [](CUevent* event, unsigned) {
     if (current_ordinal() < 0) return CUDA_ERROR_INVALID_CONTEXT;
-    *event = new CUevent_st;
+    *event = new CUevent_st{current_context()};
     ++resources().events;
     return CUDA_SUCCESS;
   });
@@ -184,7 +202,6 @@ void define_events(Driver& table) {
     return CUDA_SUCCESS;
   });
   define<&Driver::EventRecord>(table, record_event);
-  define<&Driver::EventQuery>(table, query_event);
   define<&Driver::EventSynchronize>(table, synchronize_event);
   define<&Driver::EventElapsedTime>(table, elapsed_time);
 }
@@ -261,15 +278,15 @@ void resume(CUstream stream) {
 }
 
 void define_streams(Driver& table) {
-  define<&Driver::StreamCreate>(table, [](CUstream* stream, unsigned) {
-    if (current_ordinal() < 0) return CUDA_ERROR_INVALID_CONTEXT;
-    *stream = &streams().emplace_back(CUstream_st{.id = streams().size()});
-    ++resources().streams;
-    return CUDA_SUCCESS;
-  });
-  define<&Driver::StreamDestroy>(table, [](CUstream) {
+  define<&Driver::StreamCreate>(table, create_stream);
+  define<&Driver::StreamDestroy>(table, [](CUstream stream) {
+    stream->destroyed = true;
     --resources().streams;
     return CUDA_SUCCESS;
+  });
+  define<&Driver::StreamGetCtx>(table, [](CUstream stream, CUcontext* context) {
+    *context = context_of(stream);
+    return *context != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
   });
   define<&Driver::StreamGetId>(table, [](CUstream stream, unsigned long long* id) {
     *id = resolve(stream).id;

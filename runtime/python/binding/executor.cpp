@@ -31,7 +31,7 @@ Object finish(std::unique_ptr<Executor> executor, jitney_executor_options option
   options.struct_size = sizeof options;
   options.step = replay_through_torch;
   options.user_data = executor.get();
-  if (executor->on_device) options.device = executor->stream_source.view()->device.id;
+  if (executor->on_device) options.device = gpu(executor->stream_source.view()->device.id);
   check(jitney_executor_create(current_runtime()->get(), &options, &executor->handle));
   return to_handle(std::move(executor));
 }

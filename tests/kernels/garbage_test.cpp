@@ -1,0 +1,236 @@
+// Garbage in every index and state tensor of every op, all at once. Guard bytes catch a stray write
+// here; a stray read is for AddressSanitizer on the emulator, and for memcheck on a GPU.
+#include "tests/kernels/load_scene.hpp"
+
+namespace jitney::testing {
+namespace {
+
+constexpr int64_t kRows = 256;
+constexpr int64_t kTokens = 150;
+constexpr int64_t kRowBytes = 656;
+
+class Garbage : public OpTest, public ::testing::WithParamInterface<int> {
+ protected:
+  /// In or just outside [0, limit), of any magnitude, or in range only once high bits are lost.
+  int64_t any_index(int64_t limit) {
+    const int64_t near = random_.between(-2, limit + 1);
+    switch (random_.below(6)) {
+      case 0:
+        return static_cast<int64_t>(random_.bits()) >> random_.below(64);
+      case 1:
+        return near ^ static_cast<int64_t>(uint64_t{1} << random_.between(15, 63));
+      case 2:
+        return std::array<int64_t, 4>{INT32_MIN, INT32_MAX, INT64_MIN, INT64_MAX}[random_.below(4)];
+      default:
+        return near;
+    }
+  }
+
+  template <class T>
+  void scramble(std::span<T> values, int64_t limit) {
+    for (T& value : values) value = static_cast<T>(any_index(limit));
+  }
+
+  template <class T>
+  Mirrored<T> garbage(int64_t count, int64_t limit) {
+    std::vector<T> values(count);
+    scramble<T>(values, limit);
+    return {std::move(values), placement()};
+  }
+
+  Mirrored<uint8_t> pool(const PoolLayout& layout, const Placement& where) {
+    return {random_.bytes(layout.pool_bytes(kRows)), where};
+  }
+
+  /// Several tokens may name one row, so what the named rows hold is not compared.
+  template <class T>
+  static void expect_writes_only_in(const std::vector<T>& rows, const PoolLayout& layout,
+                                    Mirrored<uint8_t>& pool) {
+    const Bytes actual = pool.read();
+    EXPECT_NE(actual, pool.expected) << "nothing was written";
+    for (const int64_t row : rows) {
+      if (row >= 0 && row < kRows) layout.write(pool.expected, row, layout.read(actual, row));
+    }
+    EXPECT_TRUE(pool.matches());
+  }
+
+  void load(const LoadSizes& sizes, std::initializer_list<int64_t> batch_sizes) {
+    LoadScene scene(runtime(), placement(), sizes);
+    for (const int64_t batch_size : batch_sizes) {
+      for (int64_t row = 0; row < sizes.state_rows; ++row) {
+        scramble(scene.state(row).tags, sizes.context);
+        scramble(scene.state(row).lru, sizes.slots);
+        scramble(scene.device_rows(row), scene.pool_rows.device);
+        scramble(scene.host_rows(row), scene.pool_rows.host);
+      }
+      scene.upload();
+      std::vector<BatchRow> batch(batch_size);
+      for (BatchRow& row : batch) {
+        row = {any_index(sizes.state_rows), any_index(sizes.context),
+               std::vector<int32_t>(sizes.columns())};
+        scramble<int32_t>(row.tokens, sizes.context);
+      }
+      scene.launch(batch, {.real_requests = static_cast<int32_t>(any_index(2 * batch_size)),
+                           .wide_indices = random_.one_in(2)});
+
+      // Garbage seldom makes a request long, and that is where the state is used.
+      for (BatchRow& row : batch) {
+        row.state_row = random_.below(sizes.state_rows);
+        row.length = random_.one_in(4) ? INT32_MAX : sizes.context;
+      }
+      scene.launch(batch);
+      ASSERT_TRUE(scene.guards_intact()) << "in a batch of " << batch_size;
+    }
+    EXPECT_GT(scene.counters.read()[JITNEY_COUNTER_INVALID], 0);
+    EXPECT_TRUE(scene.host_pools.front().matches());
+  }
+
+  Random random_{static_cast<uint64_t>(GetParam())};
+  int32_t layout_ = GetParam() % 2 == 0 ? JITNEY_LAYOUT_LINEAR : JITNEY_LAYOUT_DSV4;
+  PoolLayout kv_ = PoolLayout::kv(layout_, kRowBytes);
+  PoolLayout index_ = PoolLayout::index_cache(64);
+};
+
+INSTANTIATE_TEST_SUITE_P(Seed, Garbage, ::testing::Range(0, 4));
+
+TEST_P(Garbage, StoreIndexK) {
+  const Mirrored keys(random_.activations(kTokens * 128), placement());
+  const auto locations = garbage<int64_t>(kTokens, kRows);
+  auto cache = pool(index_, placement());
+  store_index_k(runtime(),
+                {.key = keys.tensor({kTokens, 128}),
+                 .index_k_with_scale = cache.tensor({kRows / 64, index_.page_stride}),
+                 .out_cache_loc = locations.tensor()},
+                stream());
+  expect_writes_only_in(locations.expected, index_, cache);
+}
+
+TEST_P(Garbage, GatherIndexK) {
+  constexpr int64_t kSequences = 9;
+  const auto cache = pool(index_, placement());
+  const Mirrored keys(random_.bytes(kTokens * 128), placement());
+  const Mirrored scales(random_.bytes(kTokens * 4), placement());
+  for (int round = 0; round < 8; ++round) {
+    const auto table = garbage<int32_t>(kSequences * 2, kRows / 64);
+    const auto starts = garbage<int32_t>(kSequences + 1, kTokens);
+    gather_index_k(runtime(),
+                   {.index_k_with_scale = cache.tensor({kRows / 64, index_.page_stride}),
+                    .block_table = table.tensor({kSequences, 2}),
+                    .cu_seq_lens = starts.tensor(),
+                    .key_out = keys.tensor({kTokens, 128}),
+                    .scale_out = scales.tensor({kTokens, 4})},
+                   stream());
+    ASSERT_TRUE(keys.bytes().guards_intact() && scales.bytes().guards_intact());
+  }
+  EXPECT_NE(keys.read(), keys.expected) << "nothing was written";
+  EXPECT_TRUE(cache.matches());
+}
+
+TEST_P(Garbage, StoreMlaFp8) {
+  const int64_t latent = layout_ == JITNEY_LAYOUT_DSV4 ? 448 : 512;
+  const Mirrored nope(random_.activations(kTokens * latent), placement());
+  const Mirrored rope(random_.activations(kTokens * 64), placement());
+  const auto locations = garbage<int64_t>(kTokens, kRows);
+  auto cache = pool(kv_, placement());
+  store_mla_fp8(runtime(),
+                {.k_nope = nope.tensor({kTokens, latent}),
+                 .k_rope = rope.tensor({kTokens, 64}),
+                 .kv_cache = cache.tensor(),
+                 .out_cache_loc = locations.tensor(),
+                 .layout = layout_},
+                stream());
+  expect_writes_only_in(locations.expected, kv_, cache);
+}
+
+// The batches meet each size of cluster, and the copies that are sorted by page.
+TEST_P(Garbage, HisparseLoad) {
+  const std::array<LoadSizes, 4> sizes{
+      {{.top_k = 100, .slots = 300, .row_bytes = kRowBytes, .state_rows = 20},
+       {.top_k = 128,
+        .slots = 256,
+        .row_bytes = 584,
+        .layout = JITNEY_LAYOUT_DSV4,
+        .pairs = 2,
+        .state_rows = 20},
+       {.top_k = 33, .slots = 70, .row_bytes = 3000, .queries = 4, .state_rows = 20},
+       {.top_k = 4, .slots = 4, .row_bytes = 7, .state_rows = 20}}};
+  load(sizes.at(GetParam()), {1, 2, 4, 20});
+}
+
+TEST_P(Garbage, HisparseLoadAtProductionSizes) {
+  if (emulated()) GTEST_SKIP() << "needs a GPU";
+  load({.top_k = 2048,
+        .slots = 4096,
+        .row_bytes = kv_.row_bytes(),
+        .layout = layout_,
+        .queries = GetParam() < 2 ? 1 : 4,
+        .state_rows = 70},
+       {1, 12, 30, 70});
+}
+
+TEST_P(Garbage, HisparseCopy) {
+  constexpr int64_t kRequests = 40;
+  constexpr int64_t kWidth = 5;
+  const auto host = pool(kv_, placement().on_host());
+  auto device = pool(kv_, placement());
+  const auto sources = garbage<int64_t>(kRequests * kWidth, kRows);
+  const auto destinations = garbage<int32_t>(kRequests * kWidth, kRows);
+  const auto counts = garbage<int32_t>(kRequests, kWidth);
+  const auto real_requests = garbage<int32_t>(8, 2 * kRequests);
+  for (int64_t round = 0; round < real_requests.size(); ++round) {
+    hisparse_copy(runtime(),
+                  {.miss_src = sources.tensor({kRequests, kWidth}),
+                   .miss_dst = destinations.tensor({kRequests, kWidth}),
+                   .miss_count = counts.tensor(),
+                   .num_real_reqs = real_requests.tensor({1}, {}, round),
+                   .host_cache = host.tensor(),
+                   .device_buffer = device.tensor(),
+                   .item_size_bytes = kRowBytes,
+                   .layout = layout_,
+                   .num_blocks = 1},
+                  stream());
+  }
+  expect_writes_only_in(destinations.expected, kv_, device);
+}
+
+TEST_P(Garbage, HisparseTransfer) {
+  const bool to_host = GetParam() < 2;
+  const auto from = pool(kv_, to_host ? placement() : placement().on_host());
+  auto to = pool(kv_, to_host ? placement().on_host() : placement());
+  const Mirrored<uint64_t> pools(
+      {core::cuda::address_of(from.data()), core::cuda::address_of(to.data())}, placement());
+  const auto from_rows = garbage<int32_t>(kTokens, kRows);
+  const auto to_rows = garbage<int64_t>(kTokens, kRows);
+  hisparse_transfer(runtime(),
+                    {.src_ptrs = pools.tensor({1}),
+                     .dst_ptrs = pools.tensor({1}, {}, 1),
+                     .src_indices = from_rows.tensor(),
+                     .dst_indices = to_rows.tensor(),
+                     .item_size_bytes = kRowBytes,
+                     .src_rows = kRows,
+                     .dst_rows = kRows,
+                     .layout = layout_},
+                    stream());
+  expect_writes_only_in(to_rows.expected, kv_, to);
+}
+
+TEST_P(Garbage, HisparseReset) {
+  constexpr int64_t kSlots = 33;
+  const PoolLayout tag_rows = PoolLayout::linear(kSlots * sizeof(int32_t));
+  const PoolLayout lru_rows = PoolLayout::linear(kSlots * sizeof(int16_t));
+  auto tags = pool(tag_rows, placement());
+  auto lru = pool(lru_rows, placement());
+  const auto rows = garbage<int64_t>(40, kRows);
+  const auto lengths = garbage<int64_t>(40, 2 * kSlots);
+  hisparse_reset(runtime(),
+                 {.req_pool_indices = rows.tensor(),
+                  .seq_lens = lengths.tensor(),
+                  .device_buffer_tokens = with_dtype(tags.tensor({kRows, kSlots}), kInt32),
+                  .lru_slots = with_dtype(lru.tensor({kRows, kSlots}), kInt16)},
+                 stream());
+  expect_writes_only_in(rows.expected, tag_rows, tags);
+  expect_writes_only_in(rows.expected, lru_rows, lru);
+}
+
+}  // namespace
+}  // namespace jitney::testing
