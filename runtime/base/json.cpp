@@ -102,13 +102,15 @@ std::optional<JsonNode> JsonNode::find(const std::string& key) const {
   if (!is_object()) refuse("an object");
   const auto found = value_->find(key);
   if (found == value_->end() || found->is_null()) return std::nullopt;
-  return JsonNode(document_, *found, place_.empty() ? key : place_ + '.' + key);
+  // Each item of a list copies its place, so a long key would multiply.
+  return JsonNode(document_, *found, (place_.empty() ? "" : place_ + '.') + shortened(key, 80));
 }
 
 JsonNode JsonNode::operator[](const std::string& key) const {
   if (std::optional<JsonNode> found = find(key)) return *std::move(found);
-  if (value_->contains(key))
-    reject(formatted("{}: expected a value, got null, NaN or Infinity", key));
+  if (value_->contains(key)) {
+    reject(formatted("{}: expected a value, got null, NaN or Infinity", shortened(key, 80)));
+  }
   reject(formatted("the key \"{}\" is missing", key));
 }
 

@@ -11,18 +11,6 @@
 namespace jitney::core {
 namespace {
 
-// Windows PowerShell redirects to UTF-16. JSON's escapes are UTF-16 too, so nothing is decoded.
-std::string from_utf16(std::string_view text) {
-  const std::size_t high = text.starts_with("\xFE\xFF") ? 0 : 1;
-  std::string ascii;
-  for (std::size_t at = 2; at + 1 < text.size(); at += 2) {
-    const unsigned unit =
-        static_cast<uint8_t>(text[at + high]) << 8 | static_cast<uint8_t>(text[at + 1 - high]);
-    ascii += unit < 0x80 ? std::string(1, static_cast<char>(unit)) : formatted("\\u{:04x}", unit);
-  }
-  return ascii;
-}
-
 class Rewriter {
  public:
   Rewriter(std::string_view text, const std::string& origin) : rest_(text), origin_(origin) {}
@@ -112,10 +100,7 @@ class Rewriter {
 }  // namespace
 
 std::string to_standard_json(std::string_view text, const std::string& origin) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    return Rewriter(from_utf16(text), origin).run();
-  }
-  return Rewriter(without_bom(text), origin).run();
+  return Rewriter(as_utf8(text), origin).run();
 }
 
 }  // namespace jitney::core

@@ -25,8 +25,9 @@ ProgramRun::ProgramRun(std::vector<std::string> command, std::vector<std::string
   const TemporaryFolder folder;  // the files outlive their names
   out_ = File::open(folder.path("out"), O_RDWR | O_CREAT | O_APPEND);
   err_ = File::open(folder.path("err"), O_RDWR | O_CREAT | O_APPEND);
-  for (char** variable = environ; *variable != nullptr; ++variable)
+  for (char** variable = environ; *variable != nullptr; ++variable) {
     variables.emplace_back(*variable);
+  }
   std::set<std::string> names;
   std::erase_if(variables, [&](const std::string& variable) {
     return !names.insert(variable.substr(0, variable.find('='))).second;

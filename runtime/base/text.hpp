@@ -16,6 +16,9 @@ std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string_view without_bom(std::string_view text);
 
+/// UTF-8 with no byte-order mark, from UTF-8 or from UTF-16 with one, as Windows PowerShell writes.
+std::string as_utf8(std::string_view bytes);
+
 /// Splits at each of the `separators`, and drops the empty parts.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);

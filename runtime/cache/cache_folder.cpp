@@ -74,8 +74,9 @@ std::vector<StoredEntry> CacheFolder::scan(bool remove_litter) const {
       const std::string path = absolute_path(name, folder);
       if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
       if (end == name.size()) {
-        entries.push_back({*key, static_cast<uint64_t>(status.st_size),
-                           status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec});
+        entries.push_back({*key,
+                           static_cast<uint64_t>(status.st_size),
+                           {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}});
       } else if (remove_litter && is_litter(name.substr(end), status)) {
         unlink(path.c_str());
       }

@@ -3,7 +3,8 @@
 //   <root>/v1/<the request's first two digits>/<request>-<target>-<toolchain>.entry
 //
 // with a .lock beside an entry that is being compiled, and a .tmp beside one that is being written.
-// There is no index, so nothing can go out of step, and any file may be deleted at any time.
+// There is no index, so nothing can go out of step, and any file may be deleted at any time. Files
+// with other names, such as a later release's, are neither read, counted nor removed.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +16,17 @@
 
 namespace jitney::core {
 
+struct FileTime {
+  int64_t seconds;  // since 1970
+  int64_t nanoseconds;
+
+  auto operator<=>(const FileTime&) const = default;
+};
+
 struct StoredEntry {
   EntryKey key;
   uint64_t bytes;
-  int64_t last_used;  // nanoseconds since 1970
+  FileTime last_used;
 };
 
 struct Pruning {

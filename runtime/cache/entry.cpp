@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <charconv>
+#include <utility>
 
 #include "runtime/base/file.hpp"
 #include "runtime/base/format.hpp"
@@ -48,7 +49,7 @@ class Reader {
   std::string text() { return std::string(take(get<uint64_t>())); }
 
   [[nodiscard]] std::string_view rest() const { return rest_; }
-  [[nodiscard]] bool ended_exactly() const { return rest_.empty() && !overrun_; }
+  [[nodiscard]] bool overran() const { return overrun_; }
 
  private:
   std::string_view rest_;
@@ -87,6 +88,7 @@ std::string serialize(const Entry& entry) {
   for (const std::string* text : {&entry.name, &entry.symbol, &entry.log, &entry.cubin}) {
     put_text(body, *text);
   }
+  body += entry.later_fields;
   std::string bytes(kMagic);
   put(bytes, uint64_t{kHeaderBytes + body.size()});
   put(bytes, Digest::of(body));
@@ -104,14 +106,20 @@ std::optional<Entry> parse_entry(std::string_view bytes) {
   Entry entry;
   entry.key.request = reader.get<Digest>();
   entry.key.toolchain = reader.get<Digest>();
-  entry.nvrtc_version = static_cast<int>(reader.get<uint64_t>());
+  const auto nvrtc_version = reader.get<uint64_t>();
   entry.created = reader.get<uint64_t>();
-  const std::optional<Target> target = Target::parse(reader.text());
+  const std::string target_name = reader.text();
   for (std::string* text : {&entry.name, &entry.symbol, &entry.log, &entry.cubin}) {
     *text = reader.text();
   }
-  if (!target || entry.cubin.empty() || !reader.ended_exactly()) return std::nullopt;
+  const std::optional<Target> target = Target::parse(target_name);
+  if (reader.overran() || !target || target->name() != target_name ||
+      !std::in_range<int>(nvrtc_version) || entry.cubin.empty()) {
+    return std::nullopt;
+  }
   entry.key.target = *target;
+  entry.nvrtc_version = static_cast<int>(nvrtc_version);
+  entry.later_fields = reader.rest();
   return entry;
 }
 

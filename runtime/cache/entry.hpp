@@ -2,8 +2,12 @@
 //
 //   entry   = "jitney\0\1" size:u64 checksum:u128 body      size counts the whole entry,
 //   body    = request:u128 toolchain:u128 nvrtc:u64          and the checksum is XXH3-128 of body
-//             created:u64 target name symbol log cubin
+//             created:u64 target name symbol log cubin later
 //   target, name, symbol, log, cubin = length:u64 bytes
+//   later   = bytes                                          none are written today
+//
+// A later release may append fields that a reader can do without. Any other change takes a new last
+// byte of the magic, and a folder beside v1/, so that releases can share a cache.
 #pragma once
 
 #include <cstddef>
@@ -39,6 +43,7 @@ struct Entry {
   std::string symbol;
   std::string log;
   std::string cubin;
+  std::string later_fields;  // not understood, but carried through bundles
 };
 
 std::string serialize(const Entry& entry);

@@ -52,7 +52,7 @@ Json list_entries(const DiskCache& cache) {
                       {"arch", stored.key.target.name()},
                       {"nvrtc", entry ? Json(cuda_version_text(entry->nvrtc_version)) : Json()},
                       {"bytes", stored.bytes},
-                      {"last_used", stored.last_used / 1'000'000'000},
+                      {"last_used", stored.last_used.seconds},
                       {"path", folder.path_of(stored.key)}}));
   });
   return Json::object({{"entries", Json::lines(entries)}});
@@ -133,8 +133,9 @@ Json export_bundle(const DiskCache& cache, const std::string& path) {
     }
   });
   // Most likely the folder was mistyped, and an empty bundle must not replace a good one.
-  if (exported.empty())
+  if (exported.empty()) {
     refuse("the cache has no sound entry to export, so {} was not written", path);
+  }
   if (lseek(file.descriptor(), 0, SEEK_SET) != 0) fail_on_file("write", path);
   file.write(bundle_header(exported.size()));
   if (fsync(file.descriptor()) != 0) fail_on_file("write", path);
@@ -152,9 +153,11 @@ Json import_bundle(DiskCache& cache, const std::string& path) {
   uint64_t imported = 0;
   uint64_t present = 0;
   uint64_t damaged = 0;
+  std::set<EntryKey> keys;
   for (uint64_t offset = kBundleHeaderBytes; offset < file.size();) {
     const std::string bytes = read_entry_bytes(file, offset);
     const std::optional<Entry> entry = parse_entry(bytes);
+    if (entry) keys.insert(entry->key);
     if (!entry) {
       ++damaged;
     } else if (folder.read(entry->key).entry) {
@@ -169,7 +172,10 @@ Json import_bundle(DiskCache& cache, const std::string& path) {
   }
   const uint64_t sound = imported + present;
   if (sound != promised) damaged = std::max<uint64_t>(promised - std::min(promised, sound), 1);
-  return Json::object({{"imported", imported}, {"present", present}, {"damaged", damaged}});
+  const auto evicted = std::ranges::count_if(
+      keys, [&](const EntryKey& key) { return !is_file(folder.path_of(key)); });
+  return Json::object(
+      {{"imported", imported}, {"present", present}, {"damaged", damaged}, {"evicted", evicted}});
 }
 
 }  // namespace jitney::core

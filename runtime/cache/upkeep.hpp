@@ -20,10 +20,12 @@ Json prune_entries(const DiskCache& cache, uint64_t max_bytes);
 ///
 ///   bundle = "jitbndl\1" count:u64 entry*
 ///
-/// It holds no paths. Each entry's place follows from its own checked key.
+/// It holds no paths. Each entry's place follows from its own checked key. The magic's last byte is
+/// the version, and a bundle of another version is refused whole.
 Json export_bundle(const DiskCache& cache, const std::string& path);
 
-/// Imports the entries that are sound, and counts the others.
+/// Imports the entries that are sound, and counts the others as "damaged". "evicted" counts the
+/// sound ones that the size cap has removed again by the end.
 Json import_bundle(DiskCache& cache, const std::string& path);
 
 }  // namespace jitney::core

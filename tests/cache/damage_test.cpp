@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <random>
 
 #include "runtime/base/file.hpp"
 #include "runtime/cache/entry.hpp"
@@ -50,26 +49,13 @@ TEST(EntryFormat, EveryFlippedBitAndEveryOtherLengthIsCaught) {
   EXPECT_FALSE(core::parse_entry(bytes + '\0'));
 }
 
-TEST(EntryFormat, AnyBodyUnderAGoodChecksumNamesAFileInsideTheCache) {
-  constexpr std::size_t kChecksumAt = 16;
-  constexpr std::size_t kBodyAt = 32;
-  int accepted = 0;
-  for (unsigned seed = 0; seed < 20'000; ++seed) {
-    std::minstd_rand random(seed);
-    std::string bytes = serialize(kEntry);
-    for (int edit = 0; edit < 3; ++edit) {
-      bytes[kBodyAt + random() % (bytes.size() - kBodyAt)] = "\0\1\xff/.9"[random() % 6];
-    }
-    const core::Digest checksum = core::Digest::of(bytes.substr(kBodyAt));
-    bytes.replace(kChecksumAt, sizeof checksum, reinterpret_cast<const char*>(&checksum),
-                  sizeof checksum);
-    if (const std::optional<core::Entry> entry = core::parse_entry(bytes)) {
-      ++accepted;
-      ASSERT_EQ(core::EntryKey::from_file_name(entry->key.file_name()), entry->key) << seed;
-      ASSERT_EQ(entry->key.file_name().find('/'), std::string::npos) << seed;
-    }
-  }
-  EXPECT_GT(accepted, 1000);
+TEST(EntryFormat, AGoodChecksumExcusesNoValueThatIsNeverWritten) {
+  EXPECT_FALSE(
+      core::parse_entry(core::serialize({.key = kEntry.key, .nvrtc_version = -1, .cubin = "x"})));
+  EXPECT_FALSE(core::parse_entry(core::serialize({.key = {.target = {90, 'A'}}, .cubin = "x"})));
+  EXPECT_FALSE(core::parse_entry(core::serialize({.key = {.target = {90, '/'}}, .cubin = "x"})));
+  EXPECT_FALSE(core::parse_entry(core::serialize({.key = kEntry.key, .cubin = ""})));
+  EXPECT_TRUE(core::parse_entry(core::serialize({.key = kEntry.key, .cubin = "x"})));
 }
 
 TEST_F(Damage, AnEntryIsRebuiltWhateverHappenedToIt) {

@@ -76,6 +76,7 @@ TEST_F(Upkeep, PruneRemovesOnlyTheCachesOwnFiles) {
                             scratch.write("cache/v1/00/mine.tmp", "x"),
                             scratch.write("cache/v1/00/" + name + ".bak", "x"),
                             scratch.write("cache/v1/02/" + name, "x"),
+                            scratch.write("cache/v2/00/" + name, "x"),
                             paths[1]};
   const std::vector litter{scratch.write("cache/v1/00/" + name + ".lock", ""),
                            scratch.write("cache/v1/00/" + name + ".0123456789abcdef.tmp", "x")};
@@ -123,8 +124,40 @@ TEST_F(Upkeep, ABundleCarriesEverySoundEntry) {
   EXPECT_EQ(command("export", bundle).dump(), R"({"bytes":3088,"damaged":1,"exported":3})");
   fs::remove(paths[3]);
   fs::resize_file(paths[2], 10);
-  EXPECT_EQ(command("import", bundle).dump(), R"({"damaged":0,"imported":2,"present":1})");
+  EXPECT_EQ(command("import", bundle).dump(),
+            R"({"damaged":0,"evicted":0,"imported":2,"present":1})");
   EXPECT_EQ(contents_of(paths[3]), last);
+}
+
+TEST_F(Upkeep, AnImportSaysWhatTheCapDidNotKeep) {
+  add_entries(10);
+  command("export", bundle);
+  fs::remove_all(cache_dir);
+  const JsonNode report = parsed(open({.max_cache_bytes = 4500}).cache_command("import", bundle));
+  EXPECT_EQ(report["imported"].integer(), 10);
+  EXPECT_EQ(report["evicted"].integer(), 6);
+  EXPECT_THAT(cache_files(), SizeIs(4));
+}
+
+TEST_F(Upkeep, FieldsThatALaterReleaseAppendedAreServedAndCarriedAlong) {
+  fresh_status(scale_kernel());
+  const std::string path = cache_files()[0];
+  core::Entry entry = *core::parse_entry(contents_of(path));
+  entry.later_fields = "more";
+  core::write_atomically(path, serialize(entry));
+  EXPECT_EQ(fresh_status(scale_kernel()), "cached");
+  command("export", bundle);
+  fs::remove(path);
+  command("import", bundle);
+  EXPECT_TRUE(contents_of(path).ends_with("more"));
+}
+
+TEST_F(Upkeep, ATimeCenturiesAheadIsStillTheLatest) {
+  const std::vector<std::string> paths = add_entries(2);
+  constexpr timespec kIn2286{.tv_sec = 10'000'000'000};  // past 2^63 nanoseconds
+  ASSERT_EQ(utimensat(AT_FDCWD, paths[0].c_str(), std::array{kIn2286, kIn2286}.data(), 0), 0);
+  command("prune", "1K");
+  EXPECT_THAT(cache_files(), ElementsAre(paths[0]));
 }
 
 TEST_F(Upkeep, ADamagedBundleSaysSoAndImportsNothingDamaged) {
@@ -158,6 +191,8 @@ TEST_F(Upkeep, OtherFilesAreNoBundles) {
   EXPECT_THAT(refusal_of([&] { command("import", scratch.path("notes")); }),
               HasSubstr("not a bundle"));
   EXPECT_THAT(refusal_of([&] { command("import", bundle); }), HasSubstr(bundle));
+  const std::string later = scratch.write("later", "jitbndl\2" + std::string(8, '\0'));
+  EXPECT_THAT(refusal_of([&] { command("import", later); }), HasSubstr(jitney_version()));
   ASSERT_EQ(mkfifo(bundle.c_str(), 0644), 0);
   EXPECT_THAT(refusal_of([&] { command("export", bundle); }), HasSubstr("not a plain file"));
 }
