@@ -1,7 +1,4 @@
-// `jitney buckets fit`, and the files that it reads.
-#include <filesystem>
-
-#include "runtime/base/program_run.hpp"
+// The files that `jitney buckets fit` reads.
 #include "tests/support/cache_fixture.hpp"
 #include "tools/cli/sheet.hpp"
 #include "tools/cli/size_file.hpp"
@@ -19,42 +16,8 @@ std::string refusal(std::string_view text) {
   return refusal_of([&] { parse(text); });
 }
 
-core::ProgramRun::Result fit(const std::string& sizes, std::vector<std::string> words) {
-  const core::TemporaryFolder scratch;
-  words.insert(words.begin(),
-               {std::filesystem::read_symlink("/proc/self/exe").replace_filename("jitney"),
-                "buckets", "fit", scratch.write("sizes.csv", sizes)});
-  return core::ProgramRun(words).wait();
-}
-
 std::string utf16(std::u16string_view text) {
   return {reinterpret_cast<const char*>(text.data()), 2 * text.size()};
-}
-
-TEST(BucketsFitTest, PrintsTheManualsExample) {
-  const auto result = fit("size,count\n1,1500\n3,20\n17,12345\n100,7\n", {"--count", "3"});
-  EXPECT_EQ(result.exit_code, 0);
-  EXPECT_THAT(result.out, AllOf(HasSubstr("buckets: 1 17 100\n"), HasSubstr("280      0.1%"),
-                                HasSubstr("232255     52.3%"), HasSubstr("185195     46.6%")));
-}
-
-TEST(BucketsFitTest, ComparesLaddersAsJson) {
-  const JsonNode report = parsed(
-      fit("3\n3\n9\n21\n500\n", {"--count", "2", "--max", "22", "--multiple-of", "4", "--json"})
-          .out);
-  EXPECT_EQ(report["buckets"].dump(), "[4,24]");
-  EXPECT_EQ(report["padded_rows"].integer(), 1 + 1 + 15 + 3);
-  EXPECT_EQ(report["steps_above"].integer(), 1);
-  EXPECT_EQ(report["linear"]["padded_rows"].integer(), 21 + 21 + 15 + 3);
-  EXPECT_EQ(report["decode"]["buckets"].dump(), "[4,8,16,24]");
-}
-
-TEST(BucketsFitTest, ExitsWith2ForBadInput) {
-  const auto bad_file = fit("4\nfive\n", {"--count", "2"});
-  EXPECT_EQ(bad_file.exit_code, 2);
-  EXPECT_THAT(bad_file.err, HasSubstr("sizes.csv:2"));
-  EXPECT_THAT(bad_file.out, IsEmpty());
-  EXPECT_EQ(fit("4\n", {"--count", "0"}).exit_code, 2);
 }
 
 TEST(SizeFileTest, ReadsOneSizeALine) {

@@ -1,4 +1,5 @@
-// `jitney prewarm`, `cache`, `ops` and `doctor`, from the outside.
+// `jitney prewarm`, `cache`, `ops` and `doctor`, from the outside: what they show, and how they
+// work. What scripts may rely on is in tests/python/test_frozen_tool.py.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -92,28 +93,6 @@ TEST_F(Tool, ADryRunAndStrictModeCompileNothing) {
   EXPECT_THAT(cache_files(""), IsEmpty());
 }
 
-TEST_F(Tool, TargetsMayBeListedInAnyWay) {
-  const std::string stage = scratch.write("stage.json", R"({"kernels": [{"op": "stage"}]})");
-  EXPECT_EQ(
-      run({"prewarm", "--arch", "8.0", "8.6+PTX", stage, "--arch=sm_89;90a", "--dry-run"}).err,
-      "missing stage for sm_80\nmissing stage for sm_86\n"
-      "missing stage for sm_89\nmissing stage for sm_90a\n");
-}
-
-TEST_F(Tool, AnInterruptionKeepsWhatWasFinished) {
-  for (const int signal : {SIGINT, SIGTERM}) {
-    ProgramRun prewarm = start(long_prewarm());
-    wait_until([&] { return prewarm.err_so_far().find("[2/") != std::string::npos; });
-    kill(prewarm.pid(), signal);
-    const ProgramRun::Result result = prewarm.wait();
-    EXPECT_EQ(result.exit_code, 128 + signal);
-    const JsonNode report = parsed(result.out);
-    EXPECT_GT(report["missing"].integer(), 0);
-    EXPECT_GE(parsed(run({"cache", "verify", "--json"}).out)["sound"].integer(),
-              500 - report["missing"].integer());
-  }
-}
-
 TEST_F(Tool, ACompilerThatDiesCostsOneKernel) {
   ProgramRun prewarm = start(long_prewarm());
   wait_until([&] { return !prewarm.err_so_far().empty(); });
@@ -145,29 +124,9 @@ TEST_F(Tool, ATerminalGetsABar) {
   EXPECT_THAT(shown, AllOf(HasSubstr("[############            ] 1/2"), Not(HasSubstr("\n"))));
 }
 
-TEST_F(Tool, BadUsageAndBadInputExitWith2) {
-  const std::string dense = scratch.write("dense/config.json", R"({"head_dim": 128})");
-  const std::string stage = scratch.write("stage.json", R"({"kernels": [{"op": "stage"}]})");
-  const std::pair<Words, const char*> cases[] = {
-      {{}, "prewarm"},
-      {{"warm"}, "warm"},
-      {{"cache"}, "subcommand"},
-      {{"prewarm"}, "a manifest or --model"},
-      {{"prewarm", scratch.path("absent.json")}, "absent.json: No such file"},
-      {{"prewarm", "--model", dense}, "index_topk"},
-      {{"prewarm", stage, "--arch", "hopper"}, "such as sm_90"},
-      {{"prewarm", stage}, "--arch sm_90"},
-      {{"prewarm", stage, "--arch", "90", "-j", "-3"}, "jobs"},
-      {{"prewarm", stage, "--arch", "90", "--page-size", "32"}, "beside a model"},
-      {{"cache", "prune", "--max-size", "big"}, "500M"},
-      {{"cache", "import", stage}, "not a bundle"}};
-  for (const auto& [words, expected] : cases) {
-    const ProgramRun::Result result = run(words, {"CUDA_VISIBLE_DEVICES="});
-    EXPECT_EQ(result.exit_code, 2) << expected;
-    EXPECT_EQ(result.out, "");
-    EXPECT_THAT(result.err, HasSubstr(expected));
-  }
-  EXPECT_FALSE(fs::exists(cache_dir));
+TEST_F(Tool, ACachesPathNeedNotBeUtf8) {
+  cache_dir = scratch.path("gr\366\337e");
+  EXPECT_EQ(counts(run(prewarm_of("1"))), "1 0 0");
 }
 
 TEST_F(Tool, ACacheIsShippedCheckedAndPruned) {
