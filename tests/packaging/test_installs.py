@@ -1,7 +1,6 @@
 """Each way to get jitney, used from outside the checkout. tools/test.sh builds what these need."""
 
 import json
-import os
 import re
 import shlex
 import shutil
@@ -75,6 +74,17 @@ def expect_prewarm_needs_no_toolkit(environment_root):
     code = "import jitney; print(jitney.diagnose()['nvrtc']['path'])"
     nvrtc = run(f"{environment_root}/bin/python", "-c", code, env=bare).strip()
     assert Path(nvrtc).resolve().is_relative_to(Path(environment_root).resolve())
+
+
+def test_the_manuals_cpp_is_quoted_from_the_examples():
+    def lines_of(text):
+        return [line.strip() for line in text.splitlines()]
+
+    examples = lines_of("".join(path.read_text() for path in EXAMPLES.glob("*.c*")))
+    manual = "".join(page.read_text() for page in EXAMPLES.parent.glob("*.md"))
+    quoted = lines_of("".join(re.findall(r"```c(?:pp)?\n(.*?)```", manual, re.DOTALL)))
+    assert quoted
+    assert [line for line in quoted if line not in examples] == []
 
 
 def test_find_package(prefix):
@@ -158,8 +168,9 @@ def test_the_wheels_command_prewarms_with_no_toolkit():
 
 
 @pytest.mark.slow
-def test_pip_install_from_a_git_url():
-    run(sys.executable, "-m", "venv", "environment")
-    without_ccache = {k: v for k, v in os.environ.items() if not k.endswith("COMPILER_LAUNCHER")}
-    run("environment/bin/pip", "install", f"git+file://{REPOSITORY}", env=without_ccache)
-    expect_prewarm_needs_no_toolkit(Path("environment").resolve())
+def test_the_manuals_build_commands(tmp_path):
+    manual = (REPOSITORY / "docs" / "embedding.md").read_text()
+    commands = re.search(r"```sh\n(cmake -S \. .*?)```", manual, re.DOTALL)[1]
+    commands = commands.replace("-S .", f"-S {shlex.quote(str(REPOSITORY))}")
+    run("bash", "-ec", commands.replace("/opt/jitney", "installed"))
+    assert "store_index_k" in run(tmp_path / "installed" / "bin" / "jitney", "ops")

@@ -77,10 +77,13 @@ def checkout(tmp_path):
 def test_the_install(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
     shell(INSTALL, REPOSITORY, tmp_path / "bin", PYTHONPATH="")
-    script = "python -c 'import jitney; print(jitney.get_prefix())' && bin/jitney ops"
-    output = shell(script, tmp_path, tmp_path / "bin", PYTHONPATH="")
-    assert output.startswith(str(tmp_path))
-    assert "hisparse_load" in output
+    code = "import jitney; print(jitney.get_prefix(), jitney.diagnose()['nvrtc']['path'])"
+    (tmp_path / "kernels.json").write_text('{"kernels": [{"op": "stage"}]}')
+    bare = "env -i JITNEY_CACHE_DIR=cache"  # nothing points at a toolkit
+    package, nvrtc = shell(f'{bare} bin/python -c "{code}"', tmp_path).split()
+    assert Path(package).is_relative_to(tmp_path)
+    assert Path(nvrtc).resolve().is_relative_to(tmp_path)
+    assert "1 compiled" in shell(f"{bare} bin/jitney prewarm kernels.json --arch 90", tmp_path)
 
 
 @pytest.mark.gpu
