@@ -27,6 +27,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+if(JITNEY_SANITIZER)
+  include(cmake/sanitizer.cmake)
+endif()
 
 # Sets `result` to the .cpp files under the given folders.
 function(jitney_sources result)
@@ -66,8 +69,10 @@ target_link_libraries(jitney PRIVATE jitney_core)
 target_include_directories(jitney INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(jitney INTERFACE cxx_std_20)
 set(export_map ${PROJECT_SOURCE_DIR}/runtime/capi/exports.map)
-target_link_options(jitney PRIVATE LINKER:--version-script=${export_map} LINKER:--no-undefined
-  LINKER:-z,nodelete)
+target_link_options(jitney PRIVATE LINKER:--version-script=${export_map} LINKER:-z,nodelete)
+if(NOT JITNEY_SANITIZER)  # whose functions are in the program
+  target_link_options(jitney PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(jitney PROPERTIES SOVERSION 0 LINK_DEPENDS ${export_map})
 
 # A project that embeds jitney builds the tool only if it asks for the target jitney_cli.

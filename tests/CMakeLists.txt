@@ -1,7 +1,9 @@
 include(GoogleTest)
 
 # Test code is mostly GoogleTest's macros, and optimising those takes longer than running them.
-add_compile_options(-O0)
+if(NOT JITNEY_SANITIZER)
+  add_compile_options(-O0)
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(jitney_test_support STATIC ${support_sources})

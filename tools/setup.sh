@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What quickstart.sh, test.sh and .ci/run share. Sourcing it moves to the top of the repository.
+# What the scripts here and .ci/run share. Sourcing it moves to the top of the repository.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -46,6 +46,20 @@ configure() {
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   # Python changes both the compiler and the locale for the wheel's build, which would then miss.
   export CXX=${CXX:-c++} CCACHE_SLOPPINESS=locale
+  export CCACHE_NOHASHDIR=1 # so would the files with debug information, in another folder
   export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
   cmake -S . -B build "$@"
+}
+
+# Builds a target in a folder, under a sanitizer. Further arguments are CMake options.
+build_sanitized() {
+  local target=$1 folder=$2 sanitizer=$3 clang=${CLANG_VERSION:-19}
+  install_packages "${build_packages[@]}" libgtest-dev libgmock-dev \
+    "clang-$clang" "libclang-rt-$clang-dev" "lld-$clang" "llvm-$clang"
+  step "Building $folder"
+  # ccache would only cost time here: it does not cache what uses a precompiled header.
+  cmake -S . -B "$folder" -G Ninja -DJITNEY_SANITIZER="$sanitizer" -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_C_COMPILER="clang-$clang" -DCMAKE_CXX_COMPILER="clang++-$clang" \
+    -DCMAKE_CXX_COMPILER_LAUNCHER= "${@:4}"
+  cmake --build "$folder" --target "$target" --parallel "$(nproc)"
 }

@@ -1,0 +1,25 @@
+#include "runtime/base/temporary_folder.hpp"
+#include "runtime/prewarm/manifest.hpp"
+#include "runtime/prewarm/model.hpp"
+#include "tests/fuzz/fuzzer.hpp"
+
+namespace jitney::fuzz {
+
+void check(std::string_view input) {
+  static const core::TemporaryFolder scratch;
+  const core::Model model = core::Model::read(scratch.write("config.json", std::string(input)));
+  require(model.top_k > 0 && !model.row_bytes.empty(), "a model has its sizes");
+  require(!model.reuses_selection.empty() && !model.reuses_selection[0],
+          "the first layer makes a selection of its own");
+
+  const core::JsonNode items = never_refused([&] {
+    require(core::JsonNode::parse(model.json().text(), "model")["top_k"].integer() == model.top_k,
+            "a model's description can be read");
+    return core::JsonNode::parse(model.kernels({}).text(), "kernels");
+  });
+  core::KernelList list;
+  list.add_items(items, "");  // which refuses sizes that an op does not take
+  require(list.needs_targets(), "a model has kernels, for any target");
+}
+
+}  // namespace jitney::fuzz
