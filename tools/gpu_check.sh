@@ -50,26 +50,39 @@ demo_twice() {
 }
 
 tests() {
-  for suite in kernels_gpu graph_gpu jit; do
+  for suite in kernels_gpu graph_gpu capi_gpu jit; do
     check "$suite tests" "$bin/${suite}_test" --gtest_brief=1
+  done
+  for part in ops kernel; do
+    check "frozen C client" "$bin/c_client_0.1" "$part"
   done
   for model in "${demos[@]}"; do
     check "demo ${model##*/}" demo_twice ${model:+--model "$model"}
   done
+  check "demo, ten times the batch" "$bin/jitney" demo --batch 80 --requests 100
+  check "demo, ten times the context" "$bin/jitney" demo --context 122880 --requests 10
 }
 
 sanitize() {
   compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no "${@:2}"
 }
 
+# The padding keeps a stray access from landing in the next allocation, where it would pass.
+memcheck() {
+  JITNEY_TEST_NO_GUARDS=1 sanitize memcheck --padding 4096 "$@"
+}
+
 sanitizers() {
-  JITNEY_TEST_NO_GUARDS=1 check "memcheck, kernels" sanitize memcheck "$bin/kernels_gpu_test" --gtest_brief=1
+  check "memcheck, kernels" memcheck "$bin/kernels_gpu_test" --gtest_brief=1 --gtest_filter='-LargeBatch.*'
+  check "memcheck, ten times the load" memcheck "$bin/kernels_gpu_test" --gtest_brief=1 --gtest_filter='LargeBatch.*'
+  check "memcheck, executor" memcheck "$bin/graph_gpu_test" --gtest_brief=1 --gtest_filter='-*Fault*:*DoesNotGrow*'
+  check "memcheck, threads" memcheck "$bin/capi_gpu_test" --gtest_brief=1 --gtest_filter='Threads.*'
   # Only the load uses shared memory. Racecheck is slow, so it gets short runs.
   check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
     --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide'
   for model in "${demos[@]}"; do
     local demo=("$bin/jitney" demo ${model:+--model "$model"})
-    check "memcheck, demo ${model##*/}" sanitize memcheck "${demo[@]}" --requests 3 --tokens 12
+    check "memcheck, demo ${model##*/}" memcheck "${demo[@]}" --requests 3 --tokens 12
     check "racecheck, demo ${model##*/}" sanitize racecheck "${demo[@]}" --requests 1 --tokens 2
   done
 }

@@ -1,0 +1,212 @@
+// A C++ program written against jitney 0.1, which uses every name of the C++ layer. It is never
+// edited. It needs no GPU: what would need one is only compiled and linked.
+#include <cstdlib>
+#include <iostream>
+
+#include <jitney/jitney.hpp>
+
+// This program, too, leaves out the fields whose defaults it wants.
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+#define EXPECT(...) expect(__VA_ARGS__, #__VA_ARGS__, __LINE__)
+
+using namespace jitney;
+
+namespace {
+
+void expect(bool holds, const char* text, int line) {
+  if (holds) return;
+  std::cerr << "line " << line << ": " << text << '\n';
+  std::exit(EXIT_FAILURE);
+}
+
+bool has(const std::string& json, const char* text) {
+  return json.find(text) != std::string::npos;
+}
+
+void use_the_runtime(Runtime& runtime, const std::string& stored) {
+  std::size_t kernels = 0;
+  const Runtime::Progress progress = [&](std::size_t, std::size_t total, std::string_view) {
+    kernels = total;
+    return true;
+  };
+  EXPECT(has(runtime.prewarm(R"({"kernels": {"op": "stage"}, "arch": "90"})", progress), "sm_90"));
+  EXPECT(kernels == 1 && runtime.get() != nullptr);
+  EXPECT(has(runtime.cache_command("ls"), "stage"));
+  EXPECT(has(runtime.cache_command("prune", "1T"), "removed"));
+  EXPECT(has(runtime.diagnose(), "problems"));
+  EXPECT(has(list_ops(), "hisparse_load"));
+  EXPECT(has(read_model(stored + "/config.json"), "2048"));
+  try {
+    check(jitney_list_ops(nullptr));
+    EXPECT(false);
+  } catch (const Error& error) {
+    EXPECT(error.status() == JITNEY_ERROR_INVALID_ARGUMENT && has(error.what(), "NULL"));
+  }
+}
+
+void compile_kernels(const Runtime& runtime, const std::string& stored) {
+  const Kernel kernel(runtime, {.source = stored + "/scale.cu",
+                                .entry = "scale<float, 4>",
+                                .defines = {"OFFSET=1"},
+                                .options = {"--use_fast_math"},
+                                .include_paths = {stored + "/include"},
+                                .headers = {{"generated.h", "constexpr int kStride = 2;"}},
+                                .arch = "sm_90",
+                                .device = {}});
+  kernel.wait();
+  EXPECT(kernel.poll() && kernel.get() != nullptr && kernel.cubin().size() > 4);
+  EXPECT(has(kernel.info(), "sm_90") && has(runtime.recording(), "OFFSET=1"));
+  Kernel(runtime, KernelOptions{.code = "__global__ void k() {}", .entry = "k", .arch = "90"})
+      .wait();
+  Kernel(runtime, {.op = "gather_index_k", .op_params = R"({"page_size": 64})", .arch = "90"})
+      .wait();
+  EXPECT(has(runtime.statistics(), "gather_index_k<64>"));
+}
+
+void build_ladders() {
+  EXPECT(decode_ladder(20) == Ladder{1, 2, 4, 8, 16, 20});
+  EXPECT(decode_ladder(20, 8) == Ladder{8, 16, 24});
+  EXPECT(linear_ladder(576).size() == 10 && linear_ladder(100, 2, 10, 4) == Ladder{12, 100});
+  EXPECT(fitted_ladder(std::vector<int64_t>{3, 3, 4, 90}, 2, 1) == Ladder{4, 90});
+  EXPECT(make_ladder({.kind = JITNEY_LADDER_DECODE, .max = 2}) == Ladder{1, 2});
+}
+
+void view_tensors() {
+  std::vector<int32_t> memory(6);
+  const std::vector<int64_t> shape{2, 3};
+  const Tensor dense(memory.data(), kHost, kInt32, shape);
+  const Tensor turned(memory.data(), kHost, kInt32, {3, 2}, {1, 3});
+  EXPECT(dense->strides[0] == 3 && turned.get()->strides[0] == 1 && Tensor::kMaxRank >= 8);
+
+  EXPECT(set_buffer_sharing(true));
+  const SharedBuffer first("x", dense, std::make_shared<int>());
+  const SharedBuffer second("x", Tensor(nullptr, kHost, kInt32, {6}));
+  const jitney_tensor* view = second;
+  EXPECT(view->data == memory.data() && first->ndim == 2 && first.get()->data == view->data);
+
+  int bits = 0;
+  for (const jitney_dtype dtype :
+       {kUInt8, kUInt64, kInt16, kInt32, kInt64, kFloat8E4M3FN, kFloat16, kBFloat16, kFloat32}) {
+    bits += dtype.bits;
+  }
+  EXPECT(bits == 256 && gpu().id == 0 && gpu(3).type == JITNEY_DEVICE_CUDA);
+}
+
+ExecutorOptions all_options() {
+  const AxisSize offsets = kSequences + 1;
+  const Pad pad = pad_with(-1);
+  EXPECT(offsets.size == 1 && offsets.varies == JITNEY_VARIES_WITH_SEQUENCES);
+  EXPECT(pad.rule == JITNEY_PAD_VALUE && pad.value == -1);
+  return {.inputs = {{"ids", kInt64, {kTokens, 128}, pad},
+                     {"starts", kInt32, {offsets}, kRepeatLast},
+                     {"counts", kInt32, {offsets}, count_up(2)},
+                     TensorSpec{.name = "pages",
+                                .dtype = kInt32,
+                                .shape = {ragged(100)},
+                                .pad = kKeep,
+                                .flags = JITNEY_INPUT_OPTIONAL}},
+          .outputs = {{"y", kFloat32, {kTokens}}},
+          .decode = std::nullopt,
+          .buckets = {2, 8},
+          .max_batch = 16,
+          .max_model_len = 1000,
+          .dp_size = 2,
+          .dp_rank = 0,
+          .decode_batch_size_limit = 8,
+          .num_decoding_tokens = 1,
+          .variant_tokens = {1, 3},
+          .step = [](const Frame&) {},
+          .hook = [](int32_t, const Frame&) {},
+          .capture_stream = nullptr,
+          .warmup_runs = 2,
+          .device = gpu(0),
+          .eager_fallback = true,
+          .capture_on_first_use = false,
+          .share_inputs = true};
+}
+
+DecodeRunner decode_runner(const Runtime& runtime) {
+  return {runtime,
+          {.decode = DecodePreset{.page_size = 64,
+                                  .pad_slot = -1,
+                                  .pad_page = 0,
+                                  .token_dtype = kInt64,
+                                  .position_dtype = kInt32},
+           .max_batch = 4}};
+}
+
+void choose_buckets(const Runtime& runtime) {
+  const Executor executor(runtime, all_options());
+  Batch batch{.tokens = 3, .sequences = 1, .variant = 1, .eager = false, .longest_context = 10};
+  const std::vector<Vote> votes{executor.vote(batch), {9, 1, 1}};
+  batch.votes = votes;
+  batch.bucket = 0;
+  const Choice choice = executor.choose(batch);
+  EXPECT(choice.bucket == 8 && choice.tokens == 24 && executor.get() != nullptr);
+  EXPECT(has(executor.statistics(), "fallbacks"));
+
+  std::vector<int64_t> memory(3);
+  const Tensor ids(memory.data(), kHost, kInt64, {3});
+  DecodeStep step{.inputs = {.input_ids = ids,
+                             .positions = nullptr,
+                             .slot_mapping = nullptr,
+                             .paged_kv_indptr = nullptr,
+                             .paged_kv_indices = nullptr,
+                             .paged_kv_last_page_len = nullptr,
+                             .qo_indptr = nullptr,
+                             .q_cu_seq_lens = nullptr,
+                             .kv_cu_seq_lens = nullptr,
+                             .kv_seq_lens_host = nullptr},
+                  .is_prefill = false,
+                  .is_chunked_prefill = false,
+                  .longest_context = 100,
+                  .variant = 0,
+                  .votes = {}};
+  const DecodeRunner runner = decode_runner(runtime);
+  EXPECT(runner.can_execute(step) && step.batch().tokens == 3 &&
+         step.inputs.list()[0] == ids.get());
+  step.is_prefill = true;
+  EXPECT(!runner.can_execute(step));
+}
+
+}  // namespace
+
+void with_a_gpu(Runtime& runtime, const Kernel& kernel, const Tensor& x, jitney_stream stream) {
+  store_index_k(runtime, {.key = x, .index_k_with_scale = x, .out_cache_loc = x}, stream);
+  gather_index_k(runtime, {.index_k_with_scale = x}, stream);
+  store_mla_fp8(runtime, {.k_nope = x}, stream);
+  hisparse_load(runtime, {.top_k_tokens = x}, stream);
+  hisparse_copy(runtime, {.miss_src = x}, stream);
+  hisparse_transfer(runtime, {.src_ptrs = x}, stream);
+  hisparse_reset(runtime, {.req_pool_indices = x}, stream);
+  kernel.launch({.grid = {1}, .block = {32}}, stream, x->data, 2.0F);
+
+  Executor executor(Runtime({.cache_dir = "none"}), all_options());
+  executor.adopt(Adoption{.bucket = 2,
+                          .variant = 0,
+                          .inputs = {x},
+                          .outputs = {x},
+                          .graph = nullptr,
+                          .replay_in_step = false});
+  executor.capture(stream);
+  executor.capture(stream, {0, 1});
+  const std::vector<const jitney_tensor*> inputs{x};
+  const TensorList list = inputs;
+  executor.step({.tokens = static_cast<int64_t>(list.size())}, {list.data()[0], x}, stream);
+  const Frame& frame = executor.stage({.bucket = 2}, list, stream);
+  executor.launch(stream);
+  executor.copy_result(0, x, stream);
+  decode_runner(runtime).execute({.inputs = DecodeInputs::of(frame)}, stream);
+}
+
+int main(int argc, char** argv) {
+  EXPECT(argc == 2);
+  Runtime runtime;
+  use_the_runtime(runtime, argv[1]);
+  compile_kernels(runtime, argv[1]);
+  build_ladders();
+  view_tensors();
+  choose_buckets(runtime);
+  std::cout << "as in jitney 0.1\n";
+}
