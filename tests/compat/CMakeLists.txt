@@ -11,6 +11,7 @@ target_compile_options(c_client_0.1 PRIVATE -pedantic -Werror)
 target_compile_options(cpp_client_0.1 PRIVATE -pedantic -Werror -Wmissing-field-initializers)
 foreach(client IN ITEMS c_client_0.1 cpp_client_0.1)
   target_link_libraries(${client} PRIVATE jitney)
+  set_target_properties(${client} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endforeach()
 
 function(add_client_test name)
