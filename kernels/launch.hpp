@@ -20,15 +20,20 @@ class OpLauncher {
     return std::min(num_blocks != 0 ? num_blocks : default_blocks, device_.sm_count);
   }
 
-  /// Every op's kernel takes one struct, and waits for the previous kernel itself. An empty grid
-  /// does nothing.
+  /// Every op's kernel takes one struct, and waits for the previous kernel itself.
   template <class Params>
-  void launch(Runtime& runtime, const Op& op, const OpValues& values, cuda::LaunchShape shape,
-              Params params, CUstream stream) const {
-    if (shape.grid.x == 0) return;
+  static void launch(const cuda::Function& kernel, cuda::LaunchShape shape, Params params,
+                     CUstream stream) {
     shape.dependent = true;
     void* argument = &params;
-    runtime.op_function(op, values, device_).launch(shape, stream, &argument);
+    kernel.launch(shape, stream, &argument);
+  }
+
+  /// An empty grid does nothing, not even a compile.
+  template <class Params>
+  void launch(Runtime& runtime, const Op& op, const OpValues& values,
+              const cuda::LaunchShape& shape, const Params& params, CUstream stream) const {
+    if (shape.grid.x != 0) launch(runtime.op_function(op, values, device_), shape, params, stream);
   }
 
  private:

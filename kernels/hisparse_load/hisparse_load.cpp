@@ -14,7 +14,6 @@ namespace {
 using Params = kernels::HisparseLoadParams;
 
 constexpr int kMostSharedBytes = 227 << 10;  // that a block can have on any GPU
-constexpr int kMaxClusterBits = 3;           // 8 blocks, the largest portable cluster
 constexpr int64_t kLinkBoundRequests = 16;   // up to here, ordering the copies only delays them
 
 constexpr std::array kParams{OpParam{.name = "top_k",
@@ -125,11 +124,11 @@ void add_state(Params& params, const jitney_hisparse_load_args& args, int gpu, i
 }
 
 // A cluster has to fit in one GPC, so large ones cannot count on more than half of the SMs.
-int cluster_bits_for(int64_t requests, const cuda::Device& device) {
-  if (!device.has_clusters() || 2 * requests > device.sm_count) return 0;
-  int bits = kMaxClusterBits;
-  while (bits > 1 && requests > (device.sm_count / 2 >> bits)) --bits;
-  return bits;
+unsigned cluster_blocks_for(int64_t requests, const cuda::Device& device) {
+  if (!device.has_clusters() || 2 * requests > device.sm_count) return 1;
+  unsigned blocks = cuda::kPortableClusterBlocks;
+  while (blocks > 2 && requests > device.sm_count / 2 / blocks) blocks /= 2;
+  return blocks;
 }
 
 // A warp probes for as long as its unluckiest lane, so the table is as sparse as there is room for.
@@ -170,7 +169,6 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
       .lengths = indices_of({"seq_lens", args.seq_lens}, gpu, batch.requests),
       .real_requests = real_requests_of(args.num_real_reqs, gpu),
       .table_bits = table_bits,
-      .cluster_bits = cluster_bits_for(batch.requests, device),
       .translation_bound = batch.requests > kLinkBoundRequests,
       .pools = swap_pools_of(
           {args.host_cache, args.device_buffer, args.host_cache_v, args.device_buffer_v}, format,
@@ -180,14 +178,24 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
   add_state(params, args, gpu, slots, batch.queries);
   if (args.skip_io != 0) params.pools.pairs = 0;
 
-  launcher.launch(
-      runtime, kHisparseLoad, values,
-      {.grid = {blocks_for(batch.requests, 1, tokens.name()) << params.cluster_bits},
-       .block = {static_cast<unsigned>(geometry.threads)},
-       .cluster = {1U << params.cluster_bits},
-       .shared_bytes = static_cast<unsigned>(geometry.other_shared_bytes +
-                                             std::max(1 << table_bits, geometry.misses_bytes))},
-      params, stream);
+  const auto threads = static_cast<unsigned>(geometry.threads);
+  const unsigned shared_bytes =
+      geometry.other_shared_bytes + std::max(1 << table_bits, geometry.misses_bytes);
+  const unsigned requests = blocks_for(batch.requests, 1, tokens.name());
+  if (requests == 0) return;
+  const cuda::Function& kernel = runtime.op_function(kHisparseLoad, values, device);
+  unsigned cluster = cluster_blocks_for(requests, device);
+  if (cluster > 1) {
+    cluster =
+        std::min(cluster, std::bit_floor(kernel.largest_cluster(threads, shared_bytes, stream)));
+  }
+  params.cluster_bits = std::countr_zero(cluster);
+  OpLauncher::launch(kernel,
+                     {.grid = {requests * cluster},
+                      .block = {threads},
+                      .cluster = {cluster},
+                      .shared_bytes = shared_bytes},
+                     params, stream);
 }
 
 }  // namespace jitney::core

@@ -1,5 +1,6 @@
 #include "runtime/cuda/function.hpp"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <tuple>
@@ -62,6 +63,36 @@ void Function::launch(const LaunchShape& shape, CUstream stream, void** argument
                               .numAttrs = used};
   // The driver takes a CUkernel here, and finds its function in the stream's context.
   driver().LaunchKernelEx(&config, reinterpret_cast<CUfunction>(kernel_), arguments, nullptr);
+}
+
+unsigned Function::largest_cluster(unsigned threads, unsigned shared_bytes, CUstream stream) const {
+  CUcontext context = nullptr;
+  unsigned long long context_id = 0;  // unlike the handle, never used again
+  driver().StreamGetCtx(stream, &context);
+  driver().CtxGetId(context, &context_id);
+  using Question = std::tuple<CUkernel, unsigned long long, unsigned, unsigned>;
+  const Question question(kernel_, context_id, threads, shared_bytes);
+  thread_local std::pair<Question, unsigned> last;
+  if (last.first == question) [[likely]] {
+    return last.second;
+  }
+
+  expect_stream_on(device_, stream);
+  raise_shared_limit(shared_bytes);
+  const CUlaunchConfig config{.gridDimX = kPortableClusterBlocks,
+                              .gridDimY = 1,
+                              .gridDimZ = 1,
+                              .blockDimX = threads,
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = shared_bytes,
+                              .hStream = stream};
+  int blocks = 0;
+  // An older driver may not take a CUkernel here. The launch is then the judge.
+  const CUresult result = driver().OccupancyMaxPotentialClusterSize.unchecked(
+      &blocks, reinterpret_cast<CUfunction>(kernel_), &config);
+  last = {question, result == CUDA_SUCCESS ? std::max(blocks, 1) : kPortableClusterBlocks};
+  return last.second;
 }
 
 // The limit never falls, or one thread's small launch could break another's large one.

@@ -10,6 +10,9 @@
 
 namespace jitney::core::cuda {
 
+/// What every GPU with clusters can run, when all of its SMs are at hand.
+inline constexpr unsigned kPortableClusterBlocks = 8;
+
 struct Extent {
   unsigned x = 1;
   unsigned y = 1;
@@ -38,6 +41,11 @@ class Function {
 
   /// Needs a ContextScope of the device. Locks only to raise the limit on shared memory.
   void launch(const LaunchShape& shape, CUstream stream, void** arguments) const;
+
+  /// The most blocks of this size that a cluster can have on `stream`. A context with a share of
+  /// the SMs may have room for few, and during a capture the launch itself would not say so.
+  [[nodiscard]] unsigned largest_cluster(unsigned threads, unsigned shared_bytes,
+                                         CUstream stream) const;
 
  private:
   void raise_shared_limit(unsigned bytes) const;

@@ -9,7 +9,6 @@ namespace jitney::core {
 namespace {
 
 constexpr unsigned kMaxBlockDepth = 64;
-constexpr int kMaxClusterBlocks = 8;  // that every GPU with clusters can run
 
 int attribute_of(const cuda::Function& function, CUfunction_attribute which) {
   int value = 0;
@@ -74,8 +73,8 @@ struct Kernel::Loaded {
       refuse("cluster: expected none on {}, which is older than sm_90, got {}",
              function.device().name, extent_text(cluster));
     }
-    if (volume(cluster) > kMaxClusterBlocks) {
-      refuse("cluster: expected at most {} blocks, got {}", kMaxClusterBlocks,
+    if (volume(cluster) > cuda::kPortableClusterBlocks) {
+      refuse("cluster: expected at most {} blocks, got {}", cuda::kPortableClusterBlocks,
              extent_text(cluster));
     }
     if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {

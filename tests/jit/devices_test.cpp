@@ -14,15 +14,15 @@ namespace {
 
 namespace cuda = core::cuda;
 
-// No NVRTC knows the last two.
-enum Gpu { kSm90, kSecondSm90, kSm86, kSm99, kSm990 };
+// No NVRTC knows sm_99 or sm_990.
+enum Gpu { kSm90, kSecondSm90, kSm86, kSm99, kSm990, kShareOfSm90 };
 
 int driver_version = 0;
 
 class Devices : public CacheTest {
  protected:
   static void SetUpTestSuite() {
-    fake::install({{90}, {90}, {86}, {99}, {990}});
+    fake::install({{90}, {90}, {86}, {99}, {990}, {.max_cluster_blocks = 6}});
     static cuda::Driver table = cuda::driver();
     table.DriverGetVersion.unchecked = [](int* version) {
       *version = driver_version;
@@ -138,6 +138,42 @@ TEST_F(Devices, AnOpIsCompiledOncePerTargetAndThenNeedsNoDriverCall) {
   fake::take_calls();
   EXPECT_EQ(function_on(kSm90), first);
   EXPECT_THAT(fake::take_calls(), IsEmpty());
+}
+
+TEST_F(Devices, TheLoadsClustersFitTheStreamsShareOfTheGpu) {
+  const Runtime runtime = open();
+  unsigned cluster = 0;
+  fake::on_kernel([&](const fake::KernelLaunch& launch) { cluster = launch.shape.cluster.x; });
+  const auto cluster_on = [&](Gpu ordinal) {
+    const cuda::ContextScope context(cuda::device(ordinal));
+    const auto memory = cuda::allocate_device(1024);
+    const auto pinned = cuda::allocate_pinned(128);
+    const auto tensor = [&](jitney_dtype dtype, auto... shape) {
+      return Tensor(memory.get(), gpu(ordinal), dtype, {shape...});
+    };
+    hisparse_load(runtime,
+                  {.top_k_tokens = tensor(kInt32, 1, 4),
+                   .top_k_device_locs = tensor(kInt32, 1, 4),
+                   .req_pool_indices = tensor(kInt32, 1),
+                   .seq_lens = tensor(kInt32, 1),
+                   .device_buffer_tokens = tensor(kInt32, 1, 4),
+                   .device_buffer_locs = tensor(kInt32, 1, 5),
+                   .lru_slots = tensor(kInt16, 1, 4),
+                   .host_cache_locs = tensor(kInt64, 1, 8),
+                   .host_cache = Tensor(pinned.get(), kHost, kUInt8, {128}),
+                   .device_buffer = tensor(kUInt8, 128),
+                   .item_size_bytes = 16},
+                  nullptr);
+    return cluster;
+  };
+  EXPECT_EQ(cluster_on(kSm90), 8);
+  EXPECT_EQ(cluster_on(kShareOfSm90), 4);
+  EXPECT_EQ(cluster_on(kSm86), 1);
+  EXPECT_EQ(cluster_on(kSm90), 8);
+  fake::take_calls();
+  EXPECT_EQ(cluster_on(kSm90), 8);
+  EXPECT_THAT(fake::take_calls(),
+              ::testing::Not(::testing::Contains("cuOccupancyMaxPotentialClusterSize")));
 }
 
 TEST_F(Devices, CodeIsLoadedOnceForAllRuntimes) {

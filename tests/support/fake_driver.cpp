@@ -87,6 +87,9 @@ void define_contexts(Driver& table) {
   define<&Driver::CtxGetDevice>(table, [](CUdevice* device) {
     return context_stack.empty() ? CUDA_ERROR_INVALID_CONTEXT : give(device, current_ordinal());
   });
+  define<&Driver::CtxGetId>(table, [](CUcontext context, unsigned long long* id) {
+    return give(id, context->ordinal + 1);
+  });
   define<&Driver::CtxPushCurrent>(table, [](CUcontext context) {
     context_stack.push_back(context);
     return CUDA_SUCCESS;

@@ -17,6 +17,7 @@ struct DeviceModel {
   int capability = 90;
   int sm_count = 132;
   int max_shared_bytes = 232448;
+  unsigned max_cluster_blocks = 8;
 };
 
 /// Replaces the driver for the rest of the process, before its first use. Later calls do nothing.

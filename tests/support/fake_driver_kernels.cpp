@@ -32,7 +32,6 @@ using core::cuda::LaunchShape;
 
 constexpr int kDefaultSharedBytes = 48 * 1024;
 constexpr unsigned kMaxBlockThreads = 1024;
-constexpr unsigned kMaxClusterBlocks = 8;
 constexpr unsigned kMaxGridHeight = 65535;
 
 std::function<void(const KernelLaunch&)> kernel_hook;
@@ -143,8 +142,8 @@ CUresult check_shape(const CUkern_st& kernel, const LaunchShape& shape) {
       std::cmp_greater(shared_bytes, shared_limit(kernel, device))) {
     return CUDA_ERROR_INVALID_VALUE;
   }
-  if (volume(cluster) == 0 || volume(cluster) > kMaxClusterBlocks || grid.x % cluster.x != 0 ||
-      grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
+  if (volume(cluster) == 0 || volume(cluster) > device_model(device).max_cluster_blocks ||
+      grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
     return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   }
   const bool needs_sm_90 = volume(cluster) > 1 || dependent;
@@ -226,6 +225,10 @@ void define_kernels(Driver& table) {
   define<&Driver::KernelGetAttribute>(table, get_attribute);
   define<&Driver::KernelSetAttribute>(table, set_attribute);
   define<&Driver::KernelGetParamInfo>(table, get_parameter);
+  define<&Driver::OccupancyMaxPotentialClusterSize>(table, [](int* blocks, auto...) {
+    *blocks = static_cast<int>(device_model(current_ordinal()).max_cluster_blocks);
+    return CUDA_SUCCESS;
+  });
   define<&Driver::LaunchKernelEx>(table, launch_with_attributes);
   define<&Driver::LaunchKernel>(
       table, [](CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
