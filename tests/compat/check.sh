@@ -4,18 +4,24 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 build=$PWD/../../build
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
 
+# abidiff cannot read the library itself: told of the headers, it takes every type of a baseline
+# without paths for private, and passes any change.
+./abi.sh >"$scratch/abi.xml"
+grep -q "<class-decl name='jitney_tensor' size" "$scratch/abi.xml" ||
+  { echo "check.sh: the library has no debug information" >&2 && exit 1; }
 for release in [0-9]*/; do
   (cd "$release" && sha256sum --check --quiet SHA256SUMS)
-  abidiff --no-added-syms --no-architecture --fail-no-debug-info --suppressions growth.abignore \
-    "$release/abi.xml" "$build/lib/libjitney.so"
+  abidiff --no-added-syms --suppressions growth.abignore "$release/abi.xml" "$scratch/abi.xml"
   echo "${release%/}: its files are as released, and its ABI holds"
 done
 
 oldest=$build/nvrtc-12.4
-[[ -d $oldest ]] || pip install --quiet --target "$oldest" nvidia-cuda-nvrtc-cu12==12.4.127
-cache=$(mktemp -d)
-trap 'rm -rf "$cache"' EXIT
-export JITNEY_NVRTC=$oldest/nvidia/cuda_nvrtc/lib JITNEY_CACHE_DIR=$cache
-"$build/bin/jitney" prewarm every_op.json --arch '8.0;8.9;9.0' >/dev/null
+[[ -d $oldest ]] ||
+  "$build/venv/bin/pip" install --quiet --target "$oldest" nvidia-cuda-nvrtc-cu12==12.4.127
+export JITNEY_NVRTC=$oldest/nvidia/cuda_nvrtc/lib JITNEY_CACHE_DIR=$scratch/cache
+"$build/bin/jitney" prewarm every_op.json --arch '8.0;8.9;9.0' 2>"$scratch/log" ||
+  { cat "$scratch/log" >&2 && exit 1; }
 echo "NVRTC 12.4 compiles every op"

@@ -19,7 +19,7 @@ void check(std::string_view input) {
   });
   core::KernelList list;
   list.add_items(items, "");  // which refuses sizes that an op does not take
-  require(list.needs_targets(), "a model has kernels, for any target");
+  require(!list.for_targets({{90}}).empty(), "a model has kernels");
 }
 
 }  // namespace jitney::fuzz
