@@ -14,10 +14,12 @@ export ASAN_OPTIONS="log_path='$reports/report'"
 export UBSAN_OPTIONS="log_path='$reports/report' print_stacktrace=1"
 # The tests fork while other threads run, as servers do.
 export TSAN_OPTIONS="log_path='$reports/report' die_after_fork=0"
+export JITNEY_TEST_NO_GUARDS=1 # guard bytes would hide a stray read
 
 step "Testing under the $sanitizer sanitizer"
 status=0
+# The cycles read the statistics of an allocator that a sanitizer replaces.
 ctest --test-dir "build/$sanitizer" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-  "${@:2}" || status=$?
+  --exclude-regex Cycles "${@:2}" || status=$?
 if grep -rlZE 'SUMMARY|ERROR|runtime error' "$reports" | xargs -0r cat | grep ''; then status=1; fi
 exit "$status"

@@ -7,6 +7,9 @@ add_executable(c_client_0.1 0.1/client.c 0.1/layout.c)
 add_executable(cpp_client_0.1 0.1/client.cpp)
 set_target_properties(c_client_0.1 PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(c_client_0.1 PRIVATE -pedantic -Werror)
+if(JITNEY_SANITIZER)  # whose runtime for C++ the library expects of the program
+  set_target_properties(c_client_0.1 PROPERTIES LINKER_LANGUAGE CXX)
+endif()
 # The headers must be clean for a user who has not turned this warning off.
 target_compile_options(cpp_client_0.1 PRIVATE -pedantic -Werror -Wmissing-field-initializers)
 foreach(client IN ITEMS c_client_0.1 cpp_client_0.1)
