@@ -84,8 +84,9 @@ class Scanner {
   [[nodiscard]] std::optional<IncludeName> peek_name() const {
     const bool quoted = rest_.starts_with('"');
     if (!quoted && !rest_.starts_with('<')) return std::nullopt;
-    const std::size_t end = rest_.find_first_of(quoted ? "\"\n" : ">\n", 1);
-    if (end == kNowhere || rest_[end] == '\n') return std::nullopt;
+    // Stopping at the next < keeps a long line of them from taking quadratic time and memory.
+    const std::size_t end = rest_.find_first_of(quoted ? "\"\n" : "><\n", 1);
+    if (end == kNowhere || rest_[end] != (quoted ? '"' : '>')) return std::nullopt;
     return IncludeName{std::string(rest_.substr(1, end - 1)), quoted};
   }
 

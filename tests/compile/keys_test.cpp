@@ -19,6 +19,11 @@ std::vector<std::string> includes_in(const std::string& text) {
   return names;
 }
 
+TEST(Directives, ALineOfBracketsYieldsOnlyItsLastName) {
+  const std::string text = "#define X " + std::string(1000, '<') + "a>";
+  EXPECT_THAT(core::scan_directives(text).macro_names, ElementsAre("a"));
+}
+
 TEST(Directives, AreFoundHoweverTheyAreWritten) {
   EXPECT_THAT(includes_in("\xEF\xBB\xBF#include<a>\r\n  #  include /* why */ \"b//c\" // no\n"
                           "/* x\n */ #inc\\\r\nlude \"d\"\n%:include \"e\"\n"
