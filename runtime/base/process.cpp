@@ -113,6 +113,7 @@ int usable_cores() {
   if (FILE* limit = std::fopen("/sys/fs/cgroup/cpu.max", "re")) {
     long quota = 0;
     long period = 0;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): 9 digits cannot overflow
     if (std::fscanf(limit, "%9ld %9ld", &quota, &period) == 2 && period > 0) {
       cores = std::min(cores, ceil_div(quota, period));
     }

@@ -21,6 +21,7 @@ std::string cubin_of(const Runtime& runtime, const KernelOptions& options) {
   return {reinterpret_cast<const char*>(kernel.cubin().data()), kernel.cubin().size()};
 }
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const core::Entry kEntry{.key = {{1, 2}, {90, 'a'}, {3, 4}},
                          .nvrtc_version = 12040,
                          .created = 5,

@@ -14,6 +14,7 @@ using Demo = GpuTest;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const demo::Model kTiny{.top_k = 8, .reuses_selection = {false, true}};
 
 TEST_F(Demo, ServesWholeLivesAndReusesStateRows) {

@@ -7,7 +7,7 @@ namespace {
 
 using reference::counting;
 
-const reference::PoolLayout kIndexPages = reference::PoolLayout::index_cache(kPageSize);
+constexpr reference::PoolLayout kIndexPages = reference::PoolLayout::index_cache(kPageSize);
 
 std::vector<LayerPools> make_layers(const Model& model, const reference::Placement& placement) {
   std::vector<LayerPools> layers;

@@ -20,7 +20,9 @@ struct PoolLayout {
 
   static PoolLayout linear(int64_t row_bytes) { return {1, row_bytes, 0, row_bytes}; }
   static PoolLayout dsv4() { return {64, 576, 8, 37440}; }
-  static PoolLayout index_cache(int64_t page_size) { return {page_size, 128, 4, 132 * page_size}; }
+  static constexpr PoolLayout index_cache(int64_t page_size) {
+    return {page_size, 128, 4, 132 * page_size};
+  }
   static PoolLayout kv(int32_t layout, int64_t row_bytes) {
     return layout == JITNEY_LAYOUT_DSV4 ? dsv4() : linear(row_bytes);
   }
