@@ -1,4 +1,5 @@
-/* The runtime: settings, the caches and the log. docs/cache.md describes the JSON and the files.
+/* The runtime: settings, the caches and the log. docs/cache.md describes the files, and
+ * docs/cli.md the JSON.
  *
  * All functions here are thread-safe, except that destroying a runtime must be the last call on
  * it. None calls into a stream, so all may run during stream capture. Text returned through a

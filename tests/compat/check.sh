@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # After tools/test.sh: checks that no release's files were edited, that the library keeps each
-# release's ABI, and that the oldest NVRTC that jitney supports compiles every op.
+# release's ABI, and that the oldest and the newest NVRTC compile every op for their GPUs.
 set -euo pipefail
 cd "$(dirname "$0")"
 build=$PWD/../../build
@@ -18,10 +18,15 @@ for release in [0-9]*/; do
   echo "${release%/}: its files are as released, and its ABI holds"
 done
 
+compile_every_op() {
+  "$build/bin/jitney" prewarm every_op.json --arch "$1" --cache-dir "$scratch/cache" \
+    2>"$scratch/log" || { cat "$scratch/log" >&2 && exit 1; }
+}
+
 oldest=$build/nvrtc-12.4
 [[ -d $oldest ]] ||
   "$build/venv/bin/pip" install --quiet --target "$oldest" nvidia-cuda-nvrtc-cu12==12.4.127
-export JITNEY_NVRTC=$oldest/nvidia/cuda_nvrtc/lib JITNEY_CACHE_DIR=$scratch/cache
-"$build/bin/jitney" prewarm every_op.json --arch '8.0;8.9;9.0' 2>"$scratch/log" ||
-  { cat "$scratch/log" >&2 && exit 1; }
-echo "NVRTC 12.4 compiles every op"
+JITNEY_NVRTC=$oldest/nvidia/cuda_nvrtc/lib compile_every_op '8.0;8.9;9.0'
+newest=$(echo "$build"/venv/lib/*/site-packages/nvidia/cu13/lib)
+JITNEY_NVRTC=$newest compile_every_op '8.0;8.6;8.9;9.0;10.0;12.0'
+echo "NVRTC 12.4 and 13.0 compile every op"
