@@ -100,10 +100,23 @@ std::optional<int> ordinal_of(jitney_device option) {
   return id;
 }
 
+CUcontext context_of(CUstream stream) {
+  CUcontext context = nullptr;
+  const CUresult result = driver().StreamGetCtx.unchecked(stream, &context);
+  if (result ==
+      CUDA_ERROR_NOT_SUPPORTED) {  // CUDA 12's answer for cuGreenCtxStreamCreate's streams
+    CUgreenCtx green = nullptr;
+    driver().StreamGetGreenCtx(stream, &green);
+    driver().CtxFromGreenCtx(&context, green);
+  } else if (result != CUDA_SUCCESS) {
+    fail_call(driver().StreamGetCtx.name, result);
+  }
+  return context;
+}
+
 void expect_stream_on(const Device& device, CUstream stream) {
-  CUcontext own = nullptr;
+  CUcontext own = context_of(stream);
   CUcontext current = nullptr;
-  driver().StreamGetCtx(stream, &own);
   driver().CtxGetCurrent(&current);
   if (own == current) [[likely]] {
     return;

@@ -34,6 +34,8 @@ const Device& current_device();
 /// Checks a `device` option, whose zeros leave the choice open. Needs no driver.
 std::optional<int> ordinal_of(jitney_device option);
 
+CUcontext context_of(CUstream stream);
+
 /// Refuses a stream of another GPU, where the driver would run the work without a word. Needs a
 /// ContextScope of `device`.
 void expect_stream_on(const Device& device, CUstream stream);

@@ -16,6 +16,7 @@
   X(CtxGetCurrent, 4000)                     \
   X(CtxGetDevice, 2000)                      \
   X(CtxGetId, 12000)                         \
+  X(CtxFromGreenCtx, 12040)                  \
   X(CtxPushCurrent, 4000)                    \
   X(CtxPopCurrent, 4000)                     \
                                              \
@@ -43,6 +44,7 @@
   X(StreamDestroy, 4000)                     \
   X(StreamSynchronize, 2000)                 \
   X(StreamGetCtx, 9020)                      \
+  X(StreamGetGreenCtx, 12040)                \
   X(StreamGetId, 12000)                      \
   X(StreamWaitEvent, 3020)                   \
   X(EventCreate, 2000)                       \

@@ -32,9 +32,7 @@ Function::Function(const Device& device, std::span<const std::byte> cubin,
 
 void Function::launch(const LaunchShape& shape, CUstream stream, void** arguments) const {
   expect_stream_on(device_, stream);
-  if (shape.shared_bytes > shared_limit_.load(std::memory_order_acquire)) [[unlikely]] {
-    raise_shared_limit(shape.shared_bytes);
-  }
+  allow_shared_bytes(shape.shared_bytes);
 
   std::array<CUlaunchAttribute, 3> attributes;
   unsigned used = 0;
@@ -66,19 +64,15 @@ void Function::launch(const LaunchShape& shape, CUstream stream, void** argument
 }
 
 unsigned Function::largest_cluster(unsigned threads, unsigned shared_bytes, CUstream stream) const {
-  CUcontext context = nullptr;
   unsigned long long context_id = 0;  // unlike the handle, never used again
-  driver().StreamGetCtx(stream, &context);
-  driver().CtxGetId(context, &context_id);
-  using Question = std::tuple<CUkernel, unsigned long long, unsigned, unsigned>;
-  const Question question(kernel_, context_id, threads, shared_bytes);
-  thread_local std::pair<Question, unsigned> last;
-  if (last.first == question) [[likely]] {
-    return last.second;
+  driver().CtxGetId(context_of(stream), &context_id);
+  const ClusterLimit known = cluster_limit_.load(std::memory_order_relaxed);
+  if (known.blocks != 0 && known.context_id == static_cast<uint32_t>(context_id)) [[likely]] {
+    return known.blocks;
   }
 
   expect_stream_on(device_, stream);
-  raise_shared_limit(shared_bytes);
+  allow_shared_bytes(shared_bytes);
   const CUlaunchConfig config{.gridDimX = kPortableClusterBlocks,
                               .gridDimY = 1,
                               .gridDimZ = 1,
@@ -91,12 +85,16 @@ unsigned Function::largest_cluster(unsigned threads, unsigned shared_bytes, CUst
   // An older driver may not take a CUkernel here. The launch is then the judge.
   const CUresult result = driver().OccupancyMaxPotentialClusterSize.unchecked(
       &blocks, reinterpret_cast<CUfunction>(kernel_), &config);
-  last = {question, result == CUDA_SUCCESS ? std::max(blocks, 1) : kPortableClusterBlocks};
-  return last.second;
+  const unsigned limit = result == CUDA_SUCCESS ? std::max(blocks, 1) : kPortableClusterBlocks;
+  cluster_limit_.store({static_cast<uint32_t>(context_id), limit}, std::memory_order_relaxed);
+  return limit;
 }
 
 // The limit never falls, or one thread's small launch could break another's large one.
-void Function::raise_shared_limit(unsigned bytes) const {
+void Function::allow_shared_bytes(unsigned bytes) const {
+  if (bytes <= shared_limit_.load(std::memory_order_acquire)) [[likely]] {
+    return;
+  }
   const std::scoped_lock lock(shared_limit_mutex_);
   if (bytes <= shared_limit_) return;
   int static_bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <span>
 #include <string>
@@ -43,16 +44,23 @@ class Function {
   void launch(const LaunchShape& shape, CUstream stream, void** arguments) const;
 
   /// The most blocks of this size that a cluster can have on `stream`. A context with a share of
-  /// the SMs may have room for few, and during a capture the launch itself would not say so.
+  /// the SMs may have room for few, and during a capture the launch itself would not say so. The
+  /// last context's answer is kept, so always give a kernel the same sizes.
   [[nodiscard]] unsigned largest_cluster(unsigned threads, unsigned shared_bytes,
                                          CUstream stream) const;
 
  private:
-  void raise_shared_limit(unsigned bytes) const;
+  struct alignas(8) ClusterLimit {
+    uint32_t context_id;
+    uint32_t blocks;  // 0 until the driver has been asked
+  };
+
+  void allow_shared_bytes(unsigned bytes) const;
 
   const Device& device_;
   CUkernel kernel_ = nullptr;
   mutable std::atomic<unsigned> shared_limit_{0};
+  mutable std::atomic<ClusterLimit> cluster_limit_{};
   mutable std::mutex shared_limit_mutex_;
 };
 

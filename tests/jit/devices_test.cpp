@@ -169,7 +169,9 @@ TEST_F(Devices, TheLoadsClustersFitTheStreamsShareOfTheGpu) {
   EXPECT_EQ(cluster_on(kSm90), 8);
   EXPECT_EQ(cluster_on(kShareOfSm90), 4);
   EXPECT_EQ(cluster_on(kSm86), 1);
-  EXPECT_EQ(cluster_on(kSm90), 8);
+  fake::fail_once("cuOccupancyMaxPotentialClusterSize", CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cluster_on(kSecondSm90), 8);
+  EXPECT_FALSE(fake::stop_failing());
   fake::take_calls();
   EXPECT_EQ(cluster_on(kSm90), 8);
   EXPECT_THAT(fake::take_calls(),
@@ -218,6 +220,9 @@ TEST_F(Devices, AStreamOfAnotherGpuIsRefused) {
   const char* words = "stream: expected one of GPU 0, got one of GPU 1";
   const Runtime runtime = open();
   EXPECT_REFUSED(words, Kernel(runtime, on(kSm90)).launch(kOneBlock, stream.get(), data));
+  fake::fail_once("cuStreamGetCtx", CUDA_ERROR_NOT_SUPPORTED);  // a green stream, on CUDA 12
+  EXPECT_REFUSED(words, Kernel(runtime, on(kSm90)).launch(kOneBlock, stream.get(), data));
+  EXPECT_FALSE(fake::stop_failing());
 
   std::array<int32_t, 1> memory{};
   const Tensor rows(memory.data(), gpu(), kInt32, {1});

@@ -21,8 +21,8 @@ class EngineSetup : public LargeOpTest {
 
   void expect_reference_on(CUstream stream) {
     LoadScene scene(runtime(), {.stream = stream}, kSizes);
+    EXPECT_TRUE(scene.step(one_request(), {.in_graph = true}));  // the context's first launch
     EXPECT_TRUE(scene.step(one_request()));
-    EXPECT_TRUE(scene.step(one_request(), {.in_graph = true}));
   }
 
   /// On a stream of the smallest share of the SMs that the driver gives with these flags.
@@ -45,6 +45,12 @@ class EngineSetup : public LargeOpTest {
     cuda::Stream stream = cuda::make_stream();
     cuda::driver().CtxPopCurrent(&context);
     expect_reference_on(stream.get());
+#if CUDA_VERSION >= 12050
+    CUstream direct = nullptr;
+    INSTALLED(GreenCtxStreamCreate, 12050)(&direct, green, CU_STREAM_NON_BLOCKING, 0);
+    stream.reset(direct);
+    expect_reference_on(direct);
+#endif
     stream.reset();
     INSTALLED(GreenCtxDestroy, 12040)(green);
   }
@@ -72,6 +78,7 @@ TEST_F(EngineSetup, AGreenContext) {
 
 TEST_F(EngineSetup, AGreenContextTooSmallForACluster) {
   constexpr unsigned kIgnoreCoscheduling = 1;  // which CUDA 12.4's header does not name
+  expect_reference_on(stream());               // so that another context's limit is known first
   expect_reference_in_green_context(kIgnoreCoscheduling);
 }
 

@@ -288,6 +288,15 @@ void define_streams(Driver& table) {
     *context = context_of(stream);
     return *context != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
   });
+  // A green context is stood for by the stream's own.
+  define<&Driver::StreamGetGreenCtx>(table, [](CUstream stream, CUgreenCtx* green) {
+    *green = reinterpret_cast<CUgreenCtx>(context_of(stream));
+    return CUDA_SUCCESS;
+  });
+  define<&Driver::CtxFromGreenCtx>(table, [](CUcontext* context, CUgreenCtx green) {
+    *context = reinterpret_cast<CUcontext>(green);
+    return CUDA_SUCCESS;
+  });
   define<&Driver::StreamGetId>(table, [](CUstream stream, unsigned long long* id) {
     *id = resolve(stream).id;
     return CUDA_SUCCESS;
