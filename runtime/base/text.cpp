@@ -105,6 +105,11 @@ std::string byte_size_text(uint64_t bytes) {
   return formatted("{:.1f} {}iB", std::ldexp(bytes, -10 * power), "KMGTPE"[power - 1]);
 }
 
+std::string eviction_text(uint64_t max_cache_bytes) {
+  return formatted("evicted, as the cache is capped at {}; raise JITNEY_CACHE_MAX_SIZE",
+                   byte_size_text(max_cache_bytes));
+}
+
 std::string cuda_version_text(int version) {
   return formatted("{}.{}", version / 1000, version % 1000 / 10);
 }

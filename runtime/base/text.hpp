@@ -32,6 +32,9 @@ uint64_t parse_byte_size(std::string_view text, std::string_view what);
 /// "1.5 GiB".
 std::string byte_size_text(uint64_t bytes);
 
+/// "evicted, as ...", with the cap and how to raise it. The library and the tool both say so.
+std::string eviction_text(uint64_t max_cache_bytes);
+
 /// "12.4" for 12040.
 std::string cuda_version_text(int version);
 

@@ -42,6 +42,13 @@ uint64_t nanoseconds_since_1970() {
 
 }  // namespace
 
+Goal goal_of(const KernelSpec& spec, const cuda::Device* device) {
+  Goal goal{.target = spec.arch ? *spec.arch : Target{device->capability},
+            .exact = spec.arch.has_value()};
+  if (device != nullptr) cuda::driver().DriverGetVersion(&goal.driver_version);
+  return goal;
+}
+
 Request::Request(KernelSpec kernel, const Goal& goal)
     : spec(std::move(kernel)),
       goal(goal),

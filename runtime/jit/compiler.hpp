@@ -8,6 +8,7 @@
 #include "runtime/cache/disk_cache.hpp"
 #include "runtime/compile/fingerprint.hpp"
 #include "runtime/compile/toolchain.hpp"
+#include "runtime/cuda/device.hpp"
 #include "runtime/jit/settings.hpp"
 #include "runtime/jit/spec.hpp"
 
@@ -21,6 +22,10 @@ struct Goal {
   bool exact = true;       // false: for a GPU of that capability, which other targets may serve too
   int driver_version = 0;  // of the driver that is to load it, if one is
 };
+
+/// The kernel's own target, or else that of `device`. A kernel that names one needs no device, and
+/// then any driver will do.
+Goal goal_of(const KernelSpec& spec, const cuda::Device* device);
 
 /// A kernel with its sources read and hashed.
 struct Request {

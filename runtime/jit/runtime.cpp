@@ -4,16 +4,6 @@
 #include "runtime/jit/build.hpp"
 
 namespace jitney::core {
-namespace {
-
-Goal goal_of(const KernelSpec& spec, const cuda::Device* device) {
-  Goal goal{.target = spec.arch ? *spec.arch : Target{device->capability},
-            .exact = spec.arch.has_value()};
-  if (device != nullptr) cuda::driver().DriverGetVersion(&goal.driver_version);
-  return goal;
-}
-
-}  // namespace
 
 Runtime::Runtime(const jitney_runtime_options& options)
     : services_(std::make_shared<Services>(options)),

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "kernels/ops.hpp"
+#include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/file.hpp"
 #include "runtime/base/text.hpp"
@@ -71,7 +72,7 @@ void read_rows(const Config& config, Model& model) {
   if (const std::optional<JsonNode> rank = config.find("kv_lora_rank")) {
     const int64_t latent = positive(*rank, kMaxDimension);
     const int64_t rope = positive(config["qk_rope_head_dim"], kMaxDimension);
-    const int64_t scales = (latent + kValuesPerScale - 1) / kValuesPerScale;
+    const int64_t scales = ceil_div(latent, kValuesPerScale);
     model.layout = "linear";
     model.row_bytes = {latent + 4 * scales + 2 * rope, 2 * (latent + rope)};  // RoPE is never FP8
   } else if (head_dim && head_dim->integer() == kDsv4HeadDim) {

@@ -82,18 +82,20 @@ std::map<int, int> ordinals_by_capability() {
 // A kernel with no target has the goal of a launch on each GPU here, the driver's version included.
 std::vector<Task> tasks_of(const std::vector<KernelSpec>& kernels) {
   KernelBudget budget;
+  std::map<int, int> ordinals;  // asked for only if a kernel needs them
   std::vector<Task> tasks;
   for (const KernelSpec& kernel : kernels) {
     if (kernel.arch) {
       budget.charge(kernel);
-      tasks.push_back({kernel, {*kernel.arch}});
+      tasks.push_back({kernel, goal_of(kernel, nullptr)});
       continue;
     }
-    for (const auto& [capability, ordinal] : ordinals_by_capability()) {
+    if (ordinals.empty()) ordinals = ordinals_by_capability();
+    for (const auto& [capability, ordinal] : ordinals) {
       budget.charge(kernel);
-      Task& task = tasks.emplace_back(Task{kernel, {{capability}, false}, ordinal});
+      Task& task =
+          tasks.emplace_back(Task{kernel, goal_of(kernel, &cuda::device(ordinal)), ordinal});
       task.kernel.arch = task.goal.target;
-      cuda::driver().DriverGetVersion(&task.goal.driver_version);
     }
   }
   return tasks;
@@ -132,10 +134,8 @@ void fail_the_evicted(std::vector<Task>& tasks, const CacheSettings& cache) {
   if (std::ranges::none_of(tasks, compiled)) return;
   for (Task& task : tasks) {
     if (task.outcome.path.empty() || is_file(task.outcome.path)) continue;
-    task.outcome = {
-        "failed", task.outcome.milliseconds,
-        formatted("it was evicted, as the cache is capped at {}; raise JITNEY_CACHE_MAX_SIZE",
-                  byte_size_text(cache.max_bytes))};
+    task.outcome = {"failed", task.outcome.milliseconds,
+                    "it was " + eviction_text(cache.max_bytes)};
   }
 }
 

@@ -28,8 +28,7 @@ Runtime open_runtime(const std::string& cache_dir) {
 
 std::string eviction_cause(Runtime& runtime) {
   const auto statistics = core::JsonNode::parse(runtime.cache_command("stats"), "report");
-  return core::formatted("evicted, as the cache is capped at {}; raise JITNEY_CACHE_MAX_SIZE",
-                         core::byte_size_text(statistics["max_bytes"].integer()));
+  return core::eviction_text(statistics["max_bytes"].integer());
 }
 
 }  // namespace jitney::cli

@@ -48,7 +48,7 @@ Option json_option(bool& json);
 /// A runtime that prints its warnings to stderr. An empty `cache_dir` is the default one.
 Runtime open_runtime(const std::string& cache_dir);
 
-/// "evicted, as ...", with the cap and how to raise it.
+/// eviction_text() for this runtime's cap.
 std::string eviction_cause(Runtime& runtime);
 
 }  // namespace jitney::cli

@@ -12,20 +12,6 @@ namespace {
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::size_t kSampledLines = 1000;
 
-// A character outside the basic plane comes out as two, which can only spoil a title.
-std::string from_utf16(std::string_view bytes) {
-  const std::size_t high = bytes.starts_with("\xFE\xFF") ? 0 : 1;
-  std::string text;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    const unsigned unit =
-        static_cast<uint8_t>(bytes[at + high]) << 8 | static_cast<uint8_t>(bytes[at + 1 - high]);
-    if (unit >= 0x800) text += static_cast<char>(0xE0 | unit >> 12);
-    if (unit >= 0x80) text += static_cast<char>((unit >= 0x800 ? 0x80 : 0xC0) | (unit >> 6 & 0x3F));
-    text += static_cast<char>(unit >= 0x80 ? 0x80 | (unit & 0x3F) : unit);
-  }
-  return text;
-}
-
 std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
   std::string result;
   for (std::size_t at = text.find(old); at != text.npos; at = text.find(old)) {
@@ -103,8 +89,7 @@ std::optional<std::string> ungrouped(std::string_view number, char mark) {
 }  // namespace
 
 std::string plain_text(std::string_view bytes) {
-  const bool wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  std::string text = wide ? from_utf16(bytes) : std::string(core::without_bom(bytes));
+  std::string text = core::as_utf8(bytes);
   for (const char* space : {"\u00A0", "\u2009", "\u202F"}) text = replaced(text, space, " ");
   return replaced(replaced(text, "\r\n", "\n"), "\r", "\n");
 }

@@ -1,6 +1,7 @@
 // Lets requests come and go, so that the batch size keeps changing and state rows are reused.
 #include "tools/demo/demo.hpp"
 
+#include "runtime/base/arithmetic.hpp"
 #include "runtime/base/json.hpp"
 #include "tools/demo/checker.hpp"
 #include "tools/demo/engine.hpp"
@@ -50,8 +51,8 @@ class Server {
 
   // Groups grow with the batch, so that any batch fills in about as many steps.
   void admit_group() {
-    const int64_t size = std::min(
-        {(model_.batch + 7) / 8, traffic_.requests - summary_.requests, std::ssize(free_rows_)});
+    const int64_t size = std::min({core::ceil_div<int64_t>(model_.batch, 8),
+                                   traffic_.requests - summary_.requests, std::ssize(free_rows_)});
     for (int64_t i = 0; i < size; ++i) admit();
   }
 
