@@ -17,21 +17,13 @@ namespace cuda = core::cuda;
 // No NVRTC knows sm_99 or sm_990.
 enum Gpu { kSm90, kSecondSm90, kSm86, kSm99, kSm990, kShareOfSm90 };
 
-int driver_version = 0;
-
 class Devices : public CacheTest {
  protected:
   static void SetUpTestSuite() {
     fake::install({{90}, {90}, {86}, {99}, {990}, {.max_cluster_blocks = 6}});
-    static cuda::Driver table = cuda::driver();
-    table.DriverGetVersion.unchecked = [](int* version) {
-      *version = driver_version;
-      return CUDA_SUCCESS;
-    };
-    cuda::substitute_driver(table);
   }
 
-  Devices() { driver_version = 99'000; }
+  Devices() { fake::set_driver_version(99'000); }
   void TearDown() override { fake::on_kernel(nullptr); }
 
   static KernelOptions on(Gpu ordinal, KernelOptions options = scale_kernel()) {
@@ -98,20 +90,20 @@ TEST_F(Devices, WithoutCompilingTheNewestEntryThatTheDriverLoadsIsTaken) {
   prewarm("sm_90");
   relabel_entry({12040, 12080, 13000, 14010});
   for (const auto& [driver, nvrtc] : {std::pair{14000, "14.1"}, {13020, "13.0"}, {12040, "12.8"}}) {
-    driver_version = driver;
+    fake::set_driver_version(driver);
     EXPECT_EQ(parsed(Kernel(open(kStrict), on(kSm90)).info())["nvrtc"].text(), nvrtc);
   }
-  driver_version = 14000;
+  fake::set_driver_version(14000);
   EXPECT_EQ(served(kSm90), "compiled sm_90");
 }
 
 TEST_F(Devices, ADriverOlderThanTheEntryOrThanNvrtcGivesAnErrorNamingBoth) {
   prewarm("sm_90");
   relabel_entry({13000});
-  driver_version = 12040;
+  fake::set_driver_version(12040);
   EXPECT_THAT(error_of(JITNEY_ERROR_NOT_CACHED, [&] { served(kSm90, kStrict); }),
               HasSubstr("from NVRTC 13.0, which a driver for CUDA 12.4 cannot load"));
-  driver_version = 11080;  // older than any NVRTC that may be here
+  fake::set_driver_version(11080);  // older than any NVRTC that may be here
   EXPECT_THAT(error_of(JITNEY_ERROR_UNAVAILABLE, [&] { served(kSm90); }),
               HasSubstr("supports CUDA 11.8, cannot load what NVRTC 1"));
 }

@@ -6,24 +6,15 @@
 namespace jitney::testing {
 namespace {
 
-namespace cuda = core::cuda;
 using core::formatted;
-
-int driver_version = 0;
 
 class Prewarm : public CacheTest {
  protected:
   static void SetUpTestSuite() {
     fake::install({{99}, {86}, {86}});  // no NVRTC knows the first
-    static cuda::Driver table = cuda::driver();
-    table.DriverGetVersion.unchecked = [](int* version) {
-      *version = driver_version;
-      return CUDA_SUCCESS;
-    };
-    cuda::substitute_driver(table);
   }
 
-  Prewarm() { driver_version = 99'000; }
+  Prewarm() { fake::set_driver_version(99'000); }
 
   JsonNode prewarm(const std::string& factors, const std::string& keys,
                    const jitney_runtime_options& options = {}) {
@@ -53,7 +44,7 @@ TEST_F(Prewarm, TheDefaultTargetsAreThoseThatALaunchWouldTake) {
 }
 
 TEST_F(Prewarm, OnlyTheDefaultTargetsHeedTheDriver) {
-  driver_version = 11'080;  // older than any NVRTC that may be here
+  fake::set_driver_version(11'080);  // older than any NVRTC that may be here
   EXPECT_EQ(prewarm("1", R"("arch": "8.6")")["compiled"].integer(), 1);
   EXPECT_EQ(prewarm("1", R"("dry_run": true)")["missing"].integer(), 2);
   const JsonNode report = prewarm("1", "");

@@ -2,11 +2,13 @@
 
 import functools
 import importlib.util
+import os
 
 import pytest
 
 import devices
 import jitney
+from tool_runner import EMULATED_DRIVER, Tool
 
 
 @functools.cache
@@ -54,3 +56,17 @@ def device(request):
     if not has_gpu():
         pytest.skip("needs PyTorch and a GPU, or --emulated")
     return devices.Torch()
+
+
+@pytest.fixture
+def tool(tmp_path):
+    return Tool(tmp_path)
+
+
+@pytest.fixture
+def gpu():
+    """The variables that give the tool a GPU: the emulator, on which the tiny model runs."""
+    if not EMULATED_DRIVER.exists():
+        pytest.skip("needs the emulator that tools/test.sh builds")
+    paths = [str(EMULATED_DRIVER.parent), os.environ.get("LD_LIBRARY_PATH")]
+    return {"LD_LIBRARY_PATH": ":".join(filter(None, paths))}

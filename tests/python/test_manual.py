@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import runpy
 import subprocess
 import sys
@@ -11,14 +10,9 @@ from pathlib import Path
 import pytest
 
 import jitney
+from manual import REPOSITORY, shell, snippets
 
-REPOSITORY = Path(__file__).parents[2]
 DOCS = REPOSITORY / "docs"
-
-
-def snippets(language, *pages):
-    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
-    return [code for page in pages for code in pattern.findall(page.read_text())]
 
 
 # Adding a shell snippet fails here, until it has a test.
@@ -54,16 +48,6 @@ def test_snippet(code, request, monkeypatch, tmp_path):
 def test_the_pytorch_example(capsys):
     runpy.run_path(str(DOCS / "examples" / "decode_with_pytorch.py"))
     assert capsys.readouterr().out.splitlines()[-1] == "batch 11 ran in the bucket of 16"
-
-
-def shell(script, folder, *programs, **variables):
-    path = ":".join(map(str, [*programs, Path(sys.executable).parent, os.environ["PATH"]]))
-    environment = {**os.environ, "PATH": path, **variables}
-    result = subprocess.run(
-        ["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 @pytest.fixture

@@ -1,73 +1,52 @@
 """Runs the manual's command lines for the tool, with the files that docs/cli.md shows."""
 
+import functools
 import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-
-
-def blocks(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert found, f"{page} has no {language} block"
-    return found
+import manual
+from manual import REPOSITORY, snippets
 
 
 @pytest.fixture
 def shell(tmp_path):
     """Runs a script that must succeed, in a folder with the manual's files. Returns its output."""
-    for text in blocks("docs/cli.md", "(?:jsonc|cuda)"):
+    for text in snippets("(?:jsonc|cuda)", "docs/cli.md"):
         (tmp_path / text.split()[1]).write_text(text)  # each starts with "// <name>"
-    usual = {
-        **os.environ,
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "JITNEY_CACHE_DIR": str(tmp_path / "cache"),
-    }
-
-    def run(script, **variables):
-        result = subprocess.run(
-            ["sh", "-ec", script],
-            cwd=tmp_path,
-            env={**usual, **variables},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert result.returncode == 0, f"{script}\n{result.stderr}"
-        return result.stdout
-
-    return run
+    return functools.partial(
+        manual.shell, folder=tmp_path, JITNEY_CACHE_DIR=str(tmp_path / "cache")
+    )
 
 
 @pytest.mark.parametrize("page", ["docs/cli.md", "docs/containers.md"])
 def test_shell_blocks(page, shell):
-    output = shell("".join(blocks(page, "sh")))
+    output = shell("".join(snippets("sh", page)))
     assert "6 compiled, 0 cached, 0 failed" in output
     assert re.search(r"imported [1-9]", output)
 
 
 def test_the_readme(shell):
-    lines = re.findall(r"^jitney .*", "".join(blocks("README.md", "sh")), re.MULTILINE)
+    lines = re.findall(r"^jitney .*", "".join(snippets("sh", "README.md")), re.MULTILINE)
     assert re.search(r"[1-9]\d* compiled, 0 cached, 0 failed", shell("\n".join(lines)))
 
 
 def test_the_executors_console_blocks(shell):
-    for block in blocks("docs/executor.md", "console"):
+    for block in snippets("console", "docs/executor.md"):
         command, output = block.removeprefix("$ ").split("\n", 1)
         assert shell(command) == output
 
 
 def test_the_dockerfile(shell, tmp_path):
     """A folder stands for each stage's root. The second shares the first's jitney, but no NVRTC."""
-    if not list(ROOT.glob("build/dist/jitney-*.whl")):
+    if not list(REPOSITORY.glob("build/dist/jitney-*.whl")):
         pytest.skip("needs the wheel that tools/test.sh builds")
-    shutil.copytree(ROOT / "build/dist", tmp_path / "dist")
+    shutil.copytree(REPOSITORY / "build/dist", tmp_path / "dist")
     site = tmp_path / "site"
     installed = {"PATH": f"{site}/bin:{Path(sys.executable).parent}:{os.defpath}"}
     installed |= {"PYTHONPATH": str(site), "PIP_TARGET": str(site)}
@@ -78,7 +57,7 @@ def test_the_dockerfile(shell, tmp_path):
         return re.sub(r"(?<![^\s=])/", f"{tmp_path}/{stage}/", text)
 
     outputs = []
-    (dockerfile,) = blocks("docs/containers.md", "dockerfile")
+    (dockerfile,) = snippets("dockerfile", "docs/containers.md")
     for line in filter(None, dockerfile.splitlines()):
         instruction, *words = line.split()
         if instruction == "FROM":

@@ -21,6 +21,7 @@ struct Failure {
 struct State {
   std::recursive_mutex mutex;
   Driver table;
+  int version = 13000;
   std::vector<DeviceModel> devices;
   std::vector<CUctx_st> contexts;
   std::vector<std::string_view> calls;
@@ -66,7 +67,8 @@ CUresult get_attribute(int* value, CUdevice_attribute attribute, CUdevice device
 
 void define_devices(Driver& table) {
   define<&Driver::Init>(table, [](unsigned) { return CUDA_SUCCESS; });
-  define<&Driver::DriverGetVersion>(table, [](int* version) { return give(version, 13000); });
+  define<&Driver::DriverGetVersion>(table,
+                                    [](int* version) { return give(version, state().version); });
   define<&Driver::DeviceGetCount>(table,
                                   [](int* count) { return give(count, state().devices.size()); });
   define<&Driver::DeviceGet>(table,
@@ -165,6 +167,11 @@ void install(std::vector<DeviceModel> devices) {
 bool installed() {
   const auto lock = lock_driver();
   return !state().devices.empty();
+}
+
+void set_driver_version(int version) {
+  const auto lock = lock_driver();
+  state().version = version;
 }
 
 std::vector<std::string_view> take_calls() {

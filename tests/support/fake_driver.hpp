@@ -24,6 +24,9 @@ struct DeviceModel {
 void install(std::vector<DeviceModel> devices = {DeviceModel{}});
 bool installed();
 
+/// What cuDriverGetVersion gives from now on; 13000 at first.
+void set_driver_version(int version);
+
 struct KernelLaunch {
   std::string_view symbol;  // mangled
   core::cuda::LaunchShape shape;
