@@ -11,6 +11,7 @@ build_sanitized all "build/$sanitizer" "$sanitizer"
 reports=$PWD/build/$sanitizer/reports
 rm -rf "$reports" && mkdir "$reports"
 export ASAN_OPTIONS="log_path='$reports/report'"
+export LSAN_OPTIONS="suppressions='$PWD/tests/false_leaks.txt'"
 export UBSAN_OPTIONS="log_path='$reports/report' print_stacktrace=1"
 # The tests fork while other threads run, as servers do.
 export TSAN_OPTIONS="log_path='$reports/report' die_after_fork=0"
