@@ -38,8 +38,8 @@ function(jitney_sources result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# The two lowest layers. The demo and the benchmark link them too, for memory, streams and events.
-jitney_sources(base_sources runtime/base runtime/cuda)
+# The lowest layers. The demo and the benchmark link them too, for memory, streams and events.
+jitney_sources(base_sources runtime/base runtime/os runtime/json runtime/tensor runtime/cuda)
 add_library(jitney_base STATIC ${base_sources})
 target_include_directories(jitney_base PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(jitney_base PUBLIC jitney_dependencies)

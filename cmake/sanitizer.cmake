@@ -43,5 +43,5 @@ endfunction()
 cmake_language(DEFER CALL jitney_share_precompiled_header ${PROJECT_SOURCE_DIR})
 
 # Some tests read and write many megabytes of JSON, which unoptimised takes minutes.
-set_source_files_properties(runtime/base/json.cpp PROPERTIES
+set_source_files_properties(runtime/json/json.cpp PROPERTIES
   COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,4 +1,4 @@
-/* The process-wide pool of input buffers, keyed by name, element count, dtype and device.
+/* The process-wide registry of input buffers, keyed by name, element count, dtype and device.
  *
  * All functions here are thread-safe, except that releasing a lease must be the last call on it,
  * and all may run during stream capture. */
@@ -7,14 +7,14 @@
 
 #include <jitney/core.h>
 
-/* A lease on an entry of the pool. The entry stays where it is until its last lease ends. */
+/* A lease on an entry of the registry. The entry stays where it is until its last lease ends. */
 typedef struct jitney_buffer jitney_buffer;
 
 typedef struct jitney_buffer_args {
   size_t struct_size;
   const char* name;
-  /* The view that is wanted. If the pool has no such entry, this memory becomes the entry; with
-   * NULL data the pool allocates it, zeroed. Host memory needs no GPU. */
+  /* The view that is wanted. If the registry has no such entry, this memory becomes the entry; with
+   * NULL data the registry allocates it, zeroed. Host memory needs no GPU. */
   const jitney_tensor* tensor;
   /* What keeps that memory alive. Unless the call fails, `release` gets `owner` exactly once: at
    * once if this memory does not become the entry, else on the thread that ends its last lease. */
@@ -27,7 +27,7 @@ JITNEY_API jitney_status jitney_buffer_acquire(const jitney_buffer_args* args,
                                                jitney_buffer** buffer);
 
 /* The entry's memory in the shape and strides that were asked for, valid as long as the lease.
- * `owner`, unless NULL, receives the entry's owner, which is NULL if the pool allocated it. */
+ * `owner`, unless NULL, receives the entry's owner, which is NULL if the registry allocated it. */
 JITNEY_API const jitney_tensor* jitney_buffer_view(const jitney_buffer* buffer, void** owner);
 
 /* Ends a lease. Accepts NULL. The last one frees the memory, so your work on it must have ended. */

@@ -1,4 +1,4 @@
-// The pool of input buffers, for C++. buffer.h has the details.
+// The registry of input buffers, for C++. buffer.h has the details.
 #pragma once
 
 #include <memory>
@@ -10,10 +10,10 @@
 
 JITNEY_BEGIN_NAMESPACE
 
-/// A lease on an entry of the pool, which converts to its view.
+/// A lease on an entry of the registry, which converts to its view.
 class SharedBuffer {
  public:
-  /// If `tensor` becomes the entry, the pool keeps `owner` for as long as the entry lives.
+  /// If `tensor` becomes the entry, the registry keeps `owner` for as long as the entry lives.
   SharedBuffer(const std::string& name, const jitney_tensor* tensor,
                std::shared_ptr<void> owner = {}) {
     auto* kept = new std::shared_ptr<void>(std::move(owner));

@@ -83,6 +83,11 @@ JITNEY_API const char* jitney_version(void);
 /* The message of this thread's last failure, valid until its next one. Never NULL. */
 JITNEY_API const char* jitney_last_error(void);
 
+/* The name of the argument that this thread's last failure refused, such as "key" or "votes[2]",
+ * or "" if it blames none. `problem`, unless NULL, receives what is wrong with that argument. Both
+ * are valid until the thread's next failure. */
+JITNEY_API const char* jitney_last_error_argument(const char** problem);
+
 /* Frees text that the library returned through a `char**`. Accepts NULL. Thread-safe. */
 JITNEY_API void jitney_string_free(char* text);
 

@@ -8,6 +8,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include <jitney/core.h>
 
@@ -46,13 +47,33 @@ class Error : public std::runtime_error {
   jitney_status status_;
 };
 
+/// Bad input, for which one argument is to blame.
+class ArgumentError : public Error {
+ public:
+  ArgumentError(const std::string& message, std::string argument, std::string problem)
+      : Error(JITNEY_ERROR_INVALID_ARGUMENT, message),
+        argument_(std::move(argument)),
+        problem_(std::move(problem)) {}
+
+  [[nodiscard]] const std::string& argument() const noexcept { return argument_; }
+  [[nodiscard]] const std::string& problem() const noexcept { return problem_; }
+
+ private:
+  std::string argument_;
+  std::string problem_;
+};
+
 }  // namespace jitney
 
 JITNEY_BEGIN_NAMESPACE
 
 /// Throws this thread's last error unless `status` is JITNEY_OK.
 inline void check(jitney_status status) {
-  if (status != JITNEY_OK) throw Error(status, jitney_last_error());
+  if (status == JITNEY_OK) return;
+  const char* problem = nullptr;
+  const char* argument = jitney_last_error_argument(&problem);
+  if (*argument != '\0') throw ArgumentError(jitney_last_error(), argument, problem);
+  throw Error(status, jitney_last_error());
 }
 
 inline constexpr jitney_dtype kUInt8{JITNEY_DTYPE_UINT, 8, 1};

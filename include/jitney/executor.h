@@ -150,7 +150,8 @@ typedef int32_t (*jitney_hook_fn)(void* user_data, int32_t event, const jitney_f
 enum {
   JITNEY_EXECUTOR_EAGER_FALLBACK = 1,       /* run what cannot replay, instead of refusing it */
   JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE = 2, /* only with one rank */
-  JITNEY_EXECUTOR_SHARE_INPUTS = 4 /* take the required inputs' buffers from the pool (buffer.h) */
+  JITNEY_EXECUTOR_SHARE_INPUTS =
+      4 /* take the required inputs' buffers from the registry (buffer.h) */
 };
 
 typedef struct jitney_executor_options {

@@ -109,7 +109,7 @@ JITNEY_DEVICE void atomic_add(i64* address, i64 value) {
 
 /// Has a global address worked out once, here. The compiler would rather redo it at each use.
 template <class T>
-JITNEY_DEVICE T* settled(T* address) {
+JITNEY_DEVICE T* computed_once(T* address) {
   asm volatile("" : "+l"(address));
   __builtin_assume(__isGlobal(address));
   return address;

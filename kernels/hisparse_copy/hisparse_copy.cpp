@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "kernels/arguments.hpp"
 #include "kernels/hisparse_copy/params.cuh"
-#include "kernels/launch.hpp"
-#include "kernels/op_params.hpp"
-#include "kernels/ops.hpp"
-#include "kernels/pools.hpp"
+#include "kernels/host/arguments.hpp"
+#include "kernels/host/launch.hpp"
+#include "kernels/host/op_params.hpp"
+#include "kernels/host/ops.hpp"
+#include "kernels/host/pools.hpp"
 
 namespace jitney::core {
 namespace {

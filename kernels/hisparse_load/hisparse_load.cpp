@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/arguments.hpp"
 #include "kernels/hisparse_load/params.cuh"
-#include "kernels/launch.hpp"
-#include "kernels/op_params.hpp"
-#include "kernels/ops.hpp"
-#include "kernels/pools.hpp"
+#include "kernels/host/arguments.hpp"
+#include "kernels/host/launch.hpp"
+#include "kernels/host/op_params.hpp"
+#include "kernels/host/ops.hpp"
+#include "kernels/host/pools.hpp"
 
 namespace jitney::core {
 namespace {
@@ -28,9 +28,8 @@ constexpr std::array kParams{OpParam{.name = "top_k",
                                      .defaults = kDefaults<1>}};
 
 // Refuses a size that needs more than `shared_bytes`, and says which would fit.
-kernels::LoadGeometry geometry_within(const OpValues& values, int shared_bytes,
-                                      std::string_view gpu) {
-  const auto [top_k, slots, item_size_bytes, layout, queries, unused] = values;
+kernels::LoadGeometry geometry_within(OpValues values, int shared_bytes, std::string_view gpu) {
+  const auto [top_k, slots, queries] = std::array{values[0], values[1], values[4]};
   const auto fits = [&](const kernels::LoadGeometry& geometry) {
     return geometry.other_shared_bytes + geometry.misses_bytes <= shared_bytes;
   };
@@ -39,16 +38,18 @@ kernels::LoadGeometry geometry_within(const OpValues& values, int shared_bytes,
   while (geometry.padded_columns > 0 && !fits(geometry)) {
     geometry = {geometry.padded_columns - geometry.threads, static_cast<int>(slots)};
   }
-  refuse(
-      "top_k: expected at most {} over all queries, which is what the shared memory of {} holds "
+  refuse_argument(
+      "top_k",
+      "expected at most {} over all queries, which is what the shared memory of {} holds "
       "beside {} slots, got {} x {}",
       geometry.padded_columns, gpu, slots, queries, top_k);
 }
 
-void check_together(const OpValues& values) {
-  const auto [top_k, slots, item_size_bytes, layout, queries, unused] = values;
+void check_together(OpValues values) {
+  const auto [top_k, slots, item_size_bytes, layout] =
+      std::array{values[0], values[1], values[2], values[3]};
   if (top_k > slots) {
-    refuse("top_k: expected at most hot_buffer_size, which is {}, got {}", slots, top_k);
+    refuse_argument("top_k", "expected at most hot_buffer_size, which is {}, got {}", slots, top_k);
   }
   geometry_within(values, kMostSharedBytes, "any GPU");
   check_item_size_fits_layout(item_size_bytes, layout);
@@ -153,7 +154,7 @@ void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_str
   const BatchShape batch = batch_shape_of(tokens, args.num_top_k);
   const int64_t slots = size_or_last_axis(args.hot_buffer_size, {"lru_slots", args.lru_slots});
   const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
-  const OpValues values{batch.top_k, slots, format.bytes, args.layout, batch.queries};
+  const std::array<int64_t, 5> values{batch.top_k, slots, format.bytes, args.layout, batch.queries};
   check_values(kHisparseLoad, values);
 
   const OpLauncher launcher(gpu);

@@ -79,9 +79,9 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   const int index = block_index() >> p.cluster_bits;
 
   // All that needs no global memory is done while the previous kernel may still be running.
-  const void* own_state_row = settled(p.state_rows.address_of(index));
-  const void* own_length = settled(p.lengths.address_of(index));
-  const i32* own_tokens = settled(&S::at(p.tokens, index, 0));
+  const void* own_state_row = computed_once(p.state_rows.address_of(index));
+  const void* own_length = computed_once(p.lengths.address_of(index));
+  const i32* own_tokens = computed_once(&S::at(p.tokens, index, 0));
   load::TokenTable<S>(shared, p.table_bits).clear();
   sync_block();  // the table is clear
   wait_for_previous_kernel();
@@ -99,10 +99,10 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
       .rank = block_index() & (blocks - 1),
       .blocks = blocks,
       .length = padded ? 0 : static_cast<i32>(smaller<i64>(larger<i64>(length, 0), kMaxI32)),
-      .tags = settled(p.tags[row]),
-      .lru = settled(p.lru[row]),
-      .device_rows = settled(p.device_rows[row]),
-      .host_rows = settled(p.host_rows[row])};
+      .tags = computed_once(p.tags[row]),
+      .lru = computed_once(p.lru[row]),
+      .device_rows = computed_once(p.device_rows[row]),
+      .host_rows = computed_once(p.host_rows[row])};
   if (request.length <= kSlots) {
     load::serve_short_request<S>(p, request, tokens);
   } else {

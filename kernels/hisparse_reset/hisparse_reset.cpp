@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "kernels/arguments.hpp"
 #include "kernels/hisparse_reset/params.cuh"
-#include "kernels/launch.hpp"
-#include "kernels/op_params.hpp"
-#include "kernels/ops.hpp"
+#include "kernels/host/arguments.hpp"
+#include "kernels/host/launch.hpp"
+#include "kernels/host/op_params.hpp"
+#include "kernels/host/ops.hpp"
 
 namespace jitney::core {
 

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/arguments.hpp"
 #include "kernels/hisparse_transfer/params.cuh"
-#include "kernels/launch.hpp"
-#include "kernels/op_params.hpp"
-#include "kernels/ops.hpp"
-#include "kernels/pools.hpp"
+#include "kernels/host/arguments.hpp"
+#include "kernels/host/launch.hpp"
+#include "kernels/host/op_params.hpp"
+#include "kernels/host/ops.hpp"
+#include "kernels/host/pools.hpp"
 
 namespace jitney::core {
 namespace {
@@ -26,7 +26,7 @@ void expect_same_length(const TensorArg& tensor, const TensorArg& other) {
 }
 
 int64_t row_limit_of(std::string_view name, int64_t rows) {
-  if (rows < 0) refuse("{}: expected a number of rows, or 0 for no limit, got {}", name, rows);
+  if (rows < 0) refuse_argument(name, "expected a number of rows, or 0 for no limit, got {}", rows);
   return rows != 0 ? rows : std::numeric_limits<int64_t>::max();
 }
 

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kernels/ops.hpp"
+#include "kernels/host/ops.hpp"
 #include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
 
@@ -58,7 +58,8 @@ Axes join_axes(std::string_view name, const Region& from, const Region& to, Stag
     } else if (used < axes.size()) {
       axes[used++] = axis;
     } else {
-      refuse("{}: expected padding or gaps along at most {} axes, got more", name, axes.size());
+      refuse_argument(name, "expected padding or gaps along at most {} axes, got more",
+                      axes.size());
     }
   }
   return axes;
@@ -109,8 +110,9 @@ StageCopy plan_from_data(std::string_view name, const Region& from, const Region
     units *= padded;
     if (units > kMaxUnits || !std::in_range<int32_t>(from_stride) ||
         !std::in_range<int32_t>(to_stride)) {
-      refuse("{}: expected a size and strides below 2^31 units of {} bytes, got larger ones", name,
-             unit_bytes);
+      refuse_argument(name,
+                      "expected a size and strides below 2^31 units of {} bytes, got larger ones",
+                      unit_bytes);
     }
     copy.axes[i] = {static_cast<uint32_t>(real), static_cast<uint32_t>(padded),
                     static_cast<int32_t>(from_stride), static_cast<int32_t>(to_stride)};

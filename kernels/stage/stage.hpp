@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "kernels/stage/params.cuh"
-#include "runtime/base/tensor_arg.hpp"
 #include "runtime/cuda/function.hpp"
 #include "runtime/jit/op.hpp"
+#include "runtime/tensor/tensor_arg.hpp"
 
 namespace jitney::core {
 

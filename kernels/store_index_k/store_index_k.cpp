@@ -1,7 +1,7 @@
-#include "kernels/arguments.hpp"
-#include "kernels/launch.hpp"
-#include "kernels/op_params.hpp"
-#include "kernels/ops.hpp"
+#include "kernels/host/arguments.hpp"
+#include "kernels/host/launch.hpp"
+#include "kernels/host/op_params.hpp"
+#include "kernels/host/ops.hpp"
 #include "kernels/store_index_k/params.cuh"
 
 namespace jitney::core {

@@ -1,8 +1,8 @@
-#include "kernels/arguments.hpp"
-#include "kernels/launch.hpp"
-#include "kernels/op_params.hpp"
-#include "kernels/ops.hpp"
-#include "kernels/pools.hpp"
+#include "kernels/host/arguments.hpp"
+#include "kernels/host/launch.hpp"
+#include "kernels/host/op_params.hpp"
+#include "kernels/host/ops.hpp"
+#include "kernels/host/pools.hpp"
 #include "kernels/store_mla_fp8/params.cuh"
 
 namespace jitney::core {

@@ -96,7 +96,7 @@ uint64_t parse_byte_size(std::string_view text, std::string_view what) {
     if (matches && number >= 0 && number < 0x1p63) return static_cast<uint64_t>(number);
     number *= 1024;
   }
-  refuse("{}: expected a size such as 500M or 2G, got \"{}\"", what, text);
+  refuse_argument(what, "expected a size such as 500M or 2G, got \"{}\"", text);
 }
 
 std::string byte_size_text(uint64_t bytes) {

@@ -10,7 +10,7 @@
 #include <ctime>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 namespace {

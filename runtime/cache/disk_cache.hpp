@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/log.hpp"
 #include "runtime/cache/cache_folder.hpp"
 #include "runtime/cache/file_lock.hpp"
+#include "runtime/os/log.hpp"
 
 namespace jitney::core {
 

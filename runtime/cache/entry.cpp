@@ -4,9 +4,9 @@
 #include <charconv>
 #include <utility>
 
-#include "runtime/base/file.hpp"
 #include "runtime/base/format.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 namespace {

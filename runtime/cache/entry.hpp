@@ -17,7 +17,7 @@
 #include <string_view>
 
 #include "runtime/base/hash.hpp"
-#include "runtime/base/target.hpp"
+#include "runtime/cuda/target.hpp"
 
 namespace jitney::core {
 

@@ -9,8 +9,8 @@
 #include <map>
 #include <thread>
 
-#include "runtime/base/process.hpp"
-#include "runtime/base/stopwatch.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/os/stopwatch.hpp"
 
 namespace jitney::core {
 namespace {

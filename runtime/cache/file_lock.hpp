@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "runtime/base/json.hpp"
 #include "runtime/cache/disk_cache.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 

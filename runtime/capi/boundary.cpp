@@ -10,16 +10,24 @@ namespace {
 
 constexpr std::size_t kMaxStructSize = 4096;  // beyond it, the field was never set
 
-thread_local std::string last_message;
+struct Failure {
+  std::string message;
+  std::string argument;
+  std::string problem;
+};
+
+thread_local Failure last_failure;
 thread_local const char* last_error = "";
 thread_local uint64_t failures = 0;
 
-jitney_status record(jitney_status status, std::string_view context, const char* what) noexcept {
+jitney_status record(jitney_status status, std::string_view context, const char* what,
+                     const char* argument = "", const char* problem = "") noexcept {
   ++failures;
   try {
-    last_message = formatted("{}: {}", context, what);
-    last_error = last_message.c_str();
+    last_failure = {formatted("{}: {}", context, what), argument, problem};
+    last_error = last_failure.message.c_str();
   } catch (...) {
+    last_failure = {};
     last_error = "out of memory";
   }
   return status;
@@ -30,6 +38,9 @@ jitney_status record(jitney_status status, std::string_view context, const char*
 jitney_status record_current_exception(std::string_view context) noexcept {
   try {
     throw;
+  } catch (const ArgumentError& error) {
+    return record(error.status(), context, error.what(), error.argument().c_str(),
+                  error.problem().c_str());
   } catch (const Error& error) {
     return record(error.status(), context, error.what());
   } catch (const std::bad_alloc&) {
@@ -49,15 +60,17 @@ void read_resized_struct(void* to, const void* from, StructSizes sizes, std::str
   const auto [first_size, known_size, given_size] = sizes;
   if (given_size < first_size || given_size > kMaxStructSize ||
       given_size % sizeof(std::size_t) != 0) {
-    refuse("{}.struct_size: expected the size of the struct ({} in this release), got {}", name,
-           known_size, given_size);
+    refuse_argument(formatted("{}.struct_size", name),
+                    "expected the size of the struct ({} in this release), got {}", known_size,
+                    given_size);
   }
   const auto* bytes = static_cast<const std::byte*>(from);
   const std::size_t shared_size = std::min(known_size, given_size);
   if (std::any_of(bytes + shared_size, bytes + given_size,
                   [](std::byte byte) { return byte != std::byte{0}; })) {
-    refuse("{}: expected the {} bytes that jitney {} knows, got {} with a later field set", name,
-           known_size, jitney_version(), given_size);
+    refuse_argument(name,
+                    "expected the {} bytes that jitney {} knows, got {} with a later field set",
+                    known_size, jitney_version(), given_size);
   }
   std::memcpy(to, from, shared_size);
 }
@@ -76,6 +89,11 @@ const char* jitney_version(void) {
 
 const char* jitney_last_error(void) {
   return jitney::core::last_error;
+}
+
+const char* jitney_last_error_argument(const char** problem) {
+  if (problem != nullptr) *problem = jitney::core::last_failure.problem.c_str();
+  return jitney::core::last_failure.argument.c_str();
 }
 
 void jitney_string_free(char* text) {

@@ -29,7 +29,7 @@ jitney_status guarded(std::string_view context, Body&& body) noexcept {
 
 template <class T>
 T& required(T* pointer, std::string_view name) {
-  if (pointer == nullptr) refuse("{}: expected a pointer, got NULL", name);
+  if (pointer == nullptr) refuse_argument(name, "expected a pointer, got NULL");
   return *pointer;
 }
 

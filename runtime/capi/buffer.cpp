@@ -1,7 +1,7 @@
 #include <jitney/buffer.h>
 
 #include "runtime/capi/boundary.hpp"
-#include "runtime/graph/pool.hpp"
+#include "runtime/graph/shared_buffers.hpp"
 
 using namespace jitney::core;
 
@@ -12,7 +12,7 @@ struct jitney_buffer {
 jitney_status jitney_buffer_acquire(const jitney_buffer_args* args, jitney_buffer** buffer) {
   return guarded("buffer_acquire", [&] {
     required(buffer, "buffer") = nullptr;
-    // `new` allocates before it evaluates, so nothing can fail once the owner is the pool's.
+    // `new` allocates before it evaluates, so nothing can fail once the owner is the registry's.
     *buffer = new jitney_buffer{acquire_buffer(read_struct(args, "args"))};
   });
 }

@@ -27,8 +27,8 @@ void read_specs(const jitney_tensor_spec* array, std::size_t count, std::string_
         reinterpret_cast<const std::byte*>(array) + i * stride);
     const std::string place = formatted("{}[{}]", name, i);
     if (given->struct_size != stride) {
-      refuse("{}.struct_size: expected {}, as in the first, got {}", place, stride,
-             given->struct_size);
+      refuse_argument(formatted("{}.struct_size", place), "expected {}, as in the first, got {}",
+                      stride, given->struct_size);
     }
     specs.push_back(read(read_struct(given, place)));
   }
@@ -57,7 +57,7 @@ void call_back(std::string_view name, const jitney_frame& frame, Callback callba
 
 Callbacks read_callbacks(const jitney_executor_options& options) {
   if (options.warmup_runs < 0)
-    refuse("warmup_runs: expected 1 or more, got {}", options.warmup_runs);
+    refuse_argument("warmup_runs", "expected 1 or more, got {}", options.warmup_runs);
   Callbacks callbacks{.capture_stream = options.capture_stream,
                       .warmup_runs = std::max<int64_t>(options.warmup_runs, 1)};
   if (options.step != nullptr) {

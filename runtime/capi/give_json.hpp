@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/base/json.hpp"
 #include "runtime/capi/boundary.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 

@@ -21,7 +21,7 @@ constexpr std::size_t kMaxListLength = 1 << 20;  // beyond it, the count was nev
 template <class Item>
 std::span<const Item> list_of(const Item* items, std::size_t count, std::string_view name) {
   if (count > kMaxListLength) {
-    refuse("{}: expected at most {} items, got {}", name, kMaxListLength, count);
+    refuse_argument(name, "expected at most {} items, got {}", kMaxListLength, count);
   }
   return {count > 0 ? &required(items, name) : nullptr, count};
 }
@@ -36,9 +36,9 @@ std::vector<std::string> strings_of(const char* const* items, std::size_t count,
 }
 
 KernelSpec user_spec(const jitney_kernel_options& options) {
-  if (options.op_params != nullptr) refuse("op_params: expected NULL without an op");
+  if (options.op_params != nullptr) refuse_argument("op_params", "expected NULL without an op");
   if (options.entry == nullptr || *options.entry == '\0') {
-    refuse("entry: expected the name of a __global__ function, got none");
+    refuse_argument("entry", "expected the name of a __global__ function, got none");
   }
   UserSource source{.code = options.code != nullptr ? options.code : "",
                     .path = options.source != nullptr ? options.source : "",
@@ -49,7 +49,7 @@ KernelSpec user_spec(const jitney_kernel_options& options) {
   for (const auto& [name, text] : list_of(options.headers, options.header_count, "headers")) {
     if (!source.headers.emplace(&required(name, "headers.name"), &required(text, "headers.text"))
              .second) {
-      refuse("headers: expected each name once, got {} twice", name);
+      refuse_argument("headers", "expected each name once, got {} twice", name);
     }
   }
   source.normalize("");
@@ -61,7 +61,8 @@ KernelSpec user_spec(const jitney_kernel_options& options) {
 std::vector<KernelSpec> op_specs(const jitney_kernel_options& options) {
   if (options.entry != nullptr || options.define_count != 0 || options.option_count != 0 ||
       options.include_path_count != 0 || options.header_count != 0) {
-    refuse("op: expected no entry, defines, options, include_paths or headers beside it");
+    refuse_argument("op",
+                    "expected no entry, defines, options, include_paths or headers beside it");
   }
   const char* params = options.op_params != nullptr ? options.op_params : "{}";
   const Json item =
@@ -72,12 +73,13 @@ std::vector<KernelSpec> op_specs(const jitney_kernel_options& options) {
 std::vector<KernelSpec> specs_of(const jitney_kernel_options& options) {
   const int given =
       (options.code != nullptr) + (options.source != nullptr) + (options.op != nullptr);
-  if (given != 1) refuse("options: expected exactly one of code, source and op, got {}", given);
+  if (given != 1)
+    refuse_argument("options", "expected exactly one of code, source and op, got {}", given);
   std::vector<KernelSpec> specs =
       options.op != nullptr ? op_specs(options) : std::vector{user_spec(options)};
   if (options.arch != nullptr) {
     const std::vector<Target> targets = parse_targets(options.arch);
-    if (targets.size() != 1) refuse("arch: expected one target, got {}", options.arch);
+    if (targets.size() != 1) refuse_argument("arch", "expected one target, got {}", options.arch);
     for (KernelSpec& spec : specs) spec.arch = targets.front();
   }
   return specs;

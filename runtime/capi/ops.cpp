@@ -1,4 +1,4 @@
-#include "kernels/ops.hpp"
+#include "kernels/host/ops.hpp"
 
 #include "runtime/capi/handles.hpp"
 

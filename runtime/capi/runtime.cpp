@@ -19,9 +19,11 @@ Json run_cache_command(DiskCache& cache, std::string_view command, const char* a
   if (command == "export") return export_bundle(cache, &required(argument, "argument"));
   if (command == "import") return import_bundle(cache, &required(argument, "argument"));
   if (command != "ls" && command != "stats" && command != "verify") {
-    refuse("command: expected ls, stats, verify, prune, export or import, got {}", command);
+    refuse_argument("command", "expected ls, stats, verify, prune, export or import, got {}",
+                    command);
   }
-  if (argument != nullptr) refuse("argument: expected NULL for {}, got {}", command, argument);
+  if (argument != nullptr)
+    refuse_argument("argument", "expected NULL for {}, got {}", command, argument);
   if (command == "ls") return list_entries(cache);
   return command == "stats" ? cache_statistics(cache) : verify_entries(cache);
 }
@@ -38,30 +40,30 @@ jitney_status jitney_runtime_create(const jitney_runtime_options* options,
 }
 
 void jitney_runtime_destroy(jitney_runtime* runtime) {
-  if (runtime != nullptr) runtime->runtime->services().log.close();
+  if (runtime != nullptr) runtime->runtime->build_context().log.close();
   delete runtime;
 }
 
 jitney_status jitney_runtime_statistics(jitney_runtime* runtime, char** json) {
   return give_json("runtime_statistics", json,
-                   [&] { return unwrap(runtime).services().statistics.report(); });
+                   [&] { return unwrap(runtime).build_context().statistics.report(); });
 }
 
 jitney_status jitney_runtime_recording(jitney_runtime* runtime, char** json) {
   return give_json("runtime_recording", json,
-                   [&] { return unwrap(runtime).services().recording.manifest(); });
+                   [&] { return unwrap(runtime).build_context().recording.manifest(); });
 }
 
 jitney_status jitney_runtime_diagnose(jitney_runtime* runtime, char** json) {
   return give_json("runtime_diagnose", json,
-                   [&] { return diagnose(unwrap(runtime).services().compiler); });
+                   [&] { return diagnose(unwrap(runtime).build_context().compiler); });
 }
 
 jitney_status jitney_cache_command(jitney_runtime* runtime, const char* command,
                                    const char* argument, char** report_json) {
   return give_json("cache", report_json, [&] {
-    Services& services = unwrap(runtime).services();
-    const LogDelivery delivery(services.log);
-    return run_cache_command(services.compiler.cache(), &required(command, "command"), argument);
+    BuildContext& context = unwrap(runtime).build_context();
+    const LogDelivery delivery(context.log);
+    return run_cache_command(context.compiler.cache(), &required(command, "command"), argument);
   });
 }

@@ -8,9 +8,9 @@
 #include <span>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/directives.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 namespace {

@@ -10,10 +10,10 @@
 #include <nvrtc.h>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
-#include "runtime/base/process.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/shared_objects.hpp"
+#include "runtime/os/file.hpp"
+#include "runtime/os/process.hpp"
 
 namespace jitney::core {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/target.hpp"
 #include "runtime/compile/program.hpp"
+#include "runtime/cuda/target.hpp"
 
 namespace jitney::core {
 

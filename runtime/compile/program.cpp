@@ -30,7 +30,7 @@ void expect_allowed(std::string_view option) {
   name = name.substr(0, name.find_first_of("= "));
   for (const auto& [names, reason] : kRefusedOptions) {
     for (const std::string& refused : split(names, " ")) {
-      if (name == refused) refuse("options: {} is not supported: {}", option, reason);
+      if (name == refused) refuse_argument("options", "{} is not supported: {}", option, reason);
     }
   }
 }
@@ -51,7 +51,7 @@ std::vector<std::string> extract_include_paths(std::vector<std::string>& options
     const std::string_view option = trimmed(given[i]);
     if (std::optional<std::string_view> include_path = include_path_in(option)) {
       if (include_path->empty()) {
-        if (++i == given.size()) refuse("options: expected a folder after {}", option);
+        if (++i == given.size()) refuse_argument("options", "expected a folder after {}", option);
         include_path = given[i];
       }
       include_paths.emplace_back(*include_path);

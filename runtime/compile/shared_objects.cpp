@@ -9,8 +9,8 @@
 #include <span>
 
 #include "runtime/base/arithmetic.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/hash.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 namespace {

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <functional>
 
-#include "runtime/base/file.hpp"
 #include "runtime/base/format.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/shared_objects.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 namespace {

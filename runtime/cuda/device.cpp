@@ -77,7 +77,8 @@ int device_count() {
 const Device& device(int ordinal) {
   const std::vector<Device>& devices = device_table().devices;
   if (ordinal < 0 || ordinal >= std::ssize(devices)) {
-    refuse("device: expected one of the {} visible GPUs, got GPU {}", devices.size(), ordinal);
+    refuse_argument("device", "expected one of the {} visible GPUs, got GPU {}", devices.size(),
+                    ordinal);
   }
   return devices[ordinal];
 }
@@ -94,8 +95,9 @@ std::optional<int> ordinal_of(jitney_device option) {
   const auto [type, id] = option;
   if (type == 0 && id == 0) return std::nullopt;
   if (type != JITNEY_DEVICE_CUDA || id < 0) {
-    refuse("device: expected zeros, or JITNEY_DEVICE_CUDA and an ordinal, got type {} and id {}",
-           type, id);
+    refuse_argument("device",
+                    "expected zeros, or JITNEY_DEVICE_CUDA and an ordinal, got type {} and id {}",
+                    type, id);
   }
   return id;
 }
@@ -125,7 +127,8 @@ void expect_stream_on(const Device& device, CUstream stream) {
   const Device& other = current_device();
   driver().CtxPopCurrent(&own);
   if (&other != &device) {
-    refuse("stream: expected one of GPU {}, got one of GPU {}", device.ordinal, other.ordinal);
+    refuse_argument("stream", "expected one of GPU {}, got one of GPU {}", device.ordinal,
+                    other.ordinal);
   }
 }
 

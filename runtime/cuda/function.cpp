@@ -102,8 +102,9 @@ void Function::allow_shared_bytes(unsigned bytes) const {
                               device_.handle);
   const auto available = static_cast<unsigned>(device_.max_shared_bytes - static_bytes);
   if (bytes > available) {
-    refuse("shared memory: expected at most the {} bytes that {} has for this kernel, got {}",
-           available, device_.name, bytes);
+    refuse_argument("shared memory",
+                    "expected at most the {} bytes that {} has for this kernel, got {}", available,
+                    device_.name, bytes);
   }
   driver().KernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                               static_cast<int>(bytes), kernel_, device_.handle);

@@ -9,7 +9,7 @@ namespace jitney::core {
 
 void Buffers::allocate(Sizes largest, Timeline* sharer) {
   if (statics_.size() == specs_.size()) return;
-  std::vector<std::shared_ptr<PoolEntry>> entries;
+  std::vector<std::shared_ptr<BufferEntry>> entries;
   for (const Spec& spec : specs_) {
     const Tensor layout(nullptr, spec.place(ordinal_), spec.dtype, spec.shape_for(largest));
     // The host writes its buffers during the call, where no stream can order it.
@@ -36,7 +36,7 @@ Views Buffers::views(Sizes sizes) const {
 Tensor Buffers::spill(std::size_t position, std::span<const int64_t> shape) {
   const Spec& spec = specs_[position];
   const int64_t count = element_count(spec.name, shape);
-  std::shared_ptr<PoolEntry>& entry = spills_[position];
+  std::shared_ptr<BufferEntry>& entry = spills_[position];
   if (!entry || entry->extent < count) {
     const int64_t room = entry ? std::max(count, entry->extent + entry->extent / 2) : count;
     if (entry) outgrown_.push_back(entry);

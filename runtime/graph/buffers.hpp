@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/graph/frame.hpp"
-#include "runtime/graph/pool.hpp"
+#include "runtime/graph/shared_buffers.hpp"
 #include "runtime/graph/timeline.hpp"
 
 namespace jitney::core {
@@ -16,7 +16,7 @@ class Buffers {
       : specs_(specs), ordinal_(ordinal), spills_(specs.size()) {}
 
   /// Allocates the static buffers, unless it has already. With `sharer`, it takes those from the
-  /// pool whose contents need not last from one step to the next.
+  /// registry whose contents need not last from one step to the next.
   void allocate(Sizes largest, Timeline* sharer);
 
   /// Dense views of the start of the static buffers.
@@ -32,9 +32,9 @@ class Buffers {
  private:
   std::span<const Spec> specs_;
   int ordinal_;
-  std::vector<std::shared_ptr<PoolEntry>> statics_;
-  std::vector<std::shared_ptr<PoolEntry>> spills_;
-  std::vector<std::shared_ptr<PoolEntry>> outgrown_;
+  std::vector<std::shared_ptr<BufferEntry>> statics_;
+  std::vector<std::shared_ptr<BufferEntry>> spills_;
+  std::vector<std::shared_ptr<BufferEntry>> outgrown_;
 };
 
 }  // namespace jitney::core

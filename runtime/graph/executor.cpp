@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/stopwatch.hpp"
 #include "runtime/cuda/relaxed_scope.hpp"
+#include "runtime/os/stopwatch.hpp"
 
 namespace jitney::core {
 namespace {
@@ -74,14 +74,15 @@ Executor::Executor(std::shared_ptr<Runtime> runtime, const jitney_executor_optio
       statistics_(policy_) {
   specs_.check(policy_.largest());
   if ((options.flags & ~kKnownFlags) != 0) {
-    refuse("flags: expected JITNEY_EXECUTOR_* flags, got {}", options.flags);
+    refuse_argument("flags", "expected JITNEY_EXECUTOR_* flags, got {}", options.flags);
   }
   if ((eager_fallback_ || capture_on_first_use_) && !callbacks_.step) {
-    refuse("step: expected a function to fall back on or to capture, got NULL");
+    refuse_argument("step", "expected a function to fall back on or to capture, got NULL");
   }
   if (capture_on_first_use_ && policy_.dp_size() > 1) {
-    refuse("dp_size: expected 1 to capture on first use, as ranks must capture together, got {}",
-           policy_.dp_size());
+    refuse_argument("dp_size",
+                    "expected 1 to capture on first use, as ranks must capture together, got {}",
+                    policy_.dp_size());
   }
 }
 
@@ -125,8 +126,8 @@ void Executor::capture(std::span<const int64_t> variants, Bucket* only, CUstream
 
 void Executor::adopt(const jitney_adopt_args& args) {
   if (args.replay_in_step != 0 && (args.graph != nullptr || !callbacks_.step)) {
-    refuse("replay_in_step: expected a step function and no graph, got {}",
-           args.graph != nullptr ? "a graph" : "no step function");
+    refuse_argument("replay_in_step", "expected a step function and no graph, got {}",
+                    args.graph != nullptr ? "a graph" : "no step function");
   }
   const Call call(*this);
   const cuda::RelaxedScope relaxed(device());
@@ -170,7 +171,8 @@ void Executor::launch(CUstream stream) {
 
 void Executor::copy_result(std::size_t output, const jitney_tensor* destination, CUstream stream) {
   if (output >= specs_.outputs.size()) {
-    refuse("output: expected one of the {} declared, got number {}", specs_.outputs.size(), output);
+    refuse_argument("output", "expected one of the {} declared, got number {}",
+                    specs_.outputs.size(), output);
   }
   const Call call(*this);
   const jitney_tensor* result =
@@ -209,10 +211,11 @@ Json Executor::statistics() const {
 Inputs Executor::read_inputs(const jitney_step_args& args, Sizes real) const {
   const std::size_t given = args.inputs != nullptr ? args.input_count : 0;
   const std::size_t declared = specs_.inputs.size();
-  if (given > declared) refuse("inputs: expected the {} declared, got {}", declared, given);
+  if (given > declared)
+    refuse_argument("inputs", "expected the {} declared, got {}", declared, given);
   if (given < declared && (given > 0 || real.tokens > 0)) {
-    refuse("inputs: expected the {} declared, got {}, without {}", declared, given,
-           specs_.inputs[given].name);
+    refuse_argument("inputs", "expected the {} declared, got {}, without {}", declared, given,
+                    specs_.inputs[given].name);
   }
   return {{args.inputs, given}, real};
 }

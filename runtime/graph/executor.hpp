@@ -39,7 +39,7 @@ class Executor {
   /// A bucket can be staged before it has a graph.
   enum class Intent { kStage, kRun };
 
-  /// A step whose bucket and frame are settled.
+  /// A step whose bucket and frame are computed_once.
   struct Step {
     Decision decision;
     Inputs inputs;   // the tensors only during the call that brought them

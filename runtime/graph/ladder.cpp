@@ -17,7 +17,8 @@ constexpr int64_t kDecodeStride = 16;
 constexpr double kMaxCost = 1e100;  // no sum over steps can then overflow
 
 int64_t checked_size(std::string_view name, int64_t size) {
-  if (size < 1 || size > kMaxRung) refuse("{}: expected 1 to {}, got {}", name, kMaxRung, size);
+  if (size < 1 || size > kMaxRung)
+    refuse_argument(name, "expected 1 to {}, got {}", kMaxRung, size);
   return size;
 }
 
@@ -46,11 +47,12 @@ std::vector<int64_t> linear_rungs(int64_t max, int64_t count, int64_t min) {
 double cost_of(const jitney_ladder_args& args, int64_t size) {
   if (args.costs == nullptr) return static_cast<double>(size);
   if (std::cmp_greater_equal(size, args.cost_count)) {
-    refuse("cost_count: expected more than the rung {}, got {}", size, args.cost_count);
+    refuse_argument("cost_count", "expected more than the rung {}, got {}", size, args.cost_count);
   }
   const double cost = args.costs[size];
   if (std::isnan(cost) || cost < 0 || cost > kMaxCost) {
-    refuse("costs[{}]: expected a cost from 0 to {}, got {}", size, kMaxCost, cost);
+    refuse_argument(formatted("costs[{}]", size), "expected a cost from 0 to {}, got {}", kMaxCost,
+                    cost);
   }
   return cost;
 }
@@ -60,8 +62,9 @@ std::vector<int64_t> fitted_rungs(const jitney_ladder_args& args, int64_t max, i
   std::map<int64_t, double> steps_by_rung{{top, 0}};
   for (std::size_t i = 0; i < args.size_count; ++i) {
     const int64_t steps = args.steps != nullptr ? args.steps[i] : 1;
-    if (args.sizes[i] < 0) refuse("sizes[{}]: expected 0 or more, got {}", i, args.sizes[i]);
-    if (steps < 0) refuse("steps[{}]: expected 0 or more, got {}", i, steps);
+    if (args.sizes[i] < 0)
+      refuse_argument(formatted("sizes[{}]", i), "expected 0 or more, got {}", args.sizes[i]);
+    if (steps < 0) refuse_argument(formatted("steps[{}]", i), "expected 0 or more, got {}", steps);
     if (args.sizes[i] > top || steps == 0) continue;
     steps_by_rung[round_up(std::max<int64_t>(args.sizes[i], 1), multiple)] +=
         static_cast<double>(steps);
@@ -91,7 +94,7 @@ int64_t top_size(const jitney_ladder_args& args, std::span<const int64_t> sizes)
 
 std::vector<int64_t> build_ladder(const jitney_ladder_args& args) {
   if (args.sizes == nullptr && args.size_count != 0) {
-    refuse("sizes: expected {} sizes, got NULL", args.size_count);
+    refuse_argument("sizes", "expected {} sizes, got NULL", args.size_count);
   }
   const std::span sizes(args.sizes, args.size_count);
   const int64_t max = top_size(args, sizes);
@@ -113,7 +116,7 @@ std::vector<int64_t> build_ladder(const jitney_ladder_args& args) {
       rungs = fitted_rungs(args, max, multiple);
       break;
     default:
-      refuse("kind: expected a JITNEY_LADDER_* value, got {}", args.kind);
+      refuse_argument("kind", "expected a JITNEY_LADDER_* value, got {}", args.kind);
   }
 
   rungs.push_back(max);

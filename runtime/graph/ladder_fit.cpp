@@ -86,7 +86,8 @@ std::vector<int64_t> cheapest_ladder(std::span<const Candidate> candidates, int6
   const auto n = static_cast<uint32_t>(candidates.size());
   count = std::min<int64_t>(count, n);
   if (count * n > kMaxTableCells) {
-    refuse("count: expected at most {} rungs for {} sizes, got {}", kMaxTableCells / n, n, count);
+    refuse_argument("count", "expected at most {} rungs for {} sizes, got {}", kMaxTableCells / n,
+                    n, count);
   }
   const std::vector<Cost> points = distinct_costs(candidates);
 

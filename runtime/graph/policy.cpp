@@ -16,7 +16,8 @@ constexpr int64_t kMaxRanks = 1 << 16;
 constexpr int64_t kDecodeModelLen = 8192;
 
 int64_t in_range(std::string_view name, int64_t value, int64_t min, int64_t max = kMaxCount) {
-  if (value < min || value > max) refuse("{}: expected {} to {}, got {}", name, min, max, value);
+  if (value < min || value > max)
+    refuse_argument(name, "expected {} to {}, got {}", min, max, value);
   return value;
 }
 
@@ -38,7 +39,7 @@ Policy::Policy(const jitney_executor_options& options)
                                  options.decode != nullptr ? kDecodeModelLen : kMaxCount)),
       width_(positive_or("num_decoding_tokens", options.num_decoding_tokens, 1)) {
   if (options.variant_tokens == nullptr && options.variant_tokens_count != 0) {
-    refuse("variant_tokens: expected {} counts, got NULL", options.variant_tokens_count);
+    refuse_argument("variant_tokens", "expected {} counts, got NULL", options.variant_tokens_count);
   }
   for (const int64_t width : std::span(options.variant_tokens, options.variant_tokens_count)) {
     variant_widths_.push_back(in_range("variant_tokens", width, 1));
@@ -66,8 +67,8 @@ Policy::Policy(const jitney_executor_options& options)
 int Policy::index_of(int64_t bucket) const {
   const auto rung = std::ranges::lower_bound(ladder_, bucket);
   if (rung == ladder_.end() || *rung != bucket) {
-    refuse("bucket: expected {}, got {}",
-           one_of(ladder_, [](int64_t size) { return std::to_string(size); }), bucket);
+    refuse_argument("bucket", "expected {}, got {}",
+                    one_of(ladder_, [](int64_t size) { return std::to_string(size); }), bucket);
   }
   return static_cast<int>(rung - ladder_.begin());
 }
@@ -102,7 +103,7 @@ jitney_vote Policy::vote(const jitney_step_args& step) const {
   const bool regular =
       step.sequences == 0 || real.sequences * width_of(step.variant) == real.tokens;
   if (step.longest_context < 0) {
-    refuse("longest_context: expected 0 or more, got {}", step.longest_context);
+    refuse_argument("longest_context", "expected 0 or more, got {}", step.longest_context);
   }
   return {.tokens = real.tokens,
           .variant = step.variant,
@@ -114,8 +115,9 @@ Decision Policy::decide(const jitney_step_args& step) const {
   const jitney_vote own = vote(step);
   if (step.bucket != 0) {
     if (step.eager != 0 || step.longest_context > max_model_len_) {
-      refuse("bucket: expected none for a step that is eager or over max_model_len, got {}",
-             step.bucket);
+      refuse_argument("bucket",
+                      "expected none for a step that is eager or over max_model_len, got {}",
+                      step.bucket);
     }
     const jitney_choice choice = bucket_at(index_of(step.bucket), step.variant);
     in_range("tokens", real.tokens, 0, choice.tokens);
@@ -129,26 +131,28 @@ Decision Policy::decide(const jitney_step_args& step) const {
 
 void Policy::check_votes(const jitney_step_args& step, const jitney_vote& own) const {
   if (step.votes == nullptr || std::cmp_not_equal(step.vote_count, dp_size_)) {
-    refuse("votes: expected one for each of the {} ranks, got {}", dp_size_,
-           step.votes == nullptr ? 0 : step.vote_count);
+    refuse_argument("votes", "expected one for each of the {} ranks, got {}", dp_size_,
+                    step.votes == nullptr ? 0 : step.vote_count);
   }
   for (std::size_t rank = 0; rank < step.vote_count; ++rank) {
     if (step.votes[rank].tokens < 0) {
-      refuse("votes[{}]: expected 0 or more tokens, got {}", rank, step.votes[rank].tokens);
+      refuse_argument(formatted("votes[{}]", rank), "expected 0 or more tokens, got {}",
+                      step.votes[rank].tokens);
     }
   }
   const jitney_vote& cast = step.votes[dp_rank_];
   if (cast.tokens != own.tokens) {
-    refuse("votes[{}]: expected this rank's {} tokens, got {}", dp_rank_, own.tokens, cast.tokens);
+    refuse_argument(formatted("votes[{}]", dp_rank_), "expected this rank's {} tokens, got {}",
+                    own.tokens, cast.tokens);
   }
   if (own.tokens == 0) return;
   if (cast.variant != own.variant) {
-    refuse("votes[{}]: expected this rank's variant {}, got {}", dp_rank_, own.variant,
-           cast.variant);
+    refuse_argument(formatted("votes[{}]", dp_rank_), "expected this rank's variant {}, got {}",
+                    own.variant, cast.variant);
   }
   if (cast.can_replay != 0 && own.can_replay == 0) {
-    refuse("votes[{}]: expected can_replay 0, as this rank's step cannot replay, got {}", dp_rank_,
-           cast.can_replay);
+    refuse_argument(formatted("votes[{}].can_replay", dp_rank_),
+                    "expected 0, as this rank's step cannot replay, got {}", cast.can_replay);
   }
 }
 

@@ -17,25 +17,26 @@ Spec read_tensor(const jitney_tensor_spec& given) {
     refuse("a tensor's name: expected one, got none");
   const std::string name = given.name;
   if (given.dtype.lanes != 1 || given.dtype.bits < 8 || !std::has_single_bit(given.dtype.bits)) {
-    refuse("{}: expected elements of whole bytes, in one lane, got {}", name,
-           dtype_name(given.dtype));
+    refuse_argument(name, "expected elements of whole bytes, in one lane, got {}",
+                    dtype_name(given.dtype));
   }
   if (given.ndim < 0 || std::cmp_greater(given.ndim, Tensor::kMaxRank)) {
-    refuse("{}: expected 0 to {} axes, got {}", name, Tensor::kMaxRank, given.ndim);
+    refuse_argument(name, "expected 0 to {} axes, got {}", Tensor::kMaxRank, given.ndim);
   }
   if (given.ndim > 0 && given.shape == nullptr) {
-    refuse("{}: expected {} sizes, got a NULL shape", name, given.ndim);
+    refuse_argument(name, "expected {} sizes, got a NULL shape", given.ndim);
   }
   const std::span shape(given.shape, given.ndim);
   for (const int64_t size : shape) {
     if (size < 0 || size > kMaxElements)
-      refuse("{}: expected sizes of 0 to 2^48, got {}", name, size);
+      refuse_argument(name, "expected sizes of 0 to 2^48, got {}", size);
   }
   if (given.varies < JITNEY_VARIES_NEVER || given.varies > JITNEY_VARIES_RAGGED) {
-    refuse("{}: expected a JITNEY_VARIES_* value, got {}", name, given.varies);
+    refuse_argument(name, "expected a JITNEY_VARIES_* value, got {}", given.varies);
   }
   if (given.varies != JITNEY_VARIES_NEVER && (given.axis < 0 || given.axis >= given.ndim)) {
-    refuse("{}: expected one of its {} axes to vary, got axis {}", name, given.ndim, given.axis);
+    refuse_argument(name, "expected one of its {} axes to vary, got axis {}", given.ndim,
+                    given.axis);
   }
   return {.name = name,
           .dtype = given.dtype,
@@ -59,8 +60,8 @@ void check_pad_value(const Spec& spec, int64_t value) {
     min = -max - 1;
   }
   if (value < min || value > max) {
-    refuse("{}: expected a pad value {}from {} to {}, got {}", spec.name,
-           is_integer(spec.dtype) ? "" : "whose bits are a number ", min, max, value);
+    refuse_argument(spec.name, "expected a pad value {}from {} to {}, got {}",
+                    is_integer(spec.dtype) ? "" : "whose bits are a number ", min, max, value);
   }
 }
 
@@ -73,23 +74,23 @@ Padding read_padding(const Spec& spec, const jitney_tensor_spec& given) {
       return {kernels::StagePad::kExtend, 0};
     case JITNEY_PAD_COUNT_UP:
       if (!is_integer(spec.dtype) || spec.shape.size() != 1) {
-        refuse("{}: expected integers along one axis to count up, got {} along {}", spec.name,
-               dtype_name(spec.dtype), spec.shape.size());
+        refuse_argument(spec.name, "expected integers along one axis to count up, got {} along {}",
+                        dtype_name(spec.dtype), spec.shape.size());
       }
       check_pad_value(spec, given.pad_value);
       return {kernels::StagePad::kExtend, given.pad_value};
     case JITNEY_PAD_KEEP:
       return {};
     default:
-      refuse("{}: expected a pad rule (JITNEY_PAD_*; there is no default), got {}", spec.name,
-             given.pad);
+      refuse_argument(spec.name, "expected a pad rule (JITNEY_PAD_*; there is no default), got {}",
+                      given.pad);
   }
 }
 
 void check_group(std::span<const Spec> specs, Sizes largest) {
   for (const Spec& spec : specs) {
     if (std::ranges::count(specs, spec.name, &Spec::name) > 1) {
-      refuse("{}: expected a name of its own, got one that is declared twice", spec.name);
+      refuse_argument(spec.name, "expected a name of its own, got one that is declared twice");
     }
     element_count(spec.name, spec.shape_for(largest));
   }
@@ -98,7 +99,7 @@ void check_group(std::span<const Spec> specs, Sizes largest) {
 jitney_dtype index_dtype(std::string_view name, jitney_dtype given) {
   if (same_dtype(given, {})) return kInt32;
   if (same_dtype(given, kInt32) || same_dtype(given, kInt64)) return given;
-  refuse("{}: expected int32 or int64, got {}", name, dtype_name(given));
+  refuse_argument(name, "expected int32 or int64, got {}", dtype_name(given));
 }
 
 }  // namespace
@@ -106,7 +107,7 @@ jitney_dtype index_dtype(std::string_view name, jitney_dtype given) {
 Spec Spec::input(const jitney_tensor_spec& given) {
   Spec spec = read_tensor(given);
   if ((given.flags & ~(JITNEY_INPUT_OPTIONAL | JITNEY_INPUT_ON_HOST)) != 0) {
-    refuse("{}: expected JITNEY_INPUT_* flags, got {}", spec.name, given.flags);
+    refuse_argument(spec.name, "expected JITNEY_INPUT_* flags, got {}", given.flags);
   }
   spec.optional = (given.flags & JITNEY_INPUT_OPTIONAL) != 0;
   spec.on_host = (given.flags & JITNEY_INPUT_ON_HOST) != 0;
@@ -118,7 +119,7 @@ Spec Spec::input(const jitney_tensor_spec& given) {
 Spec Spec::output(const jitney_tensor_spec& given) {
   Spec spec = read_tensor(given);
   if (given.flags != 0 || given.pad != 0 || given.varies == JITNEY_VARIES_RAGGED) {
-    refuse("{}: expected an output, got flags, a pad rule or a ragged axis", spec.name);
+    refuse_argument(spec.name, "expected an output, got flags, a pad rule or a ragged axis");
   }
   return spec;
 }
@@ -133,7 +134,7 @@ int64_t element_count(std::string_view name, std::span<const int64_t> shape) {
   int64_t count = 1;
   for (const int64_t size : shape) {
     if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMaxElements) {
-      refuse("{}: expected a buffer of at most 2^48 elements, got a larger one", name);
+      refuse_argument(name, "expected a buffer of at most 2^48 elements, got a larger one");
     }
   }
   return std::ranges::count(shape, 0) == 0 ? count : 0;
@@ -146,9 +147,10 @@ void Specs::check(Sizes largest) const {
 
 std::vector<Spec> decode_inputs(const jitney_decode_preset& preset, const Policy& policy) {
   if (preset.page_size < 0 || preset.page_size > std::numeric_limits<int32_t>::max()) {
-    refuse("page_size: expected a positive int32, got {}", preset.page_size);
+    refuse_argument("page_size", "expected a positive int32, got {}", preset.page_size);
   }
-  if (preset.pad_page < 0) refuse("pad_page: expected 0 or more, got {}", preset.pad_page);
+  if (preset.pad_page < 0)
+    refuse_argument("pad_page", "expected 0 or more, got {}", preset.pad_page);
   const int64_t pages_per_token =
       ceil_div(policy.max_model_len(), std::max<int64_t>(preset.page_size, 1));
 

@@ -37,8 +37,9 @@ void check_ragged_room(const Spec& spec, const jitney_tensor* given, const jitne
   const int64_t length = given != nullptr ? given->shape[spec.axis] : 0;
   const int64_t capacity = buffer.shape[spec.axis];
   if (length + padded_tokens > capacity) {
-    refuse("{}: expected at most {} entries, which leaves one for each padded token, got {}",
-           spec.name, capacity - padded_tokens, length);
+    refuse_argument(spec.name,
+                    "expected at most {} entries, which leaves one for each padded token, got {}",
+                    capacity - padded_tokens, length);
   }
 }
 
@@ -118,7 +119,7 @@ std::size_t Stager::check(const Inputs& inputs, const jitney_frame& frame) const
     const Spec& spec = specs_[i];
     const jitney_tensor* given = inputs.at(i);
     if (given == nullptr) {
-      if (!spec.optional && !idle) refuse("{}: expected a tensor, got none", spec.name);
+      if (!spec.optional && !idle) refuse_argument(spec.name, "expected a tensor, got none");
       if (frame.inputs[i] != nullptr && pads_when_left_out(spec, idle)) {
         check_ragged_room(spec, nullptr, *frame.inputs[i], padded_tokens);
       }

@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "runtime/base/json.hpp"
 #include "runtime/graph/policy.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 

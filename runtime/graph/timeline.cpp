@@ -85,7 +85,7 @@ Timeline::~Timeline() {
   }
 }
 
-void Timeline::share(const std::shared_ptr<PoolEntry>& entry) {
+void Timeline::share(const std::shared_ptr<BufferEntry>& entry) {
   const auto place = std::ranges::lower_bound(shared_, entry);
   if (place == shared_.end() || *place != entry) shared_.insert(place, entry);
 }

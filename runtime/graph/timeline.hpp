@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/cuda/resources.hpp"
-#include "runtime/graph/pool.hpp"
+#include "runtime/graph/shared_buffers.hpp"
 
 namespace jitney::core {
 
@@ -54,14 +54,14 @@ class Timeline {
   ~Timeline();
 
   /// From now on, takes turns with the other users of `entry`. Not during a turn.
-  void share(const std::shared_ptr<PoolEntry>& entry);
+  void share(const std::shared_ptr<BufferEntry>& entry);
 
   /// Waits for the last turn's work. A failure is ignored, since only clean-up follows.
   void drain() const;
 
  private:
   std::shared_ptr<Fence> fence_ = std::make_shared<Fence>();
-  std::vector<std::shared_ptr<PoolEntry>> shared_;  // by address, which is the order of locking
+  std::vector<std::shared_ptr<BufferEntry>> shared_;  // by address, which is the order of locking
 };
 
 }  // namespace jitney::core

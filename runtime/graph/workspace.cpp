@@ -83,7 +83,8 @@ void Workspace::adopt(const jitney_adopt_args& args) {
   for (const jitney_tensor* input :
        std::span(adopted->frame.fields().inputs, specs_.inputs.size())) {
     if (args.inputs == nullptr || input == nullptr) continue;
-    if (const std::shared_ptr<PoolEntry> entry = pool_entry_at(input->data)) timeline_.share(entry);
+    if (const std::shared_ptr<BufferEntry> entry = shared_buffer_at(input->data))
+      timeline_.share(entry);
   }
   place = std::move(adopted);
 }

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/process.hpp"
-#include "runtime/base/stopwatch.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/os/stopwatch.hpp"
 
 namespace jitney::core {
 namespace {
@@ -21,12 +21,12 @@ FunctionTable& loaded_functions(const ProcessLock& /*held*/) {
 
 }  // namespace
 
-Services::Services(const jitney_runtime_options& options)
+BuildContext::BuildContext(const jitney_runtime_options& options)
     : log(options.log, options.log_user_data),
       compiler(Settings::from(options), log),
       recording(compiler.settings().record_path, log) {}
 
-Artifact Services::obtain(const Request& request, std::optional<Artifact> found) {
+Artifact BuildContext::obtain(const Request& request, std::optional<Artifact> found) {
   const Stopwatch stopwatch;
   try {
     Artifact artifact = found ? *std::move(found) : compiler.obtain(request);
@@ -36,7 +36,7 @@ Artifact Services::obtain(const Request& request, std::optional<Artifact> found)
                        request.spec.name(), target.name(), artifact.milliseconds));
     return artifact;
   } catch (const Error&) {
-    statistics.add(request.spec, request.goal.target, "failed", stopwatch.milliseconds());
+    statistics.add(request.spec, request.wanted.target, "failed", stopwatch.milliseconds());
     throw;
   }
 }
@@ -48,11 +48,11 @@ bool Build::claim(pid_t& mark) {
 
 void Build::start(Workers& workers) {
   if (!claim(queued_in_)) return;
-  if (std::optional<Artifact> found = services_->compiler.find(request_)) {
+  if (std::optional<Artifact> found = build_context_->compiler.find(request_)) {
     run_unless_taken(std::move(found));
     return;
   }
-  services_->compiler.warm_up(request_.goal);
+  build_context_->compiler.warm_up(request_.wanted);
   workers.submit([wanted = weak_from_this()] {
     if (const std::shared_ptr<Build> build = wanted.lock()) build->run_unless_taken();
   });
@@ -81,21 +81,21 @@ void Build::run_unless_taken(std::optional<Artifact> found) {
 // A miss in strict mode is recorded too: it is just what the next prewarm has to add.
 Artifact Build::run(std::optional<Artifact> found) {
   try {
-    Artifact artifact = services_->obtain(request_, std::move(found));
-    services_->recording.add(request_.spec);
-    if (!artifact.why_not_stored.empty() && !services_->compiler.settings().cache.turned_off) {
-      services_->log.warn_once(
+    Artifact artifact = build_context_->obtain(request_, std::move(found));
+    build_context_->recording.add(request_.spec);
+    if (!artifact.why_not_stored.empty() && !build_context_->compiler.settings().cache.turned_off) {
+      build_context_->log.warn_once(
           "store", "compiled kernels are kept in memory only, because " + artifact.why_not_stored);
     }
     return artifact;
   } catch (const Error& error) {
-    if (error.status() == JITNEY_ERROR_NOT_CACHED) services_->recording.add(request_.spec);
+    if (error.status() == JITNEY_ERROR_NOT_CACHED) build_context_->recording.add(request_.spec);
     throw;
   }
 }
 
 const Artifact& Build::wait() {
-  const LogDelivery delivery(services_->log);
+  const LogDelivery delivery(build_context_->log);
   run_unless_taken();
   ProcessLock lock;
   lock.wait_until([this] { return artifact_ || error_; });
@@ -106,8 +106,8 @@ const Artifact& Build::wait() {
 const cuda::Function& Build::load(const cuda::Device& device) {
   const Entry& entry = wait().entry;
   if (!entry.key.target.runs_on(device.capability)) {
-    refuse("arch: expected a target that {} (sm_{}) runs, got {}", device.name, device.capability,
-           entry.key.target.name());
+    refuse_argument("arch", "expected a target that {} (sm_{}) runs, got {}", device.name,
+                    device.capability, entry.key.target.name());
   }
   FunctionKey key{&device, {}};
   key.second.add({entry.cubin, entry.symbol});

@@ -6,17 +6,17 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/base/process.hpp"
-#include "runtime/base/workers.hpp"
 #include "runtime/cuda/function.hpp"
 #include "runtime/jit/compiler.hpp"
 #include "runtime/jit/history.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/os/workers.hpp"
 
 namespace jitney::core {
 
 /// The part of a runtime that background work needs, and keeps alive until it ends.
-struct Services {
-  explicit Services(const jitney_runtime_options& options);
+struct BuildContext {
+  explicit BuildContext(const jitney_runtime_options& options);
 
   /// Compiler::obtain(), or what Compiler::find() has `found` already, counted and logged.
   Artifact obtain(const Request& request, std::optional<Artifact> found = std::nullopt);
@@ -31,8 +31,8 @@ struct Services {
 /// or a thread that would otherwise wait. The child of a fork takes over what its parent began.
 class Build : public std::enable_shared_from_this<Build> {
  public:
-  Build(std::shared_ptr<Services> services, Request request)
-      : services_(std::move(services)), request_(std::move(request)) {}
+  Build(std::shared_ptr<BuildContext> context, Request request)
+      : build_context_(std::move(context)), request_(std::move(request)) {}
 
   /// Hands the work to `workers`, unless this process has seen to it already. A hit on disk is
   /// read here and now, which takes less time than starting a thread.
@@ -56,7 +56,7 @@ class Build : public std::enable_shared_from_this<Build> {
   void run_unless_taken(std::optional<Artifact> found = std::nullopt);
   Artifact run(std::optional<Artifact> found);
 
-  std::shared_ptr<Services> services_;
+  std::shared_ptr<BuildContext> build_context_;
   Request request_;
   pid_t queued_in_ = 0;
   pid_t running_in_ = 0;

@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/process.hpp"
-#include "runtime/base/stopwatch.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/nvrtc.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/os/stopwatch.hpp"
 
 namespace jitney::core {
 namespace {
@@ -23,15 +23,16 @@ const typename Map::mapped_type& remembered(Map& map, const typename Map::key_ty
   return map.try_emplace(key, std::move(found)).first->second;
 }
 
-bool serves(Target target, const Goal& goal) {
-  return goal.exact ? target == goal.target : target.runs_on(goal.target.capability);
+bool serves(Target target, const WantedTarget& wanted) {
+  return wanted.exact ? target == wanted.target : target.runs_on(wanted.target.capability);
 }
 
-// The goal's own target, or for a GPU that is newer than NVRTC the closest one that it runs.
-std::optional<Target> target_to_compile(const Nvrtc& nvrtc, const Goal& goal) {
+// The wanted target, or for a GPU that is newer than NVRTC the closest one that it runs.
+std::optional<Target> target_to_compile(const Nvrtc& nvrtc, const WantedTarget& wanted) {
   std::optional<Target> best;
   for (const int capability : nvrtc.capabilities()) {
-    if (const Target target{capability, goal.target.suffix}; serves(target, goal)) best = target;
+    if (const Target target{capability, wanted.target.suffix}; serves(target, wanted))
+      best = target;
   }
   return best;
 }
@@ -42,16 +43,16 @@ uint64_t nanoseconds_since_1970() {
 
 }  // namespace
 
-Goal goal_of(const KernelSpec& spec, const cuda::Device* device) {
-  Goal goal{.target = spec.arch ? *spec.arch : Target{device->capability},
-            .exact = spec.arch.has_value()};
-  if (device != nullptr) cuda::driver().DriverGetVersion(&goal.driver_version);
-  return goal;
+WantedTarget wanted_target_of(const KernelSpec& spec, const cuda::Device* device) {
+  WantedTarget wanted{.target = spec.arch ? *spec.arch : Target{device->capability},
+                      .exact = spec.arch.has_value()};
+  if (device != nullptr) cuda::driver().DriverGetVersion(&wanted.driver_version);
+  return wanted;
 }
 
-Request::Request(KernelSpec kernel, const Goal& goal)
+Request::Request(KernelSpec kernel, const WantedTarget& wanted)
     : spec(std::move(kernel)),
-      goal(goal),
+      wanted(wanted),
       program(spec.program()),
       fingerprint(core::fingerprint(program)) {}
 
@@ -80,15 +81,15 @@ Digest Compiler::toolchain_of(const Request& request, const NvrtcFile& nvrtc,
 }
 
 std::optional<Entry> Compiler::find_own(const Request& request, const NvrtcFile& nvrtc) {
-  const Goal& goal = request.goal;
-  EntryKey key{request.fingerprint.digest, goal.target,
+  const WantedTarget& wanted = request.wanted;
+  EntryKey key{request.fingerprint.digest, wanted.target,
                toolchain_of(request, nvrtc, nvrtc.build_id)};
   std::optional<Entry> entry = cache_.find(key);
-  if (!entry && !goal.exact) {
+  if (!entry && !wanted.exact) {
     key.target.suffix = 'a';
     entry = cache_.find(key);
   }
-  return entry && driver_loads(goal.driver_version, entry->nvrtc_version) ? entry : std::nullopt;
+  return entry && driver_loads(wanted.driver_version, entry->nvrtc_version) ? entry : std::nullopt;
 }
 
 // The closest target wins, then the newest NVRTC, then the latest compile.
@@ -98,9 +99,9 @@ std::optional<Entry> Compiler::find_any(const Request& request) {
   };
   std::optional<Entry> best;
   for (const EntryKey& key : cache_.keys_of(request.fingerprint.digest)) {
-    if (!serves(key.target, request.goal)) continue;
+    if (!serves(key.target, request.wanted)) continue;
     std::optional<Entry> entry = cache_.find(key);
-    if (!entry || !driver_loads(request.goal.driver_version, entry->nvrtc_version)) continue;
+    if (!entry || !driver_loads(request.wanted.driver_version, entry->nvrtc_version)) continue;
     if (!best || rank(*best) < rank(*entry)) best = std::move(entry);
   }
   return best;
@@ -108,7 +109,7 @@ std::optional<Entry> Compiler::find_any(const Request& request) {
 
 std::optional<Artifact> Compiler::find(const Request& request) {
   const Stopwatch stopwatch;
-  const int driver_version = request.goal.driver_version;
+  const int driver_version = request.wanted.driver_version;
   const bool may_compile = !settings_.strict && !nvrtc_file(driver_version).path.empty();
   std::optional<Entry> entry =
       may_compile ? find_own(request, nvrtc_file(driver_version)) : find_any(request);
@@ -123,23 +124,24 @@ Artifact Compiler::obtain(const Request& request) {
   return artifact;
 }
 
-void Compiler::warm_up(const Goal& goal) {
-  if (settings_.strict || nvrtc_file(goal.driver_version).path.empty()) return;
+void Compiler::warm_up(const WantedTarget& wanted) {
+  if (settings_.strict || nvrtc_file(wanted.driver_version).path.empty()) return;
   try {
-    const Nvrtc& nvrtc = Nvrtc::open(nvrtc_file(goal.driver_version).path);
-    if (const std::optional<Target> target = target_to_compile(nvrtc, goal)) nvrtc.warm_up(*target);
+    const Nvrtc& nvrtc = Nvrtc::open(nvrtc_file(wanted.driver_version).path);
+    if (const std::optional<Target> target = target_to_compile(nvrtc, wanted))
+      nvrtc.warm_up(*target);
   } catch (const Error&) {
     return;  // obtain() will meet the same trouble, and report it
   }
 }
 
 Artifact Compiler::find_or_compile(const Request& request) {
-  const Goal& goal = request.goal;
+  const WantedTarget& wanted = request.wanted;
   const auto without_compiling = [&](const std::string& reason) {
     return serve_without_compiling(request, JITNEY_ERROR_NOT_CACHED, reason);
   };
   if (settings_.strict) return without_compiling("strict mode forbids compiling");
-  const NvrtcFile& file = nvrtc_file(goal.driver_version);
+  const NvrtcFile& file = nvrtc_file(wanted.driver_version);
   if (file.path.empty()) return without_compiling(file.problem);
   if (std::optional<Entry> entry = find_own(request, file)) return {*std::move(entry)};
 
@@ -150,13 +152,13 @@ Artifact Compiler::find_or_compile(const Request& request) {
     return without_compiling(error.what());
   }
   const std::string version = cuda_version_text(nvrtc->version());
-  if (!driver_loads(goal.driver_version, nvrtc->version())) {
+  if (!driver_loads(wanted.driver_version, nvrtc->version())) {
     return serve_without_compiling(
         request, JITNEY_ERROR_UNAVAILABLE,
         formatted("the driver, which supports CUDA {}, cannot load what NVRTC {} compiles",
-                  cuda_version_text(goal.driver_version), version));
+                  cuda_version_text(wanted.driver_version), version));
   }
-  const std::optional<Target> target = target_to_compile(*nvrtc, goal);
+  const std::optional<Target> target = target_to_compile(*nvrtc, wanted);
   if (!target) {
     return serve_without_compiling(
         request, JITNEY_ERROR_UNAVAILABLE,
@@ -212,23 +214,23 @@ Artifact Compiler::serve_without_compiling(const Request& request, jitney_status
                                            const std::string& reason) {
   if (std::optional<Entry> entry = find_any(request)) return {*std::move(entry)};
 
-  const Goal& goal = request.goal;
+  const WantedTarget& wanted = request.wanted;
   std::string message = formatted("{} is not cached for {}, and {}.", request.spec.name(),
-                                  goal.target.name(), reason);
+                                  wanted.target.name(), reason);
   for (const EntryKey& key : cache_.keys_of(request.fingerprint.digest)) {
     const std::optional<Entry> entry = cache_.find(key);
     if (!entry) continue;
     message += formatted(" The cache has it for {} from NVRTC {}", key.target.name(),
                          cuda_version_text(entry->nvrtc_version));
-    message += serves(key.target, goal) ? formatted(", which a driver for CUDA {} cannot load.",
-                                                    cuda_version_text(goal.driver_version))
-                                        : ".";
+    message += serves(key.target, wanted) ? formatted(", which a driver for CUDA {} cannot load.",
+                                                      cuda_version_text(wanted.driver_version))
+                                          : ".";
   }
   if (status == JITNEY_ERROR_UNAVAILABLE)
     fail(status, "{} JITNEY_NVRTC chooses another NVRTC.", message);
   constexpr std::size_t kLongestItemShown = 2000;
   const std::string item = Json::object(request.spec.manifest_item()).text();
-  fail(status, "{} Run `jitney prewarm MANIFEST --arch {}` with {}", message, goal.target.name(),
+  fail(status, "{} Run `jitney prewarm MANIFEST --arch {}` with {}", message, wanted.target.name(),
        item.size() <= kLongestItemShown ? formatted("the manifest {{\"kernels\": [{}]}}", item)
                                         : "the manifest that JITNEY_RECORD=FILE writes");
 }

@@ -4,20 +4,20 @@
 #include <optional>
 #include <string>
 
-#include "runtime/base/log.hpp"
 #include "runtime/cache/disk_cache.hpp"
 #include "runtime/compile/fingerprint.hpp"
 #include "runtime/compile/toolchain.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/jit/settings.hpp"
 #include "runtime/jit/spec.hpp"
+#include "runtime/os/log.hpp"
 
 namespace jitney::core {
 
 class Nvrtc;
 
 /// What a cubin is wanted for.
-struct Goal {
+struct WantedTarget {
   Target target;
   bool exact = true;       // false: for a GPU of that capability, which other targets may serve too
   int driver_version = 0;  // of the driver that is to load it, if one is
@@ -25,14 +25,14 @@ struct Goal {
 
 /// The kernel's own target, or else that of `device`. A kernel that names one needs no device, and
 /// then any driver will do.
-Goal goal_of(const KernelSpec& spec, const cuda::Device* device);
+WantedTarget wanted_target_of(const KernelSpec& spec, const cuda::Device* device);
 
 /// A kernel with its sources read and hashed.
 struct Request {
-  Request(KernelSpec kernel, const Goal& goal);
+  Request(KernelSpec kernel, const WantedTarget& wanted);
 
   KernelSpec spec;
-  Goal goal;
+  WantedTarget wanted;
   Program program;
   Fingerprint fingerprint;
 };
@@ -66,7 +66,7 @@ class Compiler {
   Artifact obtain(const Request& request);
 
   /// Call it before obtain() goes to the background: see Nvrtc::warm_up().
-  void warm_up(const Goal& goal);
+  void warm_up(const WantedTarget& wanted);
 
  private:
   std::optional<Entry> find_own(const Request& request, const NvrtcFile& nvrtc);

@@ -5,9 +5,9 @@
 #include <chrono>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/process.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/cache/file_lock.hpp"
+#include "runtime/os/process.hpp"
 
 namespace jitney::core {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/json.hpp"
-#include "runtime/base/log.hpp"
 #include "runtime/jit/compiler.hpp"
+#include "runtime/json/json.hpp"
+#include "runtime/os/log.hpp"
 
 namespace jitney::core {
 

@@ -43,14 +43,16 @@ std::string extent_text(cuda::Extent extent) {
 struct Kernel::Loaded {
   void check_arguments(std::span<const void* const> arguments, const std::size_t* sizes) const {
     if (arguments.size() != parameter_sizes.size()) {
-      refuse("arguments: expected the {} that {} takes, got {}", parameter_sizes.size(), name,
-             arguments.size());
+      refuse_argument("arguments", "expected the {} that {} takes, got {}", parameter_sizes.size(),
+                      name, arguments.size());
     }
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (arguments[i] == nullptr) refuse("arguments[{}]: expected a pointer, got NULL", i);
+      if (arguments[i] == nullptr)
+        refuse_argument(formatted("arguments[{}]", i), "expected a pointer, got NULL");
       if (sizes[i] != parameter_sizes[i]) {
-        refuse("arguments[{}]: expected the {} bytes that {} takes, got {}", i, parameter_sizes[i],
-               name, sizes[i]);
+        refuse_argument(formatted("arguments[{}]", i),
+                        "expected the {} bytes that {} takes, got {}", parameter_sizes[i], name,
+                        sizes[i]);
       }
     }
   }
@@ -59,27 +61,29 @@ struct Kernel::Loaded {
   void check_shape(const cuda::LaunchShape& shape) const {
     const auto& [grid, block, cluster, shared_bytes, cooperative, dependent] = shape;
     if (volume(block) > max_threads) {
-      refuse("block: expected at most the {} threads that {} can have, got {}", max_threads, name,
-             extent_text(block));
+      refuse_argument("block", "expected at most the {} threads that {} can have, got {}",
+                      max_threads, name, extent_text(block));
     }
     if (block.z > kMaxBlockDepth) {
-      refuse("block: expected a z of at most {}, got {}", kMaxBlockDepth, extent_text(block));
+      refuse_argument("block", "expected a z of at most {}, got {}", kMaxBlockDepth,
+                      extent_text(block));
     }
     if (grid.x > INT32_MAX || grid.y > UINT16_MAX || grid.z > UINT16_MAX) {
-      refuse("grid: expected at most 2147483647 x 65535 x 65535, got {}", extent_text(grid));
+      refuse_argument("grid", "expected at most 2147483647 x 65535 x 65535, got {}",
+                      extent_text(grid));
     }
     if (volume(cluster) == 1) return;
     if (!function.device().has_clusters()) {
-      refuse("cluster: expected none on {}, which is older than sm_90, got {}",
-             function.device().name, extent_text(cluster));
+      refuse_argument("cluster", "expected none on {}, which is older than sm_90, got {}",
+                      function.device().name, extent_text(cluster));
     }
     if (volume(cluster) > cuda::kPortableClusterBlocks) {
-      refuse("cluster: expected at most {} blocks, got {}", cuda::kPortableClusterBlocks,
-             extent_text(cluster));
+      refuse_argument("cluster", "expected at most {} blocks, got {}", cuda::kPortableClusterBlocks,
+                      extent_text(cluster));
     }
     if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
-      refuse("grid: expected whole clusters of {}, got {}", extent_text(cluster),
-             extent_text(grid));
+      refuse_argument("grid", "expected whole clusters of {}, got {}", extent_text(cluster),
+                      extent_text(grid));
     }
   }
 
@@ -101,7 +105,7 @@ Kernel::~Kernel() {
 }
 
 bool Kernel::poll() const {
-  const LogDelivery delivery(runtime_->services().log);
+  const LogDelivery delivery(runtime_->build_context().log);
   for (const auto& build : builds_) build->start(runtime_->workers());  // anew, after a fork
   return std::ranges::all_of(builds_, &Build::done);
 }

@@ -17,11 +17,11 @@ bool accepts(const OpParam& param, int64_t value) {
 
 void check_value(const OpParam& param, int64_t value) {
   if (!accepts(param, value)) {
-    refuse("{}: expected {}, got {}", param.name, valid_values_text(param), value);
+    refuse_argument(param.name, "expected {}, got {}", valid_values_text(param), value);
   }
 }
 
-void check_values(const Op& op, const OpValues& values) {
+void check_values(const Op& op, OpValues values) {
   for (std::size_t i = 0; i < op.params.size(); ++i) check_value(op.params[i], values[i]);
   if (op.check_together != nullptr) op.check_together(values);
 }
@@ -34,7 +34,7 @@ std::string valid_values_text(const OpParam& param) {
                    param.min, param.max);
 }
 
-std::string instantiation(const Op& op, const OpValues& values) {
+std::string instantiation(const Op& op, OpValues values) {
   check_values(op, values);
   std::string name = formatted("jitney::kernels::{}", op.name);
   for (std::size_t i = 0; i < op.params.size(); ++i) {

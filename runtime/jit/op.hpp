@@ -1,7 +1,6 @@
 // The one description of a built-in op, which launches, manifests, listings and errors all read.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -33,8 +32,8 @@ struct OpParam {
   std::span<const int64_t> defaults;
 };
 
-/// One value for each of an op's parameters, in order, and then zeros.
-using OpValues = std::array<int64_t, 6>;
+/// One value for each of an op's parameters, in order.
+using OpValues = std::span<const int64_t>;
 
 struct Op {
   std::string_view name;  // also the kernel's, in namespace jitney::kernels
@@ -43,18 +42,18 @@ struct Op {
   std::span<const EmbeddedFile> (*sources)();
   std::span<const OpParam> params;
   /// Refuses values that are each in range but do not go together. May be null.
-  void (*check_together)(const OpValues&) = nullptr;
+  void (*check_together)(OpValues) = nullptr;
 };
 
 /// Refuses a value that is out of range, naming the parameter and what it takes.
 void check_value(const OpParam& param, int64_t value);
-void check_values(const Op& op, const OpValues& values);
+void check_values(const Op& op, OpValues values);
 
 /// "a power of two from 1 to 65536", or "bf16, fp16 or fp32".
 std::string valid_values_text(const OpParam& param);
 
 /// Checks the values and writes the kernel's name, as in "jitney::kernels::stage" or
 /// "jitney::kernels::hisparse_load<2048, 4096, 656>". Only integers and fixed text get into it.
-std::string instantiation(const Op& op, const OpValues& values);
+std::string instantiation(const Op& op, OpValues values);
 
 }  // namespace jitney::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -7,6 +8,7 @@
 #include <forward_list>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include <jitney/runtime.h>
 
@@ -19,7 +21,7 @@ namespace jitney::core {
 class Build;
 class Workers;
 struct KernelSpec;
-struct Services;
+struct BuildContext;
 
 /// Settings, caches and the log. Thread-safe, and always owned by a std::shared_ptr: whatever
 /// outlives the call that was given the runtime keeps `shared_from_this()`.
@@ -32,11 +34,11 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   /// The op's kernel, valid for the life of the process. The first call for a set of values checks
   /// them, then reads or compiles the kernel. Later calls only compare a few words.
-  const cuda::Function& op_function(const Op& op, const OpValues& values,
-                                    const cuda::Device& device) {
+  const cuda::Function& op_function(const Op& op, OpValues values, const cuda::Device& device) {
     for (const LoadedOp* loaded = chain_of(op, values, device).load(std::memory_order_acquire);
          loaded != nullptr; loaded = loaded->next) {
-      if (loaded->op == &op && loaded->device == &device && loaded->values == values) {
+      if (loaded->op == &op && loaded->device == &device &&
+          std::ranges::equal(loaded->values, values)) {
         return *loaded->function;
       }
     }
@@ -47,31 +49,31 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// own target if that has one, and otherwise for `device`, which may then not be null.
   std::shared_ptr<Build> build(KernelSpec spec, const cuda::Device* device);
 
-  [[nodiscard]] Services& services() const { return *services_; }
+  [[nodiscard]] BuildContext& build_context() const { return *build_context_; }
   [[nodiscard]] Workers& workers() const { return *workers_; }
 
  private:
   struct LoadedOp {
     const Op* op;
     const cuda::Device* device;
-    OpValues values;
+    std::vector<int64_t> values;
     const cuda::Function* function;
     const LoadedOp* next;
   };
   using Chain = std::atomic<const LoadedOp*>;  // only ever grows, so readers need no lock
 
-  Chain& chain_of(const Op& op, const OpValues& values, const cuda::Device& device) {
+  Chain& chain_of(const Op& op, OpValues values, const cuda::Device& device) {
     auto sum = reinterpret_cast<std::uintptr_t>(&op) + device.ordinal;
     for (const int64_t value : values) sum += value;
     return chains_[sum % chains_.size()];
   }
 
-  const cuda::Function& load_op(const Op& op, const OpValues& values, const cuda::Device& device);
+  const cuda::Function& load_op(const Op& op, OpValues values, const cuda::Device& device);
 
   std::array<Chain, 61> chains_{};
   std::forward_list<LoadedOp> loaded_ops_;
   std::map<Digest, std::shared_ptr<Build>> builds_;
-  std::shared_ptr<Services> services_;
+  std::shared_ptr<BuildContext> build_context_;
   std::unique_ptr<Workers> workers_;
 };
 

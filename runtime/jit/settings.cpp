@@ -35,19 +35,20 @@ int64_t count_setting(int64_t option, const char* name, const char* variable, in
   if (text.empty()) return fallback;
   const int64_t value = parse_integer(trimmed(text)).value_or(-1);
   if (value < 0 || value > max) {
-    refuse("{}: expected an integer from 0 to {}, got {}", option != 0 ? name : variable, max,
-           text);
+    refuse_argument(option != 0 ? name : variable, "expected an integer from 0 to {}, got {}", max,
+                    text);
   }
   return value;
 }
 
 bool strict_setting(int32_t option) {
   if (option == JITNEY_SWITCH_ON || option == JITNEY_SWITCH_OFF) return option == JITNEY_SWITCH_ON;
-  if (option != JITNEY_SWITCH_DEFAULT) refuse("strict: expected a JITNEY_SWITCH_*, got {}", option);
+  if (option != JITNEY_SWITCH_DEFAULT)
+    refuse_argument("strict", "expected a JITNEY_SWITCH_*, got {}", option);
   const std::string text = lower_case(trimmed(environment("JITNEY_STRICT")));
   if (text == "1" || text == "true" || text == "on" || text == "yes") return true;
   if (text.empty() || text == "0" || text == "false" || text == "off" || text == "no") return false;
-  refuse("JITNEY_STRICT: expected 1 or 0, got {}", text);
+  refuse_argument("JITNEY_STRICT", "expected 1 or 0, got {}", text);
 }
 
 uint64_t size_setting(uint64_t option) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/fingerprint.hpp"
 #include "runtime/compile/toolchain.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kKernelNamespace = "jitney::kernels::";
 constexpr const char* kDefaultStandard = "--std=c++20";
 
-Program op_program(const Op& op, const OpValues& values) {
+Program op_program(const Op& op, OpValues values) {
   Program program{.entry = instantiation(op, values),
                   .code = formatted("#include \"{}\"\n", op.header),
                   .path = formatted("{}/{}.cu", kMemoryFolder, op.name),
@@ -27,7 +27,7 @@ Program op_program(const Op& op, const OpValues& values) {
 std::string read_source(const std::string& path) {
   std::string text = read_input(path, kMaxSourceBytes);
   if (text.find('\0') != std::string::npos) {
-    refuse("source: expected UTF-8 text in {}, got a NUL byte", path);
+    refuse_argument("source", "expected UTF-8 text in {}, got a NUL byte", path);
   }
   return text;
 }
@@ -36,7 +36,7 @@ bool names_a_standard(const std::string& option) {
   return option.starts_with("-std") || option.starts_with("--std");
 }
 
-Json op_params(const Op& op, const OpValues& values) {
+Json op_params(const Op& op, OpValues values) {
   Json::Members params;
   for (std::size_t i = 0; i < op.params.size(); ++i) {
     params.emplace_back(op.params[i].name, op_value_json(op.params[i], values[i]));
@@ -70,7 +70,8 @@ void UserSource::normalize(const std::string& folder) {
   if (!path.empty()) path = absolute_path(path, folder);
   for (const auto& [name, text] : headers) {
     if (name.empty() || name.find_first_of("\"\r\n") != std::string::npos) {
-      refuse("headers: expected a name that #include can take, got {}", Json(name).text());
+      refuse_argument("headers", "expected a name that #include can take, got {}",
+                      Json(name).text());
     }
   }
   for (const std::string& extracted : extract_include_paths(options))

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/json.hpp"
-#include "runtime/base/target.hpp"
 #include "runtime/compile/program.hpp"
+#include "runtime/cuda/target.hpp"
 #include "runtime/jit/op.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 
@@ -29,7 +29,7 @@ struct UserSource {
 /// One kernel as it was asked for: a built-in op with its values, or an entry in a user's source.
 struct KernelSpec {
   const Op* op = nullptr;
-  OpValues values{};
+  std::vector<int64_t> values;
 
   std::shared_ptr<const UserSource> source;
   std::string entry;

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/hash.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/os/file.hpp"
 #include "runtime/prewarm/op_catalog.hpp"
 
 namespace jitney::core {
@@ -94,9 +94,8 @@ std::vector<KernelSpec> expand_op(const JsonNode& item) {
   for (const OpParam& param : op.params) axes.push_back(op_axis(item, op, param));
   std::vector<KernelSpec> kernels;
   for_each_combination(item, axes, [&](const std::vector<int64_t>& values) {
-    KernelSpec& kernel = kernels.emplace_back(KernelSpec{.op = &op});
-    std::ranges::copy(values, kernel.values.begin());
-    at_place_of(item, [&] { check_values(op, kernel.values); });
+    at_place_of(item, [&] { check_values(op, values); });
+    kernels.push_back({.op = &op, .values = values});
   });
   return kernels;
 }

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "kernels/ops.hpp"
+#include "kernels/host/ops.hpp"
 #include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/os/file.hpp"
 #include "runtime/prewarm/op_catalog.hpp"
 
 namespace jitney::core {

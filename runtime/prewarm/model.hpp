@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/json.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "runtime/base/json.hpp"
 #include "runtime/jit/op.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 

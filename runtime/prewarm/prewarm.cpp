@@ -6,9 +6,9 @@
 #include <set>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/jit/build.hpp"
+#include "runtime/os/file.hpp"
 #include "runtime/prewarm/manifest.hpp"
 #include "runtime/prewarm/model.hpp"
 
@@ -26,7 +26,7 @@ std::vector<int64_t> model_choice(const JsonNode& request, const std::string& ke
   std::vector<int64_t> values;
   for (const JsonNode& value : list_at(request, key)) values.push_back(value.integer());
   if (!values.empty() && !request.find("model")) {
-    refuse("{}: expected only beside a model; a manifest has its own parameters", key);
+    refuse_argument(key, "expected only beside a model; a manifest has its own parameters");
   }
   return values;
 }
@@ -61,9 +61,9 @@ struct Outcome {
 };
 
 struct Task {
-  KernelSpec kernel;  // whose target is the goal's, until an entry is known
-  Goal goal;
-  std::optional<int> device;  // the GPU that the goal comes from
+  KernelSpec kernel;  // whose target is the wanted's, until an entry is known
+  WantedTarget wanted;
+  std::optional<int> device;  // the GPU that the wanted comes from
   Outcome outcome;
 };
 
@@ -74,7 +74,7 @@ std::map<int, int> ordinals_by_capability() {
     ordinals.try_emplace(cuda::device(ordinal).capability, ordinal);
   }
   if (ordinals.empty()) {
-    refuse("arch: there is no GPU here, so name the targets, as in --arch sm_90");
+    refuse_argument("arch", "there is no GPU here, so name the targets, as in --arch sm_90");
   }
   return ordinals;
 }
@@ -87,15 +87,15 @@ std::vector<Task> tasks_of(const std::vector<KernelSpec>& kernels) {
   for (const KernelSpec& kernel : kernels) {
     if (kernel.arch) {
       budget.charge(kernel);
-      tasks.push_back({kernel, goal_of(kernel, nullptr)});
+      tasks.push_back({kernel, wanted_target_of(kernel, nullptr)});
       continue;
     }
     if (ordinals.empty()) ordinals = ordinals_by_capability();
     for (const auto& [capability, ordinal] : ordinals) {
       budget.charge(kernel);
-      Task& task =
-          tasks.emplace_back(Task{kernel, goal_of(kernel, &cuda::device(ordinal)), ordinal});
-      task.kernel.arch = task.goal.target;
+      Task& task = tasks.emplace_back(
+          Task{kernel, wanted_target_of(kernel, &cuda::device(ordinal)), ordinal});
+      task.kernel.arch = task.wanted.target;
     }
   }
   return tasks;
@@ -110,11 +110,11 @@ std::string path_of_entry(const DiskCache& cache, const EntryKey& key) {
   return path;
 }
 
-void settle(Services& services, Task& task, bool dry_run) {
+void settle(BuildContext& context, Task& task, bool dry_run) {
   try {
-    const Request request(task.kernel, task.goal);
+    const Request request(task.kernel, task.wanted);
     const std::optional<Artifact> artifact =
-        dry_run ? services.compiler.find(request) : services.obtain(request);
+        dry_run ? context.compiler.find(request) : context.obtain(request);
     if (!artifact) return;
     task.kernel.arch = artifact->entry.key.target;
     task.outcome.milliseconds = artifact->milliseconds;
@@ -122,7 +122,7 @@ void settle(Services& services, Task& task, bool dry_run) {
       fail(JITNEY_ERROR_IO, "it was not stored: {}", artifact->why_not_stored);
     }
     task.outcome.status = artifact->status();
-    task.outcome.path = path_of_entry(services.compiler.cache(), artifact->entry.key);
+    task.outcome.path = path_of_entry(context.compiler.cache(), artifact->entry.key);
   } catch (const std::exception& error) {
     task.outcome = {"failed", task.outcome.milliseconds, error.what()};
   }
@@ -140,7 +140,7 @@ void fail_the_evicted(std::vector<Task>& tasks, const CacheSettings& cache) {
 }
 
 Json report_of(const Task& task) {
-  const auto& [kernel, goal, device, outcome] = task;
+  const auto& [kernel, wanted, device, outcome] = task;
   Json::Members item = kernel.manifest_item();
   if (kernel.op == nullptr) item.emplace_back("params", Json::object(kernel.params));
   if (device) item.emplace_back("device", *device);
@@ -157,7 +157,7 @@ Json report_of(const Task& task) {
 struct Batch {
   void work() {
     while (const std::optional<std::size_t> index = take()) {
-      settle(runtime->services(), tasks[*index], dry_run);
+      settle(runtime->build_context(), tasks[*index], dry_run);
       const ProcessLock lock;
       unreported.push_back(*index);
       lock.notify();
@@ -195,7 +195,8 @@ struct Batch {
 int jobs_of(const JsonNode& request, const Settings& settings) {
   const std::optional<JsonNode> given = request.find("jobs");
   const int64_t jobs = given ? given->integer() : 0;
-  if (jobs < 0 || jobs > kMaxJobs) refuse("jobs: expected 0 to {}, got {}", kMaxJobs, jobs);
+  if (jobs < 0 || jobs > kMaxJobs)
+    refuse_argument("jobs", "expected 0 to {}, got {}", kMaxJobs, jobs);
   if (jobs > 0) return static_cast<int>(jobs);
   return settings.compile_threads > 0 ? settings.compile_threads : usable_cores();
 }
@@ -206,7 +207,7 @@ Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
              const PrewarmProgress& progress) {
   request.expect_keys({"manifests", "kernels", "model", "hot_buffer_sizes", "page_sizes", "queries",
                        "arch", "jobs", "dry_run"});
-  const Settings& settings = runtime->services().compiler.settings();
+  const Settings& settings = runtime->build_context().compiler.settings();
   const int jobs = jobs_of(request, settings);
   const bool dry_run = request.find("dry_run") && request["dry_run"].boolean();
   const auto batch =
@@ -219,7 +220,7 @@ Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
   }
   std::size_t done = 0;
   while (const std::optional<std::size_t> index = batch->next_finished(done)) {
-    runtime->services().log.deliver();
+    runtime->build_context().log.deliver();
     if (!progress(++done, total, report_of(batch->tasks[*index]))) batch->cancel();
   }
   fail_the_evicted(batch->tasks, settings.cache);

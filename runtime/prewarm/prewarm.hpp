@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/base/json.hpp"
 #include "runtime/jit/runtime.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 

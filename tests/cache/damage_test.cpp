@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "runtime/base/file.hpp"
 #include "runtime/cache/entry.hpp"
+#include "runtime/os/file.hpp"
 #include "tests/cache/faults.hpp"
 #include "tests/support/cache_fixture.hpp"
 

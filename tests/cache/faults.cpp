@@ -8,7 +8,7 @@
 #include <cstdarg>
 #include <string>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::testing {
 namespace {

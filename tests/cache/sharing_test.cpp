@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 #include "tests/cache/faults.hpp"
 #include "tests/support/cache_fixture.hpp"
 

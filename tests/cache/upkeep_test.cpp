@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "runtime/base/file.hpp"
 #include "runtime/cache/cache_folder.hpp"
+#include "runtime/os/file.hpp"
 #include "tests/support/cache_fixture.hpp"
 
 namespace jitney::testing {

@@ -3,7 +3,7 @@
 
 #include <jitney/jitney.hpp>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 #include "tests/support/fake_driver.hpp"
 #include "tests/support/gpu_test.hpp"
 

@@ -7,9 +7,9 @@
 #include <filesystem>
 
 #include "runtime/base/format.hpp"
-#include "runtime/base/program_run.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/shared_objects.hpp"
+#include "runtime/os/program_run.hpp"
 #include "tests/support/cache_fixture.hpp"
 
 namespace jitney::testing {

@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include "runtime/base/temporary_folder.hpp"
 #include "runtime/cache/upkeep.hpp"
+#include "runtime/os/temporary_folder.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace jitney::fuzz {

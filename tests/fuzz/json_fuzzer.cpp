@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/json.hpp"
-#include "runtime/base/json_dialect.hpp"
+#include "runtime/json/json.hpp"
+#include "runtime/json/json_dialect.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace jitney::fuzz {

@@ -1,4 +1,4 @@
-#include "runtime/base/temporary_folder.hpp"
+#include "runtime/os/temporary_folder.hpp"
 #include "runtime/prewarm/manifest.hpp"
 #include "runtime/prewarm/model.hpp"
 #include "tests/fuzz/fuzzer.hpp"

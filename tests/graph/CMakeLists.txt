@@ -11,7 +11,7 @@ target_include_directories(graph_cases BEFORE PRIVATE ../emulator/include ${CMAK
 target_link_libraries(graph_cases PUBLIC jitney_emulator)
 
 jitney_add_test(graph
-  ladder_test.cpp choice_test.cpp pool_test.cpp options_test.cpp fake_driver_test.cpp)
+  ladder_test.cpp choice_test.cpp shared_buffers_test.cpp options_test.cpp fake_driver_test.cpp)
 jitney_add_test(graph_gpu gpu_test.cpp)
 target_link_libraries(graph_test PRIVATE graph_cases)
 target_link_libraries(graph_gpu_test PRIVATE graph_cases)

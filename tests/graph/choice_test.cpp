@@ -137,7 +137,7 @@ TEST(ChoiceTest, RefusesVotesThatCannotBeRight) {
   EXPECT_REFUSED("votes[0]: expected 0 or more", choose({{-1, 0, 1}, {3, 0, 1}}));
   EXPECT_REFUSED("votes[1]: expected this rank's 3 tokens", choose({{3, 0, 1}, {2, 0, 1}}));
   EXPECT_REFUSED("votes[1]: expected this rank's variant", choose({{3, 0, 1}, {3, 1, 1}}));
-  EXPECT_REFUSED("votes[1]: expected can_replay 0", choose({{3, 0, 1}, {3, 0, 1}}, true));
+  EXPECT_REFUSED("votes[1].can_replay: expected 0", choose({{3, 0, 1}, {3, 0, 1}}, true));
   EXPECT_REFUSED("tokens", executor.vote({.tokens = -1}));
   EXPECT_REFUSED("tokens: expected 0 to 2", executor.choose({.tokens = 3, .bucket = 2}));
 }

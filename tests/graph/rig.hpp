@@ -10,7 +10,7 @@
 #include <gtest/gtest.h>
 #include <jitney/executor.hpp>
 
-#include "runtime/base/json.hpp"
+#include "runtime/json/json.hpp"
 #include "tests/graph/toy_kernels.hpp"
 #include "tests/support/failures.hpp"
 #include "tests/support/gpu_test.hpp"

@@ -38,9 +38,9 @@ TEST_P(ExecutorTest, OrdersExecutorsThatShareABuffer) {
   Executor draft(runtime_, sharing(add_100()));
   draft.capture(stream());
   // The target comes to the same memory through a lease, as a framework's tensor does.
-  const SharedBuffer pooled("x", Tensor(nullptr, gpu(), kInt32, {8}));
+  const SharedBuffer shared("x", Tensor(nullptr, gpu(), kInt32, {8}));
   Executor target(runtime_, add_100());
-  target.adopt({.bucket = 8, .inputs = {pooled}});
+  target.adopt({.bucket = 8, .inputs = {shared}});
   target.capture(stream());
   const Tensor first = on_gpu(numbers(8));
   const Tensor second = on_gpu(numbers(8, 11));

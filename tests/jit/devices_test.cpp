@@ -2,7 +2,7 @@
 
 #include <jitney/jitney.hpp>
 
-#include "kernels/ops.hpp"
+#include "kernels/host/ops.hpp"
 #include "runtime/cache/cache_folder.hpp"
 #include "runtime/capi/handles.hpp"
 #include "runtime/cuda/resources.hpp"

@@ -1,7 +1,7 @@
 // Runtimes and users' kernels, as far as they need no driver.
 #include <filesystem>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 #include "tests/support/cache_fixture.hpp"
 
 namespace jitney::testing {

@@ -101,7 +101,7 @@ def test_share_buffers_descends_into_dicts_and_dataclasses(xp):
     assert not shared(second.ids, second.extra["a"].lens)
 
 
-def test_another_kind_of_field_is_named_and_nothing_is_pooled(xp):
+def test_another_kind_of_field_is_named_and_nothing_is_shared(xp):
     buffers = Buffers(xp.zeros(2), {"count": 3})
     with pytest.raises(TypeError, match=r"extra\.count: expected a tensor.* got int"):
         buffers.share_buffers()

@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <mutex>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::testing {
 

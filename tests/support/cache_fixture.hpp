@@ -11,8 +11,8 @@
 #include <gtest/gtest.h>
 #include <jitney/kernel.hpp>
 
-#include "runtime/base/json.hpp"
-#include "runtime/base/temporary_folder.hpp"
+#include "runtime/json/json.hpp"
+#include "runtime/os/temporary_folder.hpp"
 #include "tests/support/failures.hpp"
 
 namespace jitney::testing {

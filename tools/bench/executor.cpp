@@ -6,8 +6,8 @@
 #include <jitney/kernel.hpp>
 
 #include "runtime/base/format.hpp"
-#include "runtime/base/json.hpp"
 #include "runtime/cuda/function.hpp"
+#include "runtime/json/json.hpp"
 #include "tools/bench/sections.hpp"
 #include "tools/bench/timing.hpp"
 

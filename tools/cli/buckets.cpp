@@ -5,8 +5,8 @@
 #include <jitney/ladder.hpp>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
-#include "runtime/base/json.hpp"
+#include "runtime/json/json.hpp"
+#include "runtime/os/file.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/size_file.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "runtime/base/json.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/json.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/cuda/resources.hpp"
+#include "runtime/json/json.hpp"
 #include "tools/cli/commands.hpp"
 
 namespace jitney::cli {

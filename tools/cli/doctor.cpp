@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "runtime/base/json.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/json/json.hpp"
 #include "tools/cli/commands.hpp"
 
 namespace jitney::cli {

@@ -1,8 +1,8 @@
 // `jitney ops`: what a manifest can say of each built-in op.
 #include <memory>
 
-#include "runtime/base/json.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/json/json.hpp"
 #include "tools/cli/commands.hpp"
 
 namespace jitney::cli {

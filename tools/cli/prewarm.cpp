@@ -6,12 +6,12 @@
 #include <memory>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
-#include "runtime/base/json.hpp"
-#include "runtime/base/stopwatch.hpp"
-#include "runtime/base/target.hpp"
+#include "runtime/cuda/target.hpp"
+#include "runtime/json/json.hpp"
+#include "runtime/os/file.hpp"
+#include "runtime/os/stopwatch.hpp"
+#include "tools/cli/child_processes.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/process_pool.hpp"
 #include "tools/cli/progress.hpp"
 
 namespace jitney::cli {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/json.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/json/json.hpp"
 #include "tools/cli/sheet.hpp"
 
 namespace jitney::cli {

@@ -2,7 +2,7 @@
 #include "tools/demo/demo.hpp"
 
 #include "runtime/base/arithmetic.hpp"
-#include "runtime/base/json.hpp"
+#include "runtime/json/json.hpp"
 #include "tools/demo/checker.hpp"
 #include "tools/demo/engine.hpp"
 #include "tools/reference/timing.hpp"

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/base/stopwatch.hpp"
+#include "runtime/os/stopwatch.hpp"
 
 namespace jitney::reference {
 

@@ -12,10 +12,10 @@ int64_t Arguments::integer_between(const char* name, int64_t least, int64_t most
     refuse_type(name, "an integer", given);
   }
   if (overflow < 0 || (overflow == 0 && value < least)) {
-    raise(PyExc_ValueError, "%s: expected at least %ld, got %S", name, least, given);
+    refuse_argument(PyExc_ValueError, name, "expected at least %ld, got %S", least, given);
   }
   if (overflow > 0 || value > most) {
-    raise(PyExc_ValueError, "%s: expected at most %ld, got %S", name, most, given);
+    refuse_argument(PyExc_ValueError, name, "expected at most %ld, got %S", most, given);
   }
   return value;
 }
@@ -39,7 +39,7 @@ std::string Arguments::text(const char* name) {
   const Object bytes = own(PyUnicode_AsEncodedString(given, "utf-8", "surrogateescape"));
   std::string text(PyBytes_AsString(bytes.get()), PyBytes_Size(bytes.get()));
   if (text.find('\0') != std::string::npos) {
-    raise(PyExc_ValueError, "%s: expected a string with no null character", name);
+    refuse_argument(PyExc_ValueError, name, "expected a string with no null character");
   }
   return text;
 }
@@ -55,7 +55,7 @@ int32_t Arguments::choice(const char* name, std::initializer_list<const char*> c
   }
   std::string list;
   for (const char* choice : choices) list += (list.empty() ? "'" : "' or '") + std::string(choice);
-  raise(PyExc_ValueError, "%s: expected %s', got %R", name, list.c_str(), given);
+  refuse_argument(PyExc_ValueError, name, "expected %s', got %R", list.c_str(), given);
 }
 
 std::vector<int64_t> Arguments::integers(const char* name) {

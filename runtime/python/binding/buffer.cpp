@@ -1,4 +1,4 @@
-// The pool of input buffers.
+// The registry of input buffers.
 #include <memory>
 #include <string>
 
@@ -33,7 +33,8 @@ Object acquire(Arguments& args) {
   const Object lease = to_handle(std::make_unique<Lease>(buffer, jitney_buffer_release));
   void* owner = nullptr;
   jitney_buffer_view(buffer, &owner);
-  if (owner == nullptr) raise(PyExc_ValueError, "tensor: expected a tensor that has memory");
+  if (owner == nullptr)
+    refuse_argument(PyExc_ValueError, "tensor", "expected a tensor that has memory");
   return own(PyTuple_Pack(2, lease.get(), static_cast<PyObject*>(owner)));
 }
 

@@ -75,7 +75,7 @@ jitney_extent read_extent(Arguments& args, const char* name, int64_t least) {
   if (PySequence_Check(given) == 0) return {Arguments({&given, 1}).integer<uint32_t>(name, least)};
   Items sizes(name, given);
   if (sizes.left() < 1 || sizes.left() > 3) {
-    raise(PyExc_ValueError, "%s: expected 1 to 3 sizes, got %R", name, given);
+    refuse_argument(PyExc_ValueError, name, "expected 1 to 3 sizes, got %R", given);
   }
   const auto next = [&] { return sizes.left() > 0 ? sizes.integer<uint32_t>(name, least) : 1; };
   const jitney_extent extent{next(), next(), next()};
@@ -146,8 +146,8 @@ class ParameterPacker {
       PyErr_Clear();
     }
     if (!fits) {
-      raise(PyExc_ValueError, "%s: expected an integer of %zu bytes, got %S", name_.c_str(), size,
-            value);
+      refuse_argument(PyExc_ValueError, name_.c_str(), "expected an integer of %zu bytes, got %S",
+                      size, value);
     }
     add_bytes(PyLong_AsUnsignedLongLongMask(value), size);
   }
@@ -157,8 +157,8 @@ class ParameterPacker {
     const bool reachable = tensor.on_gpu() ? view.device.id == device_
                                            : call_hook("is_pinned", "(O)", value).get() == Py_True;
     if (!reachable) {
-      raise(PyExc_ValueError, "%s: expected a tensor on GPU %d or in pinned host memory",
-            name_.c_str(), device_);
+      refuse_argument(PyExc_ValueError, name_.c_str(),
+                      "expected a tensor on GPU %d or in pinned host memory", device_);
     }
     if (tensor.on_gpu() && !stream_) stream_ = tensor.current_stream();
     add_bytes(static_cast<std::byte*>(view.data) + view.byte_offset);

@@ -73,11 +73,10 @@ class OpCall {
 
   // Only the library knows which layouts a kernel takes, and its message names the argument.
   bool copy_refused_input() {
-    const std::string_view message = jitney_last_error();
+    const std::string_view refused = jitney_last_error_argument(nullptr);
     for (std::size_t i = 0; i < count_; ++i) {
       BorrowedTensor& tensor = tensors_[i];
-      const bool named = message.find(": " + std::string(tensor.name()) + ": ") != message.npos;
-      if (named && may_copy_[i] && tensor.on_gpu() && !tensor.is_plain()) {
+      if (tensor.name() == refused && may_copy_[i] && tensor.on_gpu() && !tensor.is_plain()) {
         may_copy_[i] = false;
         tensor.replace_by_copy();
         return true;

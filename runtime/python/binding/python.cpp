@@ -20,13 +20,20 @@ Object to_list(std::span<const int64_t> values) {
   return list;
 }
 
-void refuse_type(const char* name, const char* expected, PyObject* given) {
-  const Object type = own(PyObject_Type(given));
-  raise(PyExc_TypeError, "%s: expected %s, got %S", name, expected,
-        own(PyObject_GetAttrString(type.get(), "__name__")).get());
+void set_argument_error(PyObject* type, const Object& message, const Object& argument,
+                        const Object& problem) {
+  const Object error =
+      call_hook("argument_error", "(OOOO)", type, message.get(), argument.get(), problem.get());
+  PyErr_SetObject(type, error.get());
 }
 
-void park_thread() noexcept {
+void refuse_type(const char* name, const char* expected, PyObject* given) {
+  const Object type = own(PyObject_Type(given));
+  refuse_argument(PyExc_TypeError, name, "expected %s, got %S", expected,
+                  own(PyObject_GetAttrString(type.get(), "__name__")).get());
+}
+
+void sleep_until_exit() noexcept {
   for (;;) pause();
 }
 
@@ -34,6 +41,9 @@ void translate_exception() noexcept {
   try {
     try {
       throw;
+    } catch (const ArgumentError& error) {
+      set_argument_error(PyExc_ValueError, to_text(error.what()), to_text(error.argument()),
+                         to_text(error.problem()));
     } catch (const Error& error) {
       const Object type = call_hook("exception_type", "(i)", error.status());
       PyErr_SetObject(type.get(), to_text(error.what()).get());
@@ -45,7 +55,8 @@ void translate_exception() noexcept {
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_SystemError, error.what());
   } catch (...) {
-    park_thread();  // as in or_park(), from Python code that reading an argument ran
+    sleep_until_exit();  // as in unless_python_exits(), from Python code that reading an argument
+                         // ran
   }
 }
 

@@ -47,19 +47,33 @@ template <class... Args>
   throw PythonError{};
 }
 
+/// Sets an exception that has the attributes `argument` and `problem`.
+void set_argument_error(PyObject* type, const Object& message, const Object& argument,
+                        const Object& problem);
+
+/// Raises "<name>: <problem>", with a problem as for PyErr_Format.
+template <class... Args>
+[[noreturn]] void refuse_argument(PyObject* type, const char* name, const char* pattern,
+                                  Args... args) {
+  const Object problem = own(PyUnicode_FromFormat(pattern, args...));
+  const Object message = own(PyUnicode_FromFormat("%s: %U", name, problem.get()));
+  set_argument_error(type, message, to_text(name), problem);
+  throw PythonError{};
+}
+
 /// Raises TypeError("<name>: expected <expected>, got <the type of given>").
 [[noreturn]] void refuse_type(const char* name, const char* expected, PyObject* given);
 
-[[noreturn]] void park_thread() noexcept;
+[[noreturn]] void sleep_until_exit() noexcept;
 
 /// For a call that may take the GIL. While Python exits, it ends a daemon thread that tries, by
 /// unwinding its stack. That would abort the process, so the thread stops here instead.
 template <class Call>
-auto or_park(Call call) noexcept {
+auto unless_python_exits(Call call) noexcept {
   try {
     return call();
   } catch (...) {
-    park_thread();
+    sleep_until_exit();
   }
 }
 
@@ -68,14 +82,15 @@ auto or_park(Call call) noexcept {
 template <class... Args>
 Object call_function(PyObject* function, const char* format, Args... args) {
   if (PyErr_Occurred() != nullptr) throw PythonError{};
-  return own(or_park([&] { return PyObject_CallFunction(function, format, args...); }));
+  return own(unless_python_exits([&] { return PyObject_CallFunction(function, format, args...); }));
 }
 
 /// Calls a function of jitney._hooks.
 template <class... Args>
 Object call_hook(const char* name, const char* format, Args... args) {
   if (PyErr_Occurred() != nullptr) throw PythonError{};
-  const Object hooks = own(or_park([] { return PyImport_ImportModule("jitney._hooks"); }));
+  const Object hooks =
+      own(unless_python_exits([] { return PyImport_ImportModule("jitney._hooks"); }));
   return call_function(own(PyObject_GetAttrString(hooks.get(), name)).get(), format, args...);
 }
 
@@ -84,7 +99,7 @@ template <class Body>
 decltype(auto) without_gil(Body&& body) {
   struct Restore {
     void operator()(PyThreadState* state) const noexcept {
-      or_park([state] { PyEval_RestoreThread(state); });
+      unless_python_exits([state] { PyEval_RestoreThread(state); });
     }
   };
   const std::unique_ptr<PyThreadState, Restore> state(PyEval_SaveThread());
@@ -109,7 +124,7 @@ void translate_exception() noexcept;
 template <class Body>
 bool with_gil(Body body) noexcept {
   if (Py_IsInitialized() == 0) return false;
-  const PyGILState_STATE state = or_park(PyGILState_Ensure);
+  const PyGILState_STATE state = unless_python_exits(PyGILState_Ensure);
   bool succeeded = true;
   try {
     body();

@@ -26,8 +26,9 @@ class Step {
     const std::vector<int64_t> counts = args.integers("dp_token_counts");
     Items flags("dp_is_decode", args.object());
     if (flags.left() != counts.size()) {
-      raise(PyExc_ValueError, "dp_is_decode: expected %zu flags, one for each count, got %zu",
-            counts.size(), flags.left());
+      refuse_argument(PyExc_ValueError, "dp_is_decode",
+                      "expected %zu flags, one for each count, got %zu", counts.size(),
+                      flags.left());
     }
     for (const int64_t count : counts) votes_.push_back({count, 0, flags.flag() ? 1 : 0});
     fields.votes = data_or_null(votes_);

@@ -69,7 +69,8 @@ void BorrowedTensor::borrow_through_capsule() {
     const auto* managed = static_cast<DLManagedTensorVersioned*>(
         PyCapsule_GetPointer(capsule_.get(), "dltensor_versioned"));
     if (managed->version.major != DLPACK_MAJOR_VERSION) {
-      raise(PyExc_BufferError, "%s: expected DLPack 1, got %u", name_, managed->version.major);
+      refuse_argument(PyExc_BufferError, name_, "expected DLPack 1, got %u",
+                      managed->version.major);
     }
     read_only_ =
         (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
@@ -88,7 +89,7 @@ void BorrowedTensor::replace_by_copy() {
 }
 
 void BorrowedTensor::expect_writable() const {
-  if (read_only_) raise(PyExc_ValueError, "%s: expected a writable tensor", name_);
+  if (read_only_) refuse_argument(PyExc_ValueError, name_, "expected a writable tensor");
 }
 
 bool BorrowedTensor::is_plain() const {

@@ -1,4 +1,4 @@
-"""The process-wide pool that lets several graph runners share their static inputs."""
+"""The process-wide registry that lets several graph runners share their static inputs."""
 
 import dataclasses
 import sys
@@ -14,7 +14,7 @@ _sharing = True
 
 
 def share_input_buffer(name: str, tensor: _Tensor) -> _Tensor:
-    """The pool's buffer of this name, element count, dtype and device, as `tensor` is laid out.
+    """The registry's buffer of this name, element count, dtype and device, as `tensor` is laid out.
 
     The first tensor registered becomes that buffer; a later one's contents are not copied. A
     layout that would overrun the buffer raises ValueError. Thread-safe.
@@ -43,7 +43,7 @@ def _view_like(memory: Any, layout: Any) -> object:
 
 
 def release_input_buffers(name: str | None = None) -> None:
-    """Takes the buffers of one name, or all, out of the pool. Each is freed with its last view."""
+    """Unregisters the buffers of one name, or all. Each is freed with its last view."""
     for key in list(_leases):
         if name in (None, key[0]):
             _leases.pop(key, None)
@@ -61,9 +61,9 @@ class ForwardInputBuffers:
     """A base for dataclasses of static inputs."""
 
     def share_buffers(self) -> None:
-        """Replaces each tensor field by its view of the pool.
+        """Replaces each tensor field by its view of the registry.
 
-        None is skipped, and the tensors in a dict or dataclass are pooled as "field.sub". Any
+        None is skipped, and the tensors in a dict or dataclass are shared as "field.sub". Any
         other value raises TypeError, before anything is replaced.
         """
         for name, container, key, tensor in _tensors_in(self, ""):

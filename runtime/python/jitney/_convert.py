@@ -39,6 +39,13 @@ def from_json(text: str) -> Json:
     return report
 
 
-def reword(error: Exception, **names: str) -> None:
-    """Makes the message call each argument by the name that the user knows."""
-    error.args = (re.sub(r"\w+(?=[:\[])", lambda name: names.get(name[0], name[0]), str(error)),)
+def rename_argument(error: Exception, **names: str) -> None:
+    """Makes an error call its argument by the name that the user knows.
+
+    An element keeps its index: with can_replay="flags", "votes[1].can_replay" becomes "flags[1]".
+    """
+    details = vars(error)
+    path = re.fullmatch(r"(\w+)(\[\d+\])?(?:\.(\w+))?", details.get("argument", ""))
+    if path and (name := names.get(path[3] or path[1])):
+        details["argument"] = name + (path[2] or "")
+        error.args = ("{argument}: {problem}".format_map(details),)

@@ -22,6 +22,12 @@ def exception_type(status: int) -> type[Exception]:
     return _EXCEPTIONS_BY_STATUS.get(status, _errors.Error)
 
 
+def argument_error(kind: type[Exception], message: str, argument: str, problem: str) -> Exception:
+    error = kind(message)
+    vars(error).update(argument=argument, problem=problem)
+    return error
+
+
 def logger() -> Any:
     import logging  # a third of the time that importing jitney may take
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from jitney import _native
-from jitney._convert import reword
+from jitney._convert import rename_argument
 
 
 def _ladder(
@@ -24,7 +24,9 @@ def _ladder(
     try:
         return _native.ladder(kind, max_size, min_size, count, multiple_of, histogram, costs)
     except ValueError as error:
-        reword(error, max="max_size", min="min_size", steps="sizes", cost_count="len(costs)")
+        rename_argument(
+            error, max="max_size", min="min_size", steps="sizes", cost_count="len(costs)"
+        )
         raise
 
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from jitney import _native
-from jitney._convert import from_json, reword
+from jitney._convert import from_json, rename_argument
 from jitney._errors import Error
 from jitney._graphs import GraphOwner, cuda_is_available
 from jitney._types import Json
@@ -249,10 +249,8 @@ class DecodeGraphRunner(GraphOwner):
         try:
             return _native.executor_choose(self._chooser, *step)
         except ValueError as error:
-            reword(
-                error,
-                tokens="num_tokens",
-                votes="dp_is_decode" if "can_replay" in str(error) else "dp_token_counts",
+            rename_argument(
+                error, tokens="num_tokens", votes="dp_token_counts", can_replay="dp_is_decode"
             )
             raise Error(str(error)) from None
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jitney import _native
-from jitney._convert import reword
+from jitney._convert import rename_argument
 from jitney._graphs import GraphOwner, cuda_is_available
 from jitney._ladders import linear_ladder
 
@@ -27,7 +27,7 @@ class SparsityScheduler(GraphOwner):
         try:
             self.buckets = linear_ladder(n_vis_max, count=n_buckets, min_size=min_tokens)
         except (TypeError, ValueError) as error:
-            reword(error, max_size="n_vis_max", count="n_buckets", min_size="min_tokens")
+            rename_argument(error, max_size="n_vis_max", count="n_buckets", min_size="min_tokens")
             raise
         self._keys: tuple[Any, ...] = ()
 

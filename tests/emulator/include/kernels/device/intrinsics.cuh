@@ -84,7 +84,7 @@ inline void atomic_add(i64* address, i64 value) {
 }
 
 template <class T>
-T* settled(T* address) {
+T* computed_once(T* address) {
   return address;
 }
 

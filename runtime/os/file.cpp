@@ -1,4 +1,4 @@
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>

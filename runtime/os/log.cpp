@@ -1,6 +1,6 @@
-#include "runtime/base/log.hpp"
+#include "runtime/os/log.hpp"
 
-#include "runtime/base/process.hpp"
+#include "runtime/os/process.hpp"
 
 namespace jitney::core {
 

@@ -8,7 +8,7 @@
 
 #include "kernels/device/views.cuh"
 #include "runtime/base/error.hpp"
-#include "runtime/base/tensor_arg.hpp"
+#include "runtime/tensor/tensor_arg.hpp"
 
 namespace jitney::core {
 

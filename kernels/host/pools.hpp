@@ -5,7 +5,7 @@
 
 #include "kernels/device/formats.cuh"
 #include "kernels/device/views.cuh"
-#include "runtime/base/tensor_arg.hpp"
+#include "runtime/tensor/tensor_arg.hpp"
 
 namespace jitney::core {
 

@@ -1,4 +1,4 @@
-#include "runtime/base/tensor_arg.hpp"
+#include "runtime/tensor/tensor_arg.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -32,12 +32,12 @@ std::string device_text(jitney_device device) {
 }  // namespace
 
 TensorArg::TensorArg(std::string_view name, const jitney_tensor* view) : name_(name), view_(view) {
-  if (view == nullptr) core::refuse("{}: expected a tensor, got NULL", name);
+  if (view == nullptr) core::refuse_argument(name, "expected a tensor, got NULL");
   if (view->ndim < 0 || view->ndim > kMaxRank) {
-    core::refuse("{}: expected 0 to {} axes, got {}", name, kMaxRank, view->ndim);
+    core::refuse_argument(name, "expected 0 to {} axes, got {}", kMaxRank, view->ndim);
   }
   if (view->ndim > 0 && view->shape == nullptr) {
-    core::refuse("{}: expected {} sizes, got a NULL shape", name, view->ndim);
+    core::refuse_argument(name, "expected {} sizes, got a NULL shape", view->ndim);
   }
   if (dtype().lanes != 1 || dtype().bits < 8 || !std::has_single_bit(dtype().bits)) {
     refuse("elements of whole bytes, in one lane");
@@ -71,7 +71,7 @@ bool TensorArg::dense_from(int axis) const {
 }
 
 void TensorArg::refuse(std::string_view expected) const {
-  core::refuse("{}: expected {}, got {}", name_, expected, describe());
+  core::refuse_argument(name_, "expected {}, got {}", expected, describe());
 }
 
 void TensorArg::refuse_dtype(std::initializer_list<jitney_dtype> allowed) const {

@@ -1,4 +1,4 @@
-// The pool of input buffers, with host memory.
+// The registry of input buffers, with host memory.
 #include <latch>
 #include <thread>
 
@@ -14,7 +14,7 @@ Tensor view(Ints& memory, std::initializer_list<int64_t> shape,
   return {memory.data(), kHost, kInt32, shape, strides};
 }
 
-TEST(PoolTest, LaterRequestsGetTheFirstBufferInTheirOwnLayout) {
+TEST(SharedBuffersTest, LaterRequestsGetTheFirstBufferInTheirOwnLayout) {
   Ints mine(6);
   Ints yours(6);
   const SharedBuffer first("ids", view(mine, {6}));
@@ -26,7 +26,7 @@ TEST(PoolTest, LaterRequestsGetTheFirstBufferInTheirOwnLayout) {
   EXPECT_EQ(second->strides[1], 3);
 }
 
-TEST(PoolTest, KeepsOtherNamesSizesDtypesAndDevicesApart) {
+TEST(SharedBuffersTest, KeepsOtherNamesSizesDtypesAndDevicesApart) {
   Ints mine(6);
   Ints yours(6);
   const SharedBuffer first("ids", view(mine, {6}));
@@ -37,7 +37,7 @@ TEST(PoolTest, KeepsOtherNamesSizesDtypesAndDevicesApart) {
   EXPECT_EQ(SharedBuffer("ids", Tensor(yours.data(), gpu(), kInt32, {6}))->data, yours.data());
 }
 
-TEST(PoolTest, RefusesAViewThatReachesOutsideTheBuffer) {
+TEST(SharedBuffersTest, RefusesAViewThatReachesOutsideTheBuffer) {
   Ints mine(12);
   Ints yours(12);
   const SharedBuffer dense("dense", view(mine, {6}));
@@ -49,7 +49,7 @@ TEST(PoolTest, RefusesAViewThatReachesOutsideTheBuffer) {
   EXPECT_EQ(SharedBuffer("column", view(yours, {6}, {2}))->data, mine.data());
 }
 
-TEST(PoolTest, KeepsTheOwnerUntilTheLastLeaseEnds) {
+TEST(SharedBuffersTest, KeepsTheOwnerUntilTheLastLeaseEnds) {
   const auto mine = std::make_shared<Ints>(4);
   const auto yours = std::make_shared<Ints>(8);
   std::optional<SharedBuffer> first(std::in_place, "ids", view(*mine, {4}), mine);
@@ -64,7 +64,7 @@ TEST(PoolTest, KeepsTheOwnerUntilTheLastLeaseEnds) {
   EXPECT_EQ(SharedBuffer("ids", view(*yours, {4}))->data, yours->data());
 }
 
-TEST(PoolTest, AnOwnerMayUseThePoolAsItIsReleased) {
+TEST(SharedBuffersTest, AnOwnerMayUseTheRegistryAsItIsReleased) {
   Ints memory(4);
   void* next = nullptr;
   const auto reenter = [&](void*) { next = SharedBuffer("ids", view(memory, {4}))->data; };
@@ -75,7 +75,7 @@ TEST(PoolTest, AnOwnerMayUseThePoolAsItIsReleased) {
   EXPECT_EQ(next, memory.data());
 }
 
-TEST(PoolTest, SharesNothingWhileSwitchedOff) {
+TEST(SharedBuffersTest, SharesNothingWhileSwitchedOff) {
   Ints mine(4);
   Ints yours(4);
   const SharedBuffer first("ids", view(mine, {4}));
@@ -87,7 +87,7 @@ TEST(PoolTest, SharesNothingWhileSwitchedOff) {
   EXPECT_EQ(SharedBuffer("ids", view(yours, {4}))->data, mine.data());
 }
 
-TEST(PoolTest, ThreadsThatRaceGetOneZeroedBuffer) {
+TEST(SharedBuffersTest, ThreadsThatRaceGetOneZeroedBuffer) {
   constexpr int kThreads = 8;
   std::array<std::optional<SharedBuffer>, kThreads> leases;
   std::latch start(kThreads);

@@ -1,4 +1,4 @@
-#include "tools/cli/process_pool.hpp"
+#include "tools/cli/child_processes.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>

@@ -1,4 +1,4 @@
-#include "kernels/arguments.hpp"
+#include "kernels/host/arguments.hpp"
 
 #include <limits>
 
@@ -62,7 +62,7 @@ FlatRows index_pages_of(const jitney_tensor* view, int gpu, int64_t page_size, i
 
 unsigned blocks_for(int64_t items, int64_t items_per_block, std::string_view name) {
   const int64_t limit = items_per_block * std::numeric_limits<int32_t>::max();
-  if (items > limit) refuse("{}: expected at most {} rows, got {}", name, limit, items);
+  if (items > limit) refuse_argument(name, "expected at most {} rows, got {}", limit, items);
   return static_cast<unsigned>(kernels::ceil_div(items, items_per_block));
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/base/dtype.hpp"
+#include "runtime/tensor/dtype.hpp"
 
 namespace jitney::core {
 

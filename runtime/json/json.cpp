@@ -1,4 +1,4 @@
-#include "runtime/base/json.hpp"
+#include "runtime/json/json.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/file.hpp"
-#include "runtime/base/json_dialect.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/json/json_dialect.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 namespace {

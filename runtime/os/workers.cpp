@@ -1,4 +1,4 @@
-#include "runtime/base/workers.hpp"
+#include "runtime/os/workers.hpp"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include <system_error>
 #include <thread>
 
-#include "runtime/base/process.hpp"
+#include "runtime/os/process.hpp"
 
 namespace jitney::core {
 namespace {

@@ -1,9 +1,9 @@
-#include "runtime/base/temporary_folder.hpp"
+#include "runtime/os/temporary_folder.hpp"
 
 #include <cstdlib>
 #include <filesystem>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 

@@ -1,10 +1,10 @@
-#include "kernels/pools.hpp"
+#include "kernels/host/pools.hpp"
 
 #include <algorithm>
 #include <limits>
 
-#include "kernels/arguments.hpp"
-#include "kernels/op_params.hpp"
+#include "kernels/host/arguments.hpp"
+#include "kernels/host/op_params.hpp"
 #include "runtime/cuda/pinned.hpp"
 
 namespace jitney::core {

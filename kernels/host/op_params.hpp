@@ -48,15 +48,15 @@ inline constexpr OpParam kHotBufferSizeParam{.name = "hot_buffer_size",
 inline void check_item_size_fits_layout(int64_t item_size_bytes, int64_t layout) {
   if (static_cast<kernels::Layout>(layout) == kernels::Layout::dsv4 &&
       item_size_bytes != kernels::Dsv4Pages::kTokenBytes) {
-    refuse("item_size_bytes: expected {} in the dsv4 layout, got {}",
-           int{kernels::Dsv4Pages::kTokenBytes}, item_size_bytes);
+    refuse_argument("item_size_bytes", "expected {} in the dsv4 layout, got {}",
+                    int{kernels::Dsv4Pages::kTokenBytes}, item_size_bytes);
   }
 }
 
 /// The parameters of the ops that only copy rows.
 inline constexpr std::array kRowCopyParams{kItemSizeParam, kLayoutParam};
 
-inline void check_row_copy_values(const OpValues& values) {
+inline void check_row_copy_values(OpValues values) {
   check_item_size_fits_layout(values[0], values[1]);
 }
 

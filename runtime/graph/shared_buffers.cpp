@@ -1,4 +1,4 @@
-#include "runtime/graph/pool.hpp"
+#include "runtime/graph/shared_buffers.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/tensor_arg.hpp"
 #include "runtime/cuda/relaxed_scope.hpp"
 #include "runtime/cuda/resources.hpp"
+#include "runtime/tensor/tensor_arg.hpp"
 
 namespace jitney::core {
 namespace {
@@ -19,18 +19,18 @@ namespace {
 using Key = std::tuple<std::string, int64_t, int, int, int, int>;
 
 struct Listing {
-  std::weak_ptr<PoolEntry> entry;
+  std::weak_ptr<BufferEntry> entry;
   std::span<const std::byte> memory;
 };
 
-struct Pool {
+struct Registry {
   std::mutex mutex;
   std::map<Key, Listing> listings;
   std::atomic<bool> sharing = true;
 };
 
-Pool& pool() {
-  static auto* const instance = new Pool;  // leases may end while the process exits
+Registry& registry() {
+  static auto* const instance = new Registry;  // leases may end while the process exits
   return *instance;
 }
 
@@ -109,7 +109,7 @@ class WantedView {
   int64_t extent_ = 1;
 };
 
-void allocate_on_gpu(PoolEntry& entry, const cuda::Device& device, std::size_t bytes) {
+void allocate_on_gpu(BufferEntry& entry, const cuda::Device& device, std::size_t bytes) {
   const cuda::ContextScope context(device);
   const cuda::RelaxedScope relaxed(device);
   cuda::DeviceMemory memory = cuda::allocate_device(bytes);
@@ -123,15 +123,15 @@ void allocate_on_gpu(PoolEntry& entry, const cuda::Device& device, std::size_t b
   entry.data = memory.release();
 }
 
-void allocate_on_host(PoolEntry& entry, std::size_t bytes) {
+void allocate_on_host(BufferEntry& entry, std::size_t bytes) {
   entry.data = static_cast<std::byte*>(std::calloc(bytes, 1));
   if (entry.data == nullptr) throw std::bad_alloc();
   entry.free_memory = [data = entry.data] { std::free(data); };
 }
 
-std::shared_ptr<PoolEntry> make_entry(const WantedView& wanted) {
+std::shared_ptr<BufferEntry> make_entry(const WantedView& wanted) {
   const TensorArg& tensor = wanted.tensor();
-  auto entry = std::make_shared<PoolEntry>();
+  auto entry = std::make_shared<BufferEntry>();
   entry->extent = wanted.extent();
   if (wanted.has_data()) {
     entry->data = tensor.data();
@@ -151,34 +151,34 @@ bool same_layout(const jitney_tensor* a, const jitney_tensor* b) {
          std::equal(a->strides, a->strides + a->ndim, b->strides);
 }
 
-void check_fits(const WantedView& wanted, const PoolEntry& entry) {
+void check_fits(const WantedView& wanted, const BufferEntry& entry) {
   if (wanted.extent() > entry.extent) {
     wanted.tensor().refuse(
-        formatted("a view that would not overrun the pooled buffer's {} elements", entry.extent));
+        formatted("a view that would not overrun the shared buffer's {} elements", entry.extent));
   }
   if (entry.only_layout && !same_layout(*entry.only_layout, wanted.view_at(nullptr))) {
-    wanted.tensor().refuse("the shape and strides of the pooled buffer, which has gaps");
+    wanted.tensor().refuse("the shape and strides of the shared buffer, which has gaps");
   }
 }
 
 }  // namespace
 
-PoolEntry::~PoolEntry() {
+BufferEntry::~BufferEntry() {
   if (free_memory) free_memory();
 }
 
 Lease acquire_buffer(const jitney_buffer_args& args) {
-  if (args.name == nullptr) refuse("name: expected text, got NULL");
-  if (args.tensor == nullptr) refuse("{}: expected a tensor, got NULL", args.name);
+  if (args.name == nullptr) refuse_argument("name", "expected text, got NULL");
+  if (args.tensor == nullptr) refuse_argument(args.name, "expected a tensor, got NULL");
   const WantedView wanted(args.name, *args.tensor);
-  const bool shared = pool().sharing && wanted.tensor().count() > 0;
+  const bool shared = registry().sharing && wanted.tensor().count() > 0;
 
   // Declared before the lock, since ending an entry runs its owner's code.
-  std::shared_ptr<PoolEntry> entry;
+  std::shared_ptr<BufferEntry> entry;
   bool adopted = false;
   {
-    const std::scoped_lock lock(pool().mutex);
-    auto& listings = pool().listings;
+    const std::scoped_lock lock(registry().mutex);
+    auto& listings = registry().listings;
     if (const auto found = listings.find(wanted.key()); shared && found != listings.end()) {
       entry = found->second.entry.lock();
     }
@@ -203,24 +203,24 @@ Lease acquire_buffer(const jitney_buffer_args& args) {
 
 Lease allocate_buffer(const jitney_tensor* layout) {
   const WantedView wanted("buffer", *layout);
-  const std::shared_ptr<PoolEntry> entry = make_entry(wanted);
+  const std::shared_ptr<BufferEntry> entry = make_entry(wanted);
   return {entry, wanted.view_at(entry->data)};
 }
 
-std::shared_ptr<PoolEntry> pool_entry_at(const void* address) {
-  const std::scoped_lock lock(pool().mutex);
-  for (const auto& [key, listing] : pool().listings) {
+std::shared_ptr<BufferEntry> shared_buffer_at(const void* address) {
+  const std::scoped_lock lock(registry().mutex);
+  for (const auto& [key, listing] : registry().listings) {
     const std::byte* start = listing.memory.data();
     if (std::less<>{}(address, start) || !std::less<>{}(address, start + listing.memory.size())) {
       continue;
     }
-    if (std::shared_ptr<PoolEntry> entry = listing.entry.lock()) return entry;
+    if (std::shared_ptr<BufferEntry> entry = listing.entry.lock()) return entry;
   }
   return nullptr;
 }
 
 bool set_buffer_sharing(bool enabled) {
-  return pool().sharing.exchange(enabled);
+  return registry().sharing.exchange(enabled);
 }
 
 }  // namespace jitney::core

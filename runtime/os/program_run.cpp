@@ -1,4 +1,4 @@
-#include "runtime/base/program_run.hpp"
+#include "runtime/os/program_run.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -8,7 +8,7 @@
 #include <csignal>
 #include <set>
 
-#include "runtime/base/temporary_folder.hpp"
+#include "runtime/os/temporary_folder.hpp"
 
 namespace jitney::core {
 namespace {

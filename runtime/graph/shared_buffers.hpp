@@ -1,4 +1,4 @@
-// The process-wide pool of input buffers. All of it is thread-safe.
+// The process-wide registry of input buffers. All of it is thread-safe.
 #pragma once
 
 #include <cstddef>
@@ -16,12 +16,12 @@ namespace jitney::core {
 class Fence;
 
 /// Memory that lives as long as someone holds it.
-class PoolEntry {
+class BufferEntry {
  public:
-  PoolEntry() = default;
-  PoolEntry(const PoolEntry&) = delete;
-  PoolEntry& operator=(const PoolEntry&) = delete;
-  ~PoolEntry();
+  BufferEntry() = default;
+  BufferEntry(const BufferEntry&) = delete;
+  BufferEntry& operator=(const BufferEntry&) = delete;
+  ~BufferEntry();
 
   std::byte* data = nullptr;
   int64_t extent = 0;  // in elements, from the first to one past the last
@@ -36,17 +36,17 @@ class PoolEntry {
 };
 
 struct Lease {
-  std::shared_ptr<PoolEntry> entry;
+  std::shared_ptr<BufferEntry> entry;
   Tensor view;
 };
 
 Lease acquire_buffer(const jitney_buffer_args& args);
 
-/// Zeroed memory that is in no pool.
+/// Zeroed memory that is in no registry.
 Lease allocate_buffer(const jitney_tensor* layout);
 
-/// The pooled entry that holds `address`, or null.
-std::shared_ptr<PoolEntry> pool_entry_at(const void* address);
+/// The registered buffer that holds `address`, or null.
+std::shared_ptr<BufferEntry> shared_buffer_at(const void* address);
 
 bool set_buffer_sharing(bool enabled);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/file.hpp"
+#include "runtime/os/file.hpp"
 
 namespace jitney::core {
 

@@ -1,4 +1,4 @@
-#include "runtime/base/target.hpp"
+#include "runtime/cuda/target.hpp"
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
@@ -37,7 +37,8 @@ std::vector<Target> parse_targets(std::string_view list) {
   for (const std::string& name : names) {
     const std::optional<Target> target = Target::parse(name);
     if (!target) {
-      refuse("arch: expected a target such as sm_90, 90, 9.0 or sm_90a, got \"{}\"", name);
+      refuse_argument("arch", "expected a target such as sm_90, 90, 9.0 or sm_90a, got \"{}\"",
+                      name);
     }
     targets.push_back(*target);
   }

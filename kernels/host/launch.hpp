@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
 
 #include "runtime/base/error.hpp"
 #include "runtime/jit/runtime.hpp"
@@ -16,7 +17,7 @@ class OpLauncher {
 
   /// Checks a `num_blocks` argument. More blocks than SMs would gain nothing.
   [[nodiscard]] unsigned at_most_blocks(int num_blocks, int default_blocks) const {
-    if (num_blocks < 0) refuse("num_blocks: expected at least 1, got {}", num_blocks);
+    if (num_blocks < 0) refuse_argument("num_blocks", "expected at least 1, got {}", num_blocks);
     return std::min(num_blocks != 0 ? num_blocks : default_blocks, device_.sm_count);
   }
 
@@ -31,7 +32,7 @@ class OpLauncher {
 
   /// An empty grid does nothing, not even a compile.
   template <class Params>
-  void launch(Runtime& runtime, const Op& op, const OpValues& values,
+  void launch(Runtime& runtime, const Op& op, std::initializer_list<int64_t> values,
               const cuda::LaunchShape& shape, const Params& params, CUstream stream) const {
     if (shape.grid.x != 0) launch(runtime.op_function(op, values, device_), shape, params, stream);
   }

@@ -1,4 +1,4 @@
-#include "runtime/base/dtype.hpp"
+#include "runtime/tensor/dtype.hpp"
 
 #include "runtime/base/format.hpp"
 

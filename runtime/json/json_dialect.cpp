@@ -1,12 +1,12 @@
-#include "runtime/base/json_dialect.hpp"
+#include "runtime/json/json_dialect.hpp"
 
 #include <algorithm>
 #include <set>
 #include <vector>
 
 #include "runtime/base/error.hpp"
-#include "runtime/base/json.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 namespace {

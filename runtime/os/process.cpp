@@ -1,4 +1,4 @@
-#include "runtime/base/process.hpp"
+#include "runtime/os/process.hpp"
 
 #include <pthread.h>
 #include <sched.h>
