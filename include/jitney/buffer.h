@@ -1,5 +1,8 @@
 /* The process-wide registry of input buffers, keyed by name, element count, dtype and device.
  *
+ * The first buffer under a key becomes the entry, and later ones are views of it in their own shape
+ * and strides. Another size is another entry, so an address that a graph captured never moves.
+ *
  * All functions here are thread-safe, except that releasing a lease must be the last call on it,
  * and all may run during stream capture. */
 #ifndef JITNEY_BUFFER_H
@@ -22,7 +25,7 @@ typedef struct jitney_buffer_args {
   void (*release)(void* owner);
 } jitney_buffer_args;
 
-/* Refuses a view that would reach memory outside the entry. */
+/* Refuses a view that would reach memory outside the entry, or in the gaps of a strided one. */
 JITNEY_API jitney_status jitney_buffer_acquire(const jitney_buffer_args* args,
                                                jitney_buffer** buffer);
 

@@ -3,7 +3,10 @@
  *
  * One thread at a time may use an executor, and its callbacks may not drive it; only voting and
  * choosing are thread-safe. A `stream` that is being captured is refused. All of an executor's
- * streams must be of one context. Steps run in the order of the calls, whichever they are on. */
+ * streams must be of one context. Steps run in the order of the calls, whichever they are on.
+ *
+ * An executor stays in the context of its first call that needs a GPU. If that is not the GPU's
+ * primary context, make it current for every call. */
 #ifndef JITNEY_EXECUTOR_H
 #define JITNEY_EXECUTOR_H
 
@@ -30,13 +33,16 @@ enum {
   JITNEY_PAD_KEEP = 4         /* nothing is written there */
 };
 
+/* A step with no tokens pads an optional input that has a varying axis, even if it is left out.
+ * A buffer on the host changes during the step's call, so no graph may read it. */
 enum {
   JITNEY_INPUT_OPTIONAL = 1, /* a step may pass NULL, which leaves the static buffer as it is */
   JITNEY_INPUT_ON_HOST = 2   /* the static buffer is host memory, for planning before a launch */
 };
 
 /* Declares an input or an output. An input must have the step's own size on a varying axis, and
- * may be smaller than its buffer on the others. */
+ * may be smaller than its buffer on the others. It may have padding or gaps along at most
+ * three axes. */
 typedef struct jitney_tensor_spec {
   size_t struct_size;
   const char* name;
@@ -147,6 +153,8 @@ enum {
  * runs even if the step function failed. Ignore events that you do not know. */
 typedef int32_t (*jitney_hook_fn)(void* user_data, int32_t event, const jitney_frame* frame);
 
+/* With capture on first use, the step's inputs are copied before the warm-up, so they may be
+ * earlier results. An optional input that varies and is left out becomes padding. */
 enum {
   JITNEY_EXECUTOR_EAGER_FALLBACK = 1,       /* run what cannot replay, instead of refusing it */
   JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE = 2, /* only with one rank */
@@ -193,7 +201,9 @@ JITNEY_API void jitney_executor_destroy(jitney_executor* executor);
 
 /* Warms up all buckets of `variants` (none: variant 0) that have no graph, then captures them,
  * largest first. It starts after the work on `stream`, and returns when all is done. After a
- * failure it keeps none of these graphs, and may be called again. */
+ * failure it keeps none of these graphs, and may be called again.
+ * In a warm-up the real counts are 0, and each required input is all padding. Capture is
+ * thread-local, so other threads may allocate and query meanwhile. */
 JITNEY_API jitney_status jitney_executor_capture(jitney_executor* executor, const int64_t* variants,
                                                  size_t variant_count, jitney_stream stream);
 
@@ -211,11 +221,15 @@ typedef struct jitney_adopt_args {
 
 /* Gives a bucket the caller's buffers, the caller's graph, or both, in place of what it had. Keep
  * the graph and the memory alive until the executor is destroyed or the bucket is adopted anew.
- * A graph with memory or conditional nodes can have one executable: give it to one bucket, and do
- * not instantiate it yourself. */
+ * A graph with memory or conditional nodes cannot be copied, so staging gets a launch of its own.
+ * It can have only one executable: give it to one bucket, and do not instantiate it yourself. */
 JITNEY_API jitney_status jitney_executor_adopt(jitney_executor* executor,
                                                const jitney_adopt_args* args);
 
+/* The op `stage`, which prewarming a model and recordings include, copies and pads up to 9 inputs
+ * as the graph's first node. Each further 9 cost a launch. Host inputs pass through a pinned ring
+ * of 1 MiB, or of four times the largest step's bytes if that is more. A step waits when the GPU is
+ * a whole ring behind. */
 typedef struct jitney_step_args {
   size_t struct_size;
   /* One for each declaration, on the executor's GPU or on the host. Host memory may be reused as
@@ -237,7 +251,8 @@ JITNEY_API jitney_status jitney_executor_vote(const jitney_executor* executor,
                                               const jitney_step_args* args, jitney_vote* vote);
 
 /* What the step would do. It depends on the options and the votes alone, so all ranks get the
- * same answer. Reads no inputs, and needs no GPU. */
+ * same answer. Reads no inputs, and needs no GPU. Refuses the wrong number of votes, negative
+ * ones, and an own vote that contradicts the step. */
 JITNEY_API jitney_status jitney_executor_choose(const jitney_executor* executor,
                                                 const jitney_step_args* args,
                                                 jitney_choice* choice);

@@ -16,7 +16,25 @@ typedef struct jitney_header {
   const char* text;
 } jitney_header;
 
-/* Give exactly one of `code`, `source` and `op`. */
+/* Give exactly one of `code`, `source` and `op`.
+ *
+ * These NVRTC options are refused, because they would make the cache unsound or yield nothing to
+ * load: -arch, --pre-include, precompiled headers, --no-source-include, -dc, -rdc, -dlto,
+ * --optix-ir and --fdevice-syntax-only.
+ *
+ * Headers count in the cache's key as follows.
+ * - One of yours that #include or __has_include names, at any depth, counts by its content or by
+ *   its absence, whichever way the #ifs around it go.
+ * - If a macro names a header, all these count: every header under the including file's folder and
+ *   the include paths; any file whose whole path is in a macro or its arguments, quoted or not; and
+ *   any header in a folder whose path is there unquoted. Here a header is a file that ends in .h,
+ *   .hh, .hpp, .hxx, .h++, .cuh, .cu, .inc, .inl, .ipp, .tcc or .def. A header elsewhere, whose
+ *   path a macro pastes together from pieces, does not count: a change to it goes unnoticed.
+ * - One of yours that replaces a header that the toolkit includes counts by its content, if it is
+ *   in an include path under a standard or CUDA name, such as stdint.h or cuda/.
+ * - The toolkit's own count by its version, even if you list its folder.
+ * - Another library's in the toolkit's folder, as in /usr/include, counts by its content, as part
+ *   of the toolchain, unless it has a standard or CUDA name or a macro names it. */
 typedef struct jitney_kernel_options {
   size_t struct_size;
   const char* code;   /* CUDA C++ text */
