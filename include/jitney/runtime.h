@@ -67,10 +67,16 @@ typedef int32_t (*jitney_progress_fn)(void* user_data, size_t done, size_t total
 /* Fills the disk cache. Needs no GPU if the request names the targets. Each key is optional:
  *   {"manifests": ["kernels.json"], "kernels": [{"op": "stage"}], "model": "config.json",
  *    "hot_buffer_sizes": [4096], "page_sizes": [64], "queries": [1], "arch": "9.0;10.0",
- *    "jobs": 8, "dry_run": false}
+ *    "jobs": 8, "dry_run": false, "processes": false}
  * Bad input fails the call before any work. A kernel that fails does not: see the report's counts,
  *   {"compiled": 2, "cached": 5, "failed": 0, "missing": 0, "kernels": [...]}
- * where "missing" is what a dry run or a cancelled one left undone. `progress` may be NULL. */
+ * where "missing" is what a dry run or a cancelled one left undone. `progress` may be NULL.
+ *
+ * Threads compile, unless "processes" lets the call fork: that is faster for large headers, and a
+ * compiler that crashes fails only its kernel. `progress` then counts only the kernels that are not
+ * cached. It also gets the JSON `null`, before the first fork and at least every 50 ms, and a
+ * non-zero result ends the children at once. Each child calls the log itself, and its compiles are
+ * not in the runtime's statistics. */
 JITNEY_API jitney_status jitney_prewarm(jitney_runtime* runtime, const char* request_json,
                                         jitney_progress_fn progress, void* user_data,
                                         char** report_json);

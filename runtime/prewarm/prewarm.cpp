@@ -1,7 +1,8 @@
 #include "runtime/prewarm/prewarm.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/jit/build.hpp"
 #include "runtime/os/file.hpp"
+#include "runtime/prewarm/batch.hpp"
 #include "runtime/prewarm/manifest.hpp"
 #include "runtime/prewarm/model.hpp"
 
@@ -53,17 +55,10 @@ std::vector<KernelSpec> kernels_of(const JsonNode& request) {
   return list.for_targets({targets.begin(), targets.end()});
 }
 
-struct Outcome {
-  std::string status = "missing";
-  double milliseconds = 0;
-  std::string error;
-  std::string path;  // of its entry
-};
-
 struct Task {
-  KernelSpec kernel;  // whose target is the wanted's, until an entry is known
+  KernelSpec kernel;  // with the wanted target, until an entry is known
   WantedTarget wanted;
-  std::optional<int> device;  // the GPU that the wanted comes from
+  std::optional<int> device;  // the GPU that wants it
   Outcome outcome;
 };
 
@@ -79,7 +74,7 @@ std::map<int, int> ordinals_by_capability() {
   return ordinals;
 }
 
-// A kernel with no target has the goal of a launch on each GPU here, the driver's version included.
+// A kernel with no target gets what a launch on each GPU here wants, down to the driver's version.
 std::vector<Task> tasks_of(const std::vector<KernelSpec>& kernels) {
   KernelBudget budget;
   std::map<int, int> ordinals;  // asked for only if a kernel needs them
@@ -110,22 +105,25 @@ std::string path_of_entry(const DiskCache& cache, const EntryKey& key) {
   return path;
 }
 
-void settle(BuildContext& context, Task& task, bool dry_run) {
+Outcome find_or_compile(BuildContext& context, const Task& task, bool may_compile) {
+  Outcome outcome;
   try {
     const Request request(task.kernel, task.wanted);
     const std::optional<Artifact> artifact =
-        dry_run ? context.compiler.find(request) : context.obtain(request);
-    if (!artifact) return;
-    task.kernel.arch = artifact->entry.key.target;
-    task.outcome.milliseconds = artifact->milliseconds;
+        may_compile ? context.obtain(request) : context.compiler.find(request);
+    if (!artifact) return outcome;
+    outcome.target = artifact->entry.key.target;
+    outcome.milliseconds = artifact->milliseconds;
     if (!artifact->why_not_stored.empty()) {
       fail(JITNEY_ERROR_IO, "it was not stored: {}", artifact->why_not_stored);
     }
-    task.outcome.status = artifact->status();
-    task.outcome.path = path_of_entry(context.compiler.cache(), artifact->entry.key);
+    outcome.path = path_of_entry(context.compiler.cache(), artifact->entry.key);
+    outcome.status = artifact->status();
   } catch (const std::exception& error) {
-    task.outcome = {"failed", task.outcome.milliseconds, error.what()};
+    outcome.status = "failed";
+    outcome.error = error.what();
   }
+  return outcome;
 }
 
 // Storing one kernel may have evicted another of the same run.
@@ -134,8 +132,9 @@ void fail_the_evicted(std::vector<Task>& tasks, const CacheSettings& cache) {
   if (std::ranges::none_of(tasks, compiled)) return;
   for (Task& task : tasks) {
     if (task.outcome.path.empty() || is_file(task.outcome.path)) continue;
-    task.outcome = {"failed", task.outcome.milliseconds,
-                    "it was " + eviction_text(cache.max_bytes)};
+    task.outcome = {.status = "failed",
+                    .milliseconds = task.outcome.milliseconds,
+                    .error = "it was " + eviction_text(cache.max_bytes)};
   }
 }
 
@@ -152,82 +151,10 @@ Json report_of(const Task& task) {
   return Json::object(item);
 }
 
-// What the caller's thread shares with the workers, under the process lock. A task is its worker's
-// alone from take() until it is listed as unreported.
-struct Batch {
-  void work() {
-    while (const std::optional<std::size_t> index = take()) {
-      settle(runtime->build_context(), tasks[*index], dry_run);
-      const ProcessLock lock;
-      unreported.push_back(*index);
-      lock.notify();
-    }
-  }
-
-  std::optional<std::size_t> take() {
-    const ProcessLock lock;
-    return started < end ? std::optional(started++) : std::nullopt;
-  }
-
-  /// Nothing once all that will ever start have been reported.
-  std::optional<std::size_t> next_finished(std::size_t reported) {
-    ProcessLock lock;
-    lock.wait_until([&] { return !unreported.empty() || reported == end; });
-    if (unreported.empty()) return std::nullopt;
-    const std::size_t index = unreported.front();
-    unreported.pop_front();
-    return index;
-  }
-
-  void cancel() {
-    const ProcessLock lock;
-    end = started;
-  }
-
-  std::shared_ptr<Runtime> runtime;
-  std::vector<Task> tasks;
-  bool dry_run;
-  std::size_t started = 0;
-  std::size_t end = tasks.size();
-  std::deque<std::size_t> unreported;
-};
-
-int jobs_of(const JsonNode& request, const Settings& settings) {
-  const std::optional<JsonNode> given = request.find("jobs");
-  const int64_t jobs = given ? given->integer() : 0;
-  if (jobs < 0 || jobs > kMaxJobs)
-    refuse_argument("jobs", "expected 0 to {}, got {}", kMaxJobs, jobs);
-  if (jobs > 0) return static_cast<int>(jobs);
-  return settings.compile_threads > 0 ? settings.compile_threads : usable_cores();
-}
-
-}  // namespace
-
-Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
-             const PrewarmProgress& progress) {
-  request.expect_keys({"manifests", "kernels", "model", "hot_buffer_sizes", "page_sizes", "queries",
-                       "arch", "jobs", "dry_run"});
-  const Settings& settings = runtime->build_context().compiler.settings();
-  const int jobs = jobs_of(request, settings);
-  const bool dry_run = request.find("dry_run") && request["dry_run"].boolean();
-  const auto batch =
-      std::make_shared<Batch>(Batch{runtime, tasks_of(kernels_of(request)), dry_run});
-  const std::size_t total = batch->tasks.size();
-
-  Workers workers(jobs);
-  for (std::size_t job = 0; job < std::min<std::size_t>(jobs, total); ++job) {
-    workers.submit([batch] { batch->work(); });
-  }
-  std::size_t done = 0;
-  while (const std::optional<std::size_t> index = batch->next_finished(done)) {
-    runtime->build_context().log.deliver();
-    if (!progress(++done, total, report_of(batch->tasks[*index]))) batch->cancel();
-  }
-  fail_the_evicted(batch->tasks, settings.cache);
-
+Json report_of(const std::vector<Task>& tasks, std::size_t jobs) {
   std::map<std::string, std::size_t> counts;
   std::vector<Json> kernels;
-  for (const Task& task : batch->tasks) {
+  for (const Task& task : tasks) {
     ++counts[task.outcome.status];
     kernels.push_back(report_of(task));
   }
@@ -237,6 +164,76 @@ Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
                        {"missing", counts["missing"]},
                        {"jobs", jobs},
                        {"kernels", Json::lines(kernels)}});
+}
+
+// Shared with the workers. A task is its worker's alone until its outcome has come back.
+struct Plan {
+  std::shared_ptr<Runtime> runtime;
+  std::vector<Task> tasks;
+  std::size_t jobs;
+  std::vector<Task*> batch;
+  std::size_t done = 0;  // of the batch
+};
+
+// The tasks that are not known to be cached.
+Batch next_batch(const std::shared_ptr<Plan>& plan, bool may_compile, PrewarmProgress progress) {
+  plan->batch.clear();
+  plan->done = 0;
+  for (Task& task : plan->tasks) {
+    if (task.outcome.status == "cached") continue;
+    task.outcome = {};
+    plan->batch.push_back(&task);
+  }
+  const auto work = [plan, may_compile, caller = getpid()](std::size_t index) {
+    BuildContext& context = plan->runtime->build_context();
+    Outcome outcome = find_or_compile(context, *plan->batch[index], may_compile);
+    if (getpid() != caller) context.log.deliver();  // a child's messages would end with it
+    return outcome;
+  };
+  const auto finished = [plan, progress = std::move(progress)](std::size_t index,
+                                                               const Outcome& outcome) {
+    Task& task = *plan->batch[index];
+    task.outcome = outcome;
+    if (outcome.target) task.kernel.arch = outcome.target;
+    plan->runtime->build_context().log.deliver();
+    return !progress || progress(++plan->done, plan->batch.size(), report_of(task));
+  };
+  return {plan->batch.size(), plan->jobs, work, finished};
+}
+
+bool flag_at(const JsonNode& request, const std::string& key) {
+  return request.find(key) && request[key].boolean();
+}
+
+std::size_t jobs_of(const JsonNode& request, const Settings& settings) {
+  const std::optional<JsonNode> given = request.find("jobs");
+  const int64_t jobs = given ? given->integer() : 0;
+  if (jobs < 0 || jobs > kMaxJobs)
+    refuse_argument("jobs", "expected 0 to {}, got {}", kMaxJobs, jobs);
+  if (jobs > 0) return jobs;
+  return settings.compile_threads > 0 ? settings.compile_threads : usable_cores();
+}
+
+}  // namespace
+
+Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
+             const PrewarmProgress& progress) {
+  request.expect_keys({"manifests", "kernels", "model", "hot_buffer_sizes", "page_sizes", "queries",
+                       "arch", "jobs", "dry_run", "processes"});
+  const Settings& settings = runtime->build_context().compiler.settings();
+  const std::size_t jobs = jobs_of(request, settings);
+  const bool may_compile = !flag_at(request, "dry_run");
+  const bool may_fork = flag_at(request, "processes");
+  const auto plan = std::make_shared<Plan>(Plan{runtime, tasks_of(kernels_of(request)), jobs});
+  if (may_compile && may_fork) {
+    run_in_threads(next_batch(plan, /*may_compile=*/false, nullptr));  // a warm cache forks nothing
+    run_in_processes(next_batch(plan, may_compile, progress),
+                     [&] { return progress(plan->done, plan->batch.size(), Json()); });
+  } else {
+    run_in_threads(next_batch(plan, may_compile, progress));
+  }
+  fail_the_evicted(plan->tasks, settings.cache);
+  return report_of(plan->tasks, jobs);
 }
 
 }  // namespace jitney::core

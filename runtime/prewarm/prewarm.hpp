@@ -9,7 +9,7 @@
 
 namespace jitney::core {
 
-/// Gets each kernel of the report as it is finished. False starts no further one.
+/// As jitney_progress_fn, but true means to go on.
 using PrewarmProgress =
     std::function<bool(std::size_t done, std::size_t total, const Json& kernel)>;
 

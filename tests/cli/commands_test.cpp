@@ -107,6 +107,14 @@ TEST_F(Tool, ACompilerThatDiesCostsOneKernel) {
   EXPECT_EQ(parsed(prewarm.wait().out)["failed"].integer(), 1);
 }
 
+TEST_F(Tool, PrewarmSaysWhatTheCapEvicted) {
+  Words words = prewarm_of("[1, 2, 3]");
+  words.back() = "1";  // job, so that the last kernel is the one to stay
+  const ProgramRun::Result result = run(words, {"JITNEY_CACHE_MAX_SIZE=1K"});
+  EXPECT_EQ(counts(result), "1 0 2");
+  EXPECT_THAT(result.err, HasSubstr("jitney: 2 of the kernels were evicted"));
+}
+
 TEST_F(Tool, ATerminalGetsABar) {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
   if (terminal < 0 || grantpt(terminal) != 0 || unlockpt(terminal) != 0)

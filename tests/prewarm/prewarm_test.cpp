@@ -1,4 +1,8 @@
-// What jitney_prewarm() makes of the GPUs that are present, and of the cache's cap.
+// What jitney_prewarm() makes of the GPUs that are present, of the cache's cap, and of processes.
+#include <sys/wait.h>
+
+#include <filesystem>
+
 #include "runtime/base/format.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/fake_driver.hpp"
@@ -17,10 +21,13 @@ class Prewarm : public CacheTest {
   Prewarm() { fake::set_driver_version(99'000); }
 
   JsonNode prewarm(const std::string& factors, const std::string& keys,
-                   const jitney_runtime_options& options = {}) {
-    return parsed(open(options).prewarm(formatted(
-        R"({{"kernels": {{"code": "{}", "entry": "scale<int, {{N}}>", "params": {{"N": {}}}}}, {}}})",
-        kScaleCode, factors, keys)));
+                   const jitney_runtime_options& options = {},
+                   const Runtime::Progress& progress = {}) {
+    return parsed(open(options).prewarm(
+        formatted(
+            R"({{"kernels": {{"code": "{}", "entry": "scale<int, {{N}}>", "params": {{"N": {}}}}}, {}}})",
+            kScaleCode, factors, keys),
+        progress));
   }
 
   /// "compiled sm_86 on 1" for each kernel.
@@ -61,6 +68,41 @@ TEST_F(Prewarm, AKernelThatTheCapEvictsHasFailed) {
   const std::vector<JsonNode> kernels = report["kernels"].items();
   EXPECT_THAT(kernels.at(0)["error"].text(), HasSubstr("capped at 1.0 KiB"));
   EXPECT_THAT(cache_files(), ElementsAre(kernels.at(2)["path"].text()));
+}
+
+TEST_F(Prewarm, ProcessesGiveTheReportThatThreadsDo) {
+  const auto report_with = [&](const std::string& keys) {
+    std::filesystem::remove_all(cache_dir);
+    std::vector<std::string> values;
+    for (const JsonNode& kernel : prewarm(R"([1, "oops"])", keys)["kernels"].items()) {
+      for (const std::string& key : kernel.keys()) {
+        values.push_back(key == "milliseconds" ? key : key + kernel[key].dump());
+      }
+    }
+    return values;
+  };
+  const std::vector<std::string> of_threads = report_with("");
+  EXPECT_THAT(of_threads, ::testing::IsSupersetOf({R"(status"compiled")", R"(status"failed")"}));
+  EXPECT_EQ(report_with(R"("processes": true)"), of_threads);
+}
+
+TEST_F(Prewarm, OnlyProcessesForkAndTheyCanBeEndedAtOnce) {
+  const auto has_children = [] { return waitpid(-1, nullptr, WNOHANG) >= 0; };
+  prewarm("1", R"("arch": 90)", {}, [&](std::size_t, std::size_t, std::string_view) {
+    EXPECT_FALSE(has_children());
+    return true;
+  });
+
+  std::vector<std::string> calls;
+  const JsonNode report = prewarm("[1, 2, 3, 4]", R"("arch": 90, "jobs": 1, "processes": true)", {},
+                                  [&](std::size_t done, std::size_t total, std::string_view json) {
+                                    calls.push_back(formatted("{}/{} {}", done, total, json));
+                                    return !has_children();
+                                  });
+  EXPECT_THAT(calls, ElementsAre("0/3 null", ::testing::_));
+  EXPECT_EQ(report["cached"].integer(), 1);
+  EXPECT_GE(report["missing"].integer(), 2);
+  EXPECT_FALSE(has_children());
 }
 
 }  // namespace
