@@ -159,7 +159,10 @@ enum {
   JITNEY_EXECUTOR_EAGER_FALLBACK = 1,       /* run what cannot replay, instead of refusing it */
   JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE = 2, /* only with one rank */
   JITNEY_EXECUTOR_SHARE_INPUTS =
-      4 /* take the required inputs' buffers from the registry (buffer.h) */
+      4, /* take the required inputs' buffers from the registry (buffer.h) */
+  /* The caller runs a step that has no bucket, on its own tensors. Stepping or staging it only
+   * counts the fallback: that reads no inputs, needs no GPU, and gives a NULL frame. */
+  JITNEY_EXECUTOR_CALLER_FALLBACK = 8
 };
 
 typedef struct jitney_executor_options {

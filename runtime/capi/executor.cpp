@@ -74,8 +74,8 @@ Callbacks read_callbacks(const jitney_executor_options& options) {
   return callbacks;
 }
 
-void give_frame(const jitney_frame& frame, const jitney_frame** destination) {
-  if (destination != nullptr) *destination = &frame;
+void give_frame(const jitney_frame* frame, const jitney_frame** destination) {
+  if (destination != nullptr) *destination = frame;
 }
 
 }  // namespace

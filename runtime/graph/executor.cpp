@@ -12,7 +12,8 @@ namespace jitney::core {
 namespace {
 
 constexpr int64_t kKnownFlags = JITNEY_EXECUTOR_EAGER_FALLBACK |
-                                JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE | JITNEY_EXECUTOR_SHARE_INPUTS;
+                                JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE |
+                                JITNEY_EXECUTOR_SHARE_INPUTS | JITNEY_EXECUTOR_CALLER_FALLBACK;
 
 std::string why_no_replay(const Decision& decision, int32_t fallback, const Policy& policy) {
   switch (fallback) {
@@ -32,6 +33,22 @@ std::string why_no_replay(const Decision& decision, int32_t fallback, const Poli
 
 }  // namespace
 
+/// The executor to one call.
+class Executor::Claim {
+ public:
+  explicit Claim(std::atomic_flag& flag) : flag_(flag) {
+    if (flag.test_and_set(std::memory_order_acquire)) {
+      fail(JITNEY_ERROR_STATE, "the executor is in another call, on this thread or another");
+    }
+  }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() { flag_.clear(std::memory_order_release); }
+
+ private:
+  std::atomic_flag& flag_;
+};
+
 /// What every call that drives the GPU needs: the executor to itself, a context, a workspace.
 class Executor::Call {
  public:
@@ -41,21 +58,6 @@ class Executor::Call {
   }
 
  private:
-  class Claim {
-   public:
-    explicit Claim(std::atomic_flag& flag) : flag_(flag) {
-      if (flag.test_and_set(std::memory_order_acquire)) {
-        fail(JITNEY_ERROR_STATE, "the executor is in another call, on this thread or another");
-      }
-    }
-    Claim(const Claim&) = delete;
-    Claim& operator=(const Claim&) = delete;
-    ~Claim() { flag_.clear(std::memory_order_release); }
-
-   private:
-    std::atomic_flag& flag_;
-  };
-
   Claim claim_;
   const cuda::Device& device_;
   cuda::ContextScope context_;
@@ -69,6 +71,7 @@ Executor::Executor(std::shared_ptr<Runtime> runtime, const jitney_executor_optio
       callbacks_(std::move(callbacks)),
       ordinal_(cuda::ordinal_of(options.device)),
       eager_fallback_((options.flags & JITNEY_EXECUTOR_EAGER_FALLBACK) != 0),
+      caller_fallback_((options.flags & JITNEY_EXECUTOR_CALLER_FALLBACK) != 0),
       capture_on_first_use_((options.flags & JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE) != 0),
       share_inputs_((options.flags & JITNEY_EXECUTOR_SHARE_INPUTS) != 0),
       statistics_(policy_) {
@@ -136,23 +139,27 @@ void Executor::adopt(const jitney_adopt_args& args) {
   finished_ = nullptr;
 }
 
-const jitney_frame& Executor::step(const jitney_step_args& args, CUstream stream) {
+const jitney_frame* Executor::step(const jitney_step_args& args, CUstream stream) {
+  const Decision decision = policy_.decide(args);
+  if (leave_to_caller(decision)) return nullptr;
   const Call call(*this);
-  const Step step = plan(args, Intent::kRun, stream);
+  const Step step = plan(args, decision, Intent::kRun, stream);
   Timeline::Turn turn(workspace_->timeline(), stream);
   run(step, &prepare(step, turn, stream), stream);
   turn.finish();
-  return step.frame->fields();
+  return &step.frame->fields();
 }
 
-const jitney_frame& Executor::stage(const jitney_step_args& args, CUstream stream) {
+const jitney_frame* Executor::stage(const jitney_step_args& args, CUstream stream) {
+  const Decision decision = policy_.decide(args);
+  if (leave_to_caller(decision)) return nullptr;
   const Call call(*this);
-  const Step step = plan(args, Intent::kStage, stream);
+  const Step step = plan(args, decision, Intent::kStage, stream);
   Timeline::Turn turn(workspace_->timeline(), stream);
   prepare(step, turn, stream).enqueue(workspace_->kernel(), stream);
   turn.finish();
   staged_ = step;
-  return step.frame->fields();
+  return &step.frame->fields();
 }
 
 void Executor::launch(CUstream stream) {
@@ -220,8 +227,17 @@ Inputs Executor::read_inputs(const jitney_step_args& args, Sizes real) const {
   return {{args.inputs, given}, real};
 }
 
-Executor::Step Executor::plan(const jitney_step_args& args, Intent intent, CUstream stream) {
-  const Decision decision = policy_.decide(args);
+bool Executor::leave_to_caller(const Decision& decision) {
+  if (decision.choice.fallback == JITNEY_FALLBACK_NONE || !caller_fallback_) return false;
+  const Claim claim(in_call_);
+  staged_.reset();
+  finished_ = nullptr;
+  statistics_.count_step(decision, decision.choice.fallback);
+  return true;
+}
+
+Executor::Step Executor::plan(const jitney_step_args& args, const Decision& decision, Intent intent,
+                              CUstream stream) {
   const jitney_choice& choice = decision.choice;
   const Inputs inputs = read_inputs(args, decision.real);
   if (choice.fallback != JITNEY_FALLBACK_NONE) {

@@ -26,20 +26,22 @@ class Executor {
   void capture(std::span<const int64_t> variants, CUstream stream);
   void adopt(const jitney_adopt_args& args);
 
-  const jitney_frame& step(const jitney_step_args& args, CUstream stream);
-  const jitney_frame& stage(const jitney_step_args& args, CUstream stream);
+  /// Both return null for a step that is left to the caller.
+  const jitney_frame* step(const jitney_step_args& args, CUstream stream);
+  const jitney_frame* stage(const jitney_step_args& args, CUstream stream);
   void launch(CUstream stream);
   void copy_result(std::size_t output, const jitney_tensor* destination, CUstream stream);
 
   [[nodiscard]] Json statistics() const;
 
  private:
+  class Claim;
   class Call;
 
   /// A bucket can be staged before it has a graph.
   enum class Intent { kStage, kRun };
 
-  /// A step whose bucket and frame are computed_once.
+  /// A step whose bucket and frame are decided.
   struct Step {
     Decision decision;
     Inputs inputs;   // the tensors only during the call that brought them
@@ -52,7 +54,8 @@ class Executor {
   void open_workspace(const cuda::Device& device);
   void capture(std::span<const int64_t> variants, Bucket* only, CUstream stream);
   [[nodiscard]] Inputs read_inputs(const jitney_step_args& args, Sizes real) const;
-  Step plan(const jitney_step_args& args, Intent intent, CUstream stream);
+  bool leave_to_caller(const Decision& decision);
+  Step plan(const jitney_step_args& args, const Decision& decision, Intent intent, CUstream stream);
   void refuse_unless_allowed(const Decision& decision, int32_t fallback);
   StageLaunch& prepare(const Step& step, Timeline::Turn& turn, CUstream stream);
   void run(const Step& step, StageLaunch* staging, CUstream stream);
@@ -63,6 +66,7 @@ class Executor {
   Callbacks callbacks_;
   std::optional<int> ordinal_;  // none: the first call's thread decides
   bool eager_fallback_;
+  bool caller_fallback_;
   bool capture_on_first_use_;
   bool share_inputs_;
 

@@ -164,6 +164,35 @@ TEST_F(ExecutorOnFake, StagesSeparatelyForAGraphThatCannotBeCopied) {
   EXPECT_EQ(read(executor.step({.tokens = 1}, {on_gpu({1})}, stream()).results[0]), Ints{101});
 }
 
+TEST_F(ExecutorOnFake, OnlyCountsAStepThatIsLeftToTheCaller) {
+  const auto options = detail::with_size<jitney_executor_options>(
+      {.max_batch = 2,
+       .step = [](void*, const Frame* frame) { return frame->phase == JITNEY_PHASE_EAGER ? 1 : 0; },
+       .flags = JITNEY_EXECUTOR_CALLER_FALLBACK});
+  jitney_executor* executor = nullptr;
+  check(jitney_executor_create(runtime_.get(), &options, &executor));
+  check(jitney_executor_capture(executor, nullptr, 0, stream()));
+  const Frame* frame = nullptr;
+  const auto has_frame = [&](auto function, int64_t tokens) {
+    const auto args = detail::with_size<jitney_step_args>({.tokens = tokens});
+    check(function(executor, &args, stream(), &frame));
+    return frame != nullptr;
+  };
+
+  EXPECT_TRUE(has_frame(jitney_executor_step, 2));
+  EXPECT_FALSE(has_frame(jitney_executor_step, 3));
+  EXPECT_TRUE(has_frame(jitney_executor_stage, 1));
+  EXPECT_FALSE(has_frame(jitney_executor_stage, 9));
+  EXPECT_FAILS(JITNEY_ERROR_STATE, "no step is staged",
+               check(jitney_executor_launch(executor, stream())));
+
+  const auto statistics =
+      core::JsonNode::parse(detail::text_from(jitney_executor_statistics, executor), "statistics");
+  EXPECT_EQ(statistics["sizes"].dump(), "[[2,1],[3,1],[9,1]]");
+  EXPECT_EQ(statistics["fallbacks"]["over_capacity"].integer(), 2);
+  jitney_executor_destroy(executor);
+}
+
 TEST_F(ExecutorOnFake, PassesOnTheMessageOfACallThatFailedInACStepFunction) {
   const auto capture_with = [&](jitney_step_fn step) {
     const auto options = detail::with_size<jitney_executor_options>({.max_batch = 1, .step = step});

@@ -106,8 +106,10 @@ def test_steps_that_no_graph_serves_run_eagerly_and_are_counted():
         assert torch.equal(runner.execute(*call)["ids"], call[0])
         assert model.metadata is call[2]
         assert runner.real_sequences.item() == len(call[0])
-    fallbacks = runner.statistics()["fallbacks"]
+    statistics = runner.statistics()
+    fallbacks = statistics["fallbacks"]
     assert (fallbacks["over_capacity"], fallbacks["not_replayable"]) == (1, 2)
+    assert (statistics["steps"], statistics["sizes"]) == (4, [[4, 1], [5, 1]])
 
 
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])

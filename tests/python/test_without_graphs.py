@@ -14,6 +14,7 @@ torch = pytest.importorskip("torch")
 
 def runner_without_graphs(model, **options):
     runner = jitney.DecodeGraphRunner(model, None, 4, **options)
+    runner._executor = runner._create(None)
     runner._outputs = dict.fromkeys(runner.buckets)
     with torch.inference_mode():
         runner.real_sequences, runner.real_tokens = torch.zeros(2, 1, dtype=torch.int32)
@@ -36,6 +37,28 @@ def test_an_eager_step_sees_its_own_counts(tokens, is_prefill, sequences):
     runner = runner_without_graphs(model, num_decoding_tokens=4)
     counts = runner.execute([0] * tokens, None, metadata(is_prefill=is_prefill))
     assert counts == (sequences, tokens)
+
+
+def test_eager_steps_are_counted_with_their_sizes_over_capacity():
+    runner = runner_without_graphs(lambda *_: None, num_decoding_tokens=2, max_model_len=16)
+    for tokens in 10, 10, 200_000, 7:
+        runner.execute([0] * tokens, None, metadata())
+    runner.execute([0] * 12, None, metadata(is_prefill=True))
+    runner.execute([0] * 2, None, metadata(kv_seq_lens_host=[17, 17]))
+    assert runner.stage([0] * 12, None, metadata()) is None
+    assert not runner.can_execute([0] * 14)  # a question is no step
+
+    statistics = runner.statistics()
+    assert statistics["sizes"] == [[5, 2], [6, 1], [100_000, 1]]
+    assert (statistics["steps"], statistics["refused"]) == (7, 0)
+    reasons = {reason: count for reason, count in statistics["fallbacks"].items() if count}
+    assert reasons == {"over_capacity": 4, "uneven_tokens": 1, "not_replayable": 2}
+
+
+def test_the_size_of_a_step_is_that_of_its_busiest_rank():
+    runner = runner_without_graphs(lambda *_: None, dp_size=2)
+    runner.execute([0], None, metadata(dp_token_counts=[1, 9], dp_is_decode=[1, 1]))
+    assert runner.statistics()["sizes"] == [[9, 1]]
 
 
 def test_an_eager_step_records_no_gradients():

@@ -72,7 +72,8 @@ Object create_for_decode(Arguments& args) {
                  .dp_size = args.integer("dp_size", 1),
                  .dp_rank = args.integer("dp_rank", 0),
                  .decode_batch_size_limit = args.positive_or_none("decode_batch_size_limit"),
-                 .num_decoding_tokens = args.integer("num_decoding_tokens", 1)});
+                 .num_decoding_tokens = args.integer("num_decoding_tokens", 1),
+                 .flags = JITNEY_EXECUTOR_CALLER_FALLBACK});
 }
 
 Object adopt(Arguments& args) {

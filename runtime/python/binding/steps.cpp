@@ -119,13 +119,21 @@ const Bucket& bucket_of(const Executor& executor, int64_t size) {
   return bucket->second;
 }
 
-/// Returns the bucket in sequences, or 0, and the reason for a fallback.
+/// Returns the bucket in sequences, or 0 for a fallback.
 Object choose(Arguments& args) {
   const Executor& executor = args.handle<Executor>();
   const Step step(args);
   jitney_choice choice{};
   check(jitney_executor_choose(executor.get(), &step.fields, &choice));
-  return own(Py_BuildValue("li", choice.bucket, choice.fallback));
+  return own(PyLong_FromLong(choice.bucket));
+}
+
+/// For a step with no bucket, which Python runs on the caller's tensors.
+Object count_fallback(Arguments& args) {
+  const Exclusive executor(args);
+  const Step step(args);
+  check(jitney_executor_step(executor->get(), &step.fields, nullptr, nullptr));
+  return none();
 }
 
 template <StepFunction kFunction>
@@ -170,6 +178,7 @@ Object stage_idle(Arguments& args) {
 
 Methods step_methods() {
   return {method<choose>("executor_choose"),
+          method<count_fallback>("executor_count_fallback"),
           method<chosen_step<jitney_executor_step>>("executor_step"),
           method<chosen_step<jitney_executor_stage>>("executor_stage"),
           method<launch>("executor_launch"),

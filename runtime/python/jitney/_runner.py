@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 import operator
-from collections import Counter
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +12,6 @@ from jitney import _native
 from jitney._convert import from_json, rename_argument
 from jitney._errors import Error
 from jitney._graphs import GraphOwner, cuda_is_available
-from jitney._types import Json
 
 
 @dataclasses.dataclass
@@ -49,10 +47,9 @@ class StaticAttentionMetadata:
     dp_is_decode: Sequence[int] = ()
 
 
-# In the order of the C API's decode preset, and of its reasons for a fallback.
+# In the order of the C API's decode preset.
 _METADATA = [field.name for field in dataclasses.fields(StaticAttentionMetadata)[:8]]
 _INPUTS = ["input_ids", "positions", *_METADATA]
-_FALLBACKS = ["", "not_replayable", "mixed_variants", "over_capacity", "uneven_tokens"]
 
 _tensors_of = operator.attrgetter(*_METADATA)
 
@@ -119,7 +116,6 @@ class DecodeGraphRunner(GraphOwner):
         self._pad_page = pad_page
         self._metadata: dict[int, StaticAttentionMetadata] = {}
         self._staged: tuple[int, int] | None = None
-        self._fallbacks: Counter[str] = Counter()
         self._in_inference_mode = False
 
     def warmup(self, device: Any = None) -> None:
@@ -188,7 +184,7 @@ class DecodeGraphRunner(GraphOwner):
         It needs no GPU. Counts of the wrong length, negative ones, or an own count that is not
         `num_tokens` raise RuntimeError.
         """
-        return self._choose(num_tokens, False, 0, *_votes(dp_token_counts, dp_is_decode))[0] or None
+        return self._choose(num_tokens, False, 0, *_votes(dp_token_counts, dp_is_decode)) or None
 
     def can_execute(
         self,
@@ -232,20 +228,13 @@ class DecodeGraphRunner(GraphOwner):
         _native.executor_launch(self._executor)
         return self._take_output()
 
-    def statistics(self) -> Json:
-        """Steps and padded rows for each bucket, fallbacks, and the histogram of replayed sizes."""
-        statistics = super().statistics()
-        statistics["fallbacks"].update(self._fallbacks)
-        return statistics
-
     def close(self) -> None:
         """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""
         super().close()
         self.real_sequences = self.real_tokens = self._staged = None
         self._metadata = {}
-        self._fallbacks.clear()
 
-    def _choose(self, *step: object) -> tuple[int, int]:
+    def _choose(self, *step: object) -> int:
         try:
             return _native.executor_choose(self._chooser, *step)
         except ValueError as error:
@@ -273,12 +262,12 @@ class DecodeGraphRunner(GraphOwner):
             0 if lengths is None else max(_to_list(lengths), default=0),
             *_votes(metadata.dp_token_counts, metadata.dp_is_decode),
         )
-        bucket, fallback = self._choose(*step)
+        bucket = self._choose(*step)
         if bucket:
             submit(self._executor, *step, input_ids, positions, *_tensors_of(metadata))
             self._staged = bucket, tokens
         else:
-            self._fallbacks[_FALLBACKS[fallback]] += 1
+            _native.executor_count_fallback(self._executor, *step)
             self._write_eager_counts(tokens, is_prefill)
         return bucket
 
