@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "kernels/host/ops.hpp"
 #include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/base/text.hpp"
 #include "runtime/os/file.hpp"
 #include "runtime/prewarm/op_catalog.hpp"
 
@@ -15,41 +15,13 @@ namespace {
 
 constexpr int64_t kIndexHeadDim = 128;
 constexpr int64_t kValuesPerScale = 128;
+constexpr int64_t kMlaRowBytes = 656;
 constexpr int64_t kDsv4HeadDim = 512;
 constexpr int64_t kDsv4RowBytes = 584;
 constexpr int64_t kMaxSlots = 32768;
 constexpr int64_t kMaxDimension = 1 << 20;
-constexpr int64_t kMaxLayers = 4096;
 
-int64_t positive(const JsonNode& node, int64_t max) {
-  const int64_t value = node.integer();
-  if (value < 1 || value > max) node.refuse(formatted("an integer from 1 to {}", max));
-  return value;
-}
-
-// A multimodal model keeps its language model's fields in "text_config", but not always all.
-class Config {
- public:
-  explicit Config(JsonNode root) : root_(std::move(root)), text_(root_.find("text_config")) {}
-
-  [[nodiscard]] std::optional<JsonNode> find(const std::string& key) const {
-    const std::optional<JsonNode> nested = text_ ? text_->find(key) : std::nullopt;
-    return nested ? nested : root_.find(key);
-  }
-
-  [[nodiscard]] JsonNode operator[](const std::string& key) const {
-    const std::optional<JsonNode> found = find(key);
-    return found ? *found : root_[key];
-  }
-
-  [[noreturn]] void reject(std::string_view problem) const { root_.reject(problem); }
-
- private:
-  JsonNode root_;
-  std::optional<JsonNode> text_;
-};
-
-std::string dtype_of(const Config& config) {
+std::string dtype_of(const ModelConfig& config) {
   const std::optional<JsonNode> node =
       config.find("dtype") ? config.find("dtype") : config.find("torch_dtype");
   std::string name = node ? plain_choice_name(node->text()) : "auto";
@@ -59,7 +31,7 @@ std::string dtype_of(const Config& config) {
   node->refuse("bfloat16, float16 or float32");
 }
 
-std::string scale_format_of(const Config& config) {
+std::string scale_format_of(const ModelConfig& config) {
   std::optional<JsonNode> format = config.find("scale_fmt");
   if (const auto quantization = config.find("quantization_config"); quantization && !format) {
     format = quantization->find("scale_fmt");
@@ -67,11 +39,11 @@ std::string scale_format_of(const Config& config) {
   return format && plain_choice_name(format->text()) == "ue8m0" ? "ue8m0" : "fp32";
 }
 
-void read_rows(const Config& config, Model& model) {
+void read_latent_rows(const ModelConfig& config, Model& model) {
   const std::optional<JsonNode> head_dim = config.find("head_dim");
   if (const std::optional<JsonNode> rank = config.find("kv_lora_rank")) {
-    const int64_t latent = positive(*rank, kMaxDimension);
-    const int64_t rope = positive(config["qk_rope_head_dim"], kMaxDimension);
+    const int64_t latent = integer_in(*rank, 1, kMaxDimension);
+    const int64_t rope = integer_in(config["qk_rope_head_dim"], 0, kMaxDimension);
     const int64_t scales = ceil_div(latent, kValuesPerScale);
     model.layout = "linear";
     model.row_bytes = {latent + 4 * scales + 2 * rope, 2 * (latent + rope)};  // RoPE is never FP8
@@ -85,19 +57,31 @@ void read_rows(const Config& config, Model& model) {
   }
 }
 
-std::vector<bool> reused_selections(const Config& config) {
-  const std::optional<JsonNode> layers = config.find("num_hidden_layers");
-  const std::optional<JsonNode> types = config.find("indexer_types");
-  std::vector<bool> reuses;
-  for (const JsonNode& type : types ? types->items() : std::vector<JsonNode>{}) {
-    const std::string name = lower_case(trimmed(type.text()));
-    if (name != "full" && name != "shared") type.refuse("full or shared");
-    if (name == "shared" && reuses.empty()) type.refuse("full, as no layer comes before it");
-    reuses.push_back(name == "shared");
+void read_token_selection(const ModelConfig& config, Model& model) {
+  const std::optional<JsonNode> top_k = config.find("index_topk");
+  if (!top_k) {
+    config.reject(
+        "there is no index_topk or sparse_topk_blocks, so this model has no sparse attention");
   }
-  // People cut a model down by lowering its number of layers alone.
-  reuses.resize(layers ? positive(*layers, kMaxLayers) : std::max<std::size_t>(reuses.size(), 1));
-  return reuses;
+  if (const auto width = config.find("index_head_dim");
+      width && width->integer() != kIndexHeadDim) {
+    width->refuse(std::to_string(kIndexHeadDim));
+  }
+  model.top_k = integer_in(*top_k, 1, kMaxSlots);
+  read_latent_rows(config, model);
+}
+
+// Keys and values have a pool each. A row is one head, as engines give a GPU one KV head.
+void read_block_selection(const ModelConfig& config, const JsonNode& fields, Model& model) {
+  if (const auto used = fields.find("use_sparse_attention"); used && !used->boolean()) {
+    used->reject("it is false, so this model has no sparse attention");
+  }
+  const int64_t block_size = integer_in(fields["sparse_block_size"], 1, kMaxSlots);
+  const int64_t head_dim = integer_in(config["head_dim"], 1, kMaxDimension);
+  model.top_k = block_size * integer_in(fields["sparse_topk_blocks"], 1, kMaxSlots / block_size);
+  model.sparse_block_size = block_size;
+  model.layout = "linear";
+  model.row_bytes = {head_dim, 2 * head_dim};
 }
 
 std::vector<int64_t> usual_hot_buffer_sizes(int64_t top_k) {
@@ -111,29 +95,37 @@ std::vector<int64_t> usual_hot_buffer_sizes(int64_t top_k) {
 }  // namespace
 
 Model Model::read(const std::string& path) {
-  const Config config(JsonNode::read(is_folder(path) ? absolute_path("config.json", path) : path));
-  const std::optional<JsonNode> top_k = config.find("index_topk");
-  if (!top_k) config.reject("there is no index_topk, so this model has no sparse attention");
-  if (const auto width = config.find("index_head_dim");
-      width && width->integer() != kIndexHeadDim) {
-    width->refuse(std::to_string(kIndexHeadDim));
+  const ModelConfig config(
+      JsonNode::read(is_folder(path) ? absolute_path("config.json", path) : path));
+  Model model;
+  if (const std::optional<JsonNode> blocks = config.block_selection()) {
+    read_block_selection(config, *blocks, model);
+  } else {
+    read_token_selection(config, model);
   }
-  Model model{.top_k = positive(*top_k, kMaxSlots),
-              .dtype = dtype_of(config),
-              .scale_format = scale_format_of(config),
-              .reuses_selection = reused_selections(config)};
-  read_rows(config, model);
+  model.dtype = dtype_of(config);
+  model.scale_format = scale_format_of(config);
+  model.selections = selections_of(config);
   return model;
 }
 
 Json Model::json() const {
-  return Json::object({{"top_k", top_k},
-                       {"dtype", dtype},
-                       {"scale_format", scale_format},
-                       {"layout", layout},
-                       {"row_bytes", Json::list_of(row_bytes)},
-                       {"layers", reuses_selection.size()},
-                       {"reuses_selection", Json::list_of(reuses_selection)}});
+  std::vector<Json> reuses_selection;
+  std::vector<Json> has_selection;
+  for (const Selection selection : selections) {
+    reuses_selection.emplace_back(selection == Selection::kReused);
+    has_selection.emplace_back(selection != Selection::kNone);
+  }
+  return Json::object(
+      {{"top_k", top_k},
+       {"dtype", dtype},
+       {"scale_format", scale_format},
+       {"layout", layout},
+       {"row_bytes", Json::list_of(row_bytes)},
+       {"layers", selections.size()},
+       {"reuses_selection", Json::list(reuses_selection)},
+       {"has_selection", Json::list(has_selection)},
+       {"sparse_block_size", sparse_block_size ? Json(*sparse_block_size) : Json()}});
 }
 
 // A parameter means the same in every op that has it, so a new op is covered without a word here.
@@ -152,8 +144,15 @@ Json Model::kernels(const ServingChoices& choices) const {
   if (!choices.page_sizes.empty()) values["page_size"] = Json::list_of(choices.page_sizes);
   if (!choices.queries.empty()) values["queries"] = Json::list_of(choices.queries);
 
+  // An op with one of these parameters writes a format that this model does not have.
+  std::set<std::string_view> foreign;
+  if (layout != "dsv4" && row_bytes[0] != kMlaRowBytes) foreign.insert("row_format");
+  if (sparse_block_size) foreign.insert({"row_format", "scale_format"});
+  const auto is_foreign = [&](const OpParam& param) { return foreign.contains(param.name); };
+
   std::vector<Json> items;
   for (const Op* op : builtin_ops()) {
+    if (std::ranges::any_of(op->params, is_foreign)) continue;
     Json::Members params;
     for (const OpParam& param : op->params) {
       if (values.contains(param.name)) params.emplace_back(param.name, values[param.name]);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "runtime/json/json.hpp"
+#include "runtime/prewarm/model_layers.hpp"
 
 namespace jitney::core {
 
@@ -25,12 +27,13 @@ struct Model {
   /// Manifest items for every kernel that serving the model can ask for.
   [[nodiscard]] Json kernels(const ServingChoices& choices) const;
 
-  int64_t top_k;
+  int64_t top_k = 0;                         // in tokens
+  std::optional<int64_t> sparse_block_size;  // of a model that selects whole blocks
   std::string dtype;
   std::string scale_format;
   std::string layout;
-  std::vector<int64_t> row_bytes;      // the FP8 row first
-  std::vector<bool> reuses_selection;  // for each layer
+  std::vector<int64_t> row_bytes;     // the FP8 row first
+  std::vector<Selection> selections;  // for each attention layer
 };
 
 }  // namespace jitney::core

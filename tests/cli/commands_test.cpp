@@ -158,6 +158,20 @@ TEST_F(Tool, ACacheIsShippedCheckedAndPruned) {
   EXPECT_THAT(cache_files(), SizeIs(1));
 }
 
+TEST_F(Tool, TheDemoRefusesAModelThatItCannotServe) {
+  for (const auto& [config, cause] :
+       {std::pair{R"({"index_topk": 8, "kv_lora_rank": 512, "qk_rope_head_dim": 0})", "RoPE"},
+        {R"({"index_topk": 8, "head_dim": 512, "compress_ratios": [0, 128]})", "no layer"},
+        {R"({"head_dim": 128, "sparse_attention_config": {"sparse_topk_blocks": 2,
+             "sparse_block_size": 4, "sparse_attention_freq": [1]}})",
+         "not blocks"}}) {
+    const ProgramRun::Result result =
+        run({"demo", "--model", scratch.write("config.json", config)});
+    EXPECT_EQ(result.exit_code, 2);
+    EXPECT_THAT(result.err, HasSubstr(cause));
+  }
+}
+
 TEST_F(Tool, OpsListsWhatManifestsTake) {
   EXPECT_THAT(run({"ops"}).out, AllOf(HasSubstr("hisparse_load"), HasSubstr("bf16, fp16 or fp32")));
   EXPECT_EQ(parsed(run({"ops", "--json"}).out).dump(), parsed(list_ops()).dump());

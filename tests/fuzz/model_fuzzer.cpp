@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "runtime/os/temporary_folder.hpp"
 #include "runtime/prewarm/manifest.hpp"
 #include "runtime/prewarm/model.hpp"
@@ -9,8 +11,10 @@ void check(std::string_view input) {
   static const core::TemporaryFolder scratch;
   const core::Model model = core::Model::read(scratch.write("config.json", std::string(input)));
   require(model.top_k > 0 && !model.row_bytes.empty(), "a model has its sizes");
-  require(!model.reuses_selection.empty() && !model.reuses_selection[0],
-          "the first layer makes a selection of its own");
+  using enum core::Selection;
+  require(!model.selections.empty() && std::ranges::find(model.selections, kOwn) <=
+                                           std::ranges::find(model.selections, kReused),
+          "a selection is made before it is reused");
 
   const core::JsonNode items = never_refused([&] {
     require(core::JsonNode::parse(model.json().text(), "model")["top_k"].integer() == model.top_k,

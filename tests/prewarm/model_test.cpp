@@ -9,11 +9,44 @@ namespace {
 
 constexpr const char* kMlaFields =
     R"("index_topk": 64, "kv_lora_rank": 512, "qk_rope_head_dim": 64)";
+constexpr const char* kV4Fields = R"("index_topk": 512, "head_dim": 512)";
+constexpr const char* kNoRopeFields =
+    R"("index_topk": 64, "kv_lora_rank": 512, "qk_rope_head_dim": 0)";
+constexpr const char* kBlockFields = R"("text_config": {"head_dim": 128, "num_hidden_layers": 4,
+    "sparse_attention_config": {"use_sparse_attention": true, "sparse_topk_blocks": 16,
+                                "sparse_block_size": 128, "sparse_attention_freq": [0, 0, 1, 1]}})";
+
+using ::testing::Contains;
+using ::testing::Not;
+
+std::string mla(const std::string& fields) {
+  return kMlaFields + (", " + fields);
+}
+
+std::string v4(const std::string& fields) {
+  return kV4Fields + (", " + fields);
+}
+
+std::string blocks(const std::string& fields) {
+  return R"("head_dim": 128, "sparse_attention_config": {"sparse_block_size": 128, )" + fields +
+         '}';
+}
 
 class Models : public CacheTest {
  protected:
   std::string config(const std::string& fields) {
     return scratch.write("model/config.json", '{' + fields + '}');
+  }
+
+  /// A letter for each layer: F selects, S reuses a selection, and - has none.
+  std::string layers(const std::string& fields) {
+    const JsonNode model = parsed(read_model(config(fields)));
+    std::string letters;
+    for (int64_t layer = 0; layer < model["layers"].integer(); ++layer) {
+      const auto holds = [&](const char* key) { return model[key].items().at(layer).boolean(); };
+      letters += holds("reuses_selection") ? 'S' : "-F"[holds("has_selection") ? 1 : 0];
+    }
+    return letters;
   }
 
   /// For each "op.parameter" that the model's kernels have, its values.
@@ -40,8 +73,60 @@ TEST_F(Models, SizesComeFromTheConfigOrItsFolder) {
                             "time_step_limit": [NaN, Infinity]},)");
   EXPECT_EQ(
       parsed(read_model(scratch.path("model"))).dump(),
-      R"({"dtype":"fp16","layers":4,"layout":"linear","reuses_selection":[false,true,true,false],)"
-      R"("row_bytes":[328,576],"scale_format":"ue8m0","top_k":64})");
+      R"({"dtype":"fp16","has_selection":[true,true,true,true],"layers":4,"layout":"linear",)"
+      R"("reuses_selection":[false,true,true,false],"row_bytes":[328,576],"scale_format":"ue8m0",)"
+      R"("sparse_block_size":null,"top_k":64})");
+}
+
+TEST_F(Models, EachWayToShareASelectionIsReadAndTheyHaveAnOrder) {
+  std::string fields = mla(R"("num_hidden_layers": 8)");
+  EXPECT_EQ(layers(fields), "FFFFFFFF");
+  for (const auto& [field, expected] : {std::pair{R"("index_topk_freq": 4)", "FFSSSFSS"},
+                                        {R"("index_skip_topk_offset": 3)", "FFFSSSFS"},
+                                        {R"("index_topk_pattern": "FFSFSS")", "FFSFSSFF"},
+                                        {R"("cli_factor": 3)", "FSSFSSFS"},
+                                        {R"("indexer_types": ["full", "shared"])", "FSFFFFFF"}}) {
+    fields += std::string(", ") + field;
+    EXPECT_EQ(layers(fields), expected) << fields;
+  }
+  EXPECT_EQ(layers(mla(R"("cli_factor": 1, "index_topk_pattern": ["F", "S", "F"])")), "FSF");
+}
+
+TEST_F(Models, LongCatHasTwoAttentionsInALayer) {
+  EXPECT_EQ(layers(mla(R"("cli_factor": 2, "num_layers": 4)")), "FSFSFSFS");
+  EXPECT_EQ(layers(mla(R"("cli_factor": 2, "num_layers": 2, "num_hidden_layers": 4)")), "FSFS");
+  EXPECT_EQ(layers(mla(R"("cli_factor": 2, "num_layers": 14, "num_hidden_layers": 1)")), "FS");
+  EXPECT_EQ(layers(mla(R"("architectures": ["LongcatFlashForCausalLM"], "num_layers": 1)")), "FF");
+  EXPECT_EQ(layers(mla(R"("num_layers": 3)")), "FFF");
+}
+
+TEST_F(Models, SomeLayersHaveNoSelection) {
+  EXPECT_EQ(layers(v4(R"("num_hidden_layers": 5, "compress_ratios": [0, 0, 4, 128, 4, 0],
+                         "index_source_layer_ids": [])")),
+            "--F-F");
+  EXPECT_EQ(layers(v4(R"("num_hidden_layers": 7, "compress_ratios": [0, 2, 2, 1, 1, 1, 0, 0],
+                         "index_source_layer_ids": [1, 3, 4])")),
+            "-FSFFS-");
+  EXPECT_EQ(layers(mla(R"("num_hidden_layers": 3, "layer_types":
+                          ["linear_attention", "deepseek_sparse_attention", "sliding_attention"])")),
+            "-F-");
+}
+
+TEST_F(Models, RowsMayHaveNoRope) {
+  EXPECT_EQ(parsed(read_model(config(kNoRopeFields)))["row_bytes"].dump(), "[528,1024]");
+  auto values = coverage(kNoRopeFields);
+  EXPECT_THAT(values["hisparse_load.item_size_bytes"], ElementsAre("1024", "528"));
+  EXPECT_THAT(values["op"], AllOf(Contains("store_index_k"), Not(Contains("store_mla_fp8"))));
+}
+
+TEST_F(Models, BlocksAreCountedInTokens) {
+  const JsonNode model = parsed(read_model(config(kBlockFields)));
+  EXPECT_EQ(model["top_k"].integer(), 2048);
+  EXPECT_EQ(model["sparse_block_size"].integer(), 128);
+  EXPECT_EQ(layers(kBlockFields), "--FF");
+  auto values = coverage(kBlockFields);
+  EXPECT_THAT(values["hisparse_transfer.item_size_bytes"], ElementsAre("128", "256"));
+  EXPECT_THAT(values["op"], AllOf(Not(Contains("store_index_k")), Not(Contains("store_mla_fp8"))));
 }
 
 TEST_F(Models, EveryOpIsCoveredForTheUsualSizes) {
@@ -84,7 +169,20 @@ TEST_F(Models, AConfigThatCannotBeServedIsRefusedByItsKey) {
       {R"("index_topk": 64, "kv_lora_rank": 512)", "qk_rope_head_dim"},
       {kMlaFields + std::string(R"(, "index_head_dim": 64)"), "index_head_dim: expected 128"},
       {kMlaFields + std::string(R"(, "dtype": "int4")"), "dtype: expected bfloat16"},
-      {kMlaFields + std::string(R"(, "indexer_types": ["shared"])"), "indexer_types[0]"}};
+      {kMlaFields + std::string(R"(, "indexer_types": ["shared"])"), "indexer_types[0]"},
+      {mla(R"("index_topk_pattern": "SF")"), "index_topk_pattern: expected a first layer"},
+      {mla(R"("index_topk_pattern": "Fs")"), "index_topk_pattern: expected only the letters"},
+      {mla(R"("index_topk_freq": 0)"), "index_topk_freq: expected an integer from 1"},
+      {mla(R"("index_topk_freq": 2, "index_skip_topk_offset": 0)"), "index_skip_topk_offset"},
+      {mla(R"("cli_factor": -1)"), "cli_factor: expected an integer from 1"},
+      {v4(R"("compress_ratios": [0, 8])"), "compress_ratios[1]: expected 0, 1, 2, 4 or 128"},
+      {v4(R"("compress_ratios": [4], "num_hidden_layers": 2)"), "no entry for layer 1"},
+      {v4(R"("compress_ratios": [0, 2])"), "layer 1 reuses a selection, but no layer before"},
+      {blocks(R"("sparse_topk_blocks": 16)"), "sparse_attention_freq"},
+      {blocks(R"("sparse_topk_blocks": 257)"),
+       "sparse_topk_blocks: expected an integer from 1 to 256"},
+      {blocks(R"("sparse_topk_blocks": 16, "use_sparse_attention": false)"),
+       "no sparse attention"}};
   for (const auto& test : cases) {
     EXPECT_THAT(refusal_of([&] { read_model(config(test.first)); }),
                 AllOf(HasSubstr("config.json"), HasSubstr(test.second)));

@@ -18,6 +18,7 @@ using core::JsonNode;
 
 // Enough for every kind of layer in today's models. More would only take longer to check.
 constexpr int64_t kMaxLayers = 8;
+constexpr int64_t kRowBytesWithoutRope = 528;
 constexpr int64_t kMaxRequests = 1'000'000;
 
 struct Arguments {
@@ -32,15 +33,22 @@ struct Arguments {
 demo::Model model_at(const std::string& path) {
   if (path.empty()) return {};
   const JsonNode sizes = JsonNode::parse(read_model(path), path);
+  if (sizes.find("sparse_block_size")) sizes.reject("the demo selects tokens, and not blocks");
+  if (sizes["row_bytes"].items()[0].integer() == kRowBytesWithoutRope) {
+    sizes.reject("the demo stores rows with RoPE, and this model's have none");
+  }
   demo::Model model{
       .top_k = sizes["top_k"].integer(),
       .layout = sizes["layout"].text() == "dsv4" ? JITNEY_LAYOUT_DSV4 : JITNEY_LAYOUT_LINEAR,
       .scale_format =
           sizes["scale_format"].text() == "ue8m0" ? JITNEY_SCALE_UE8M0 : JITNEY_SCALE_FP32,
       .reuses_selection = {}};
-  for (const JsonNode& reuses : sizes["reuses_selection"].items()) {
-    if (model.layers() < kMaxLayers) model.reuses_selection.push_back(reuses.boolean());
+  const std::vector<JsonNode> reuses = sizes["reuses_selection"].items();
+  const std::vector<JsonNode> is_sparse = sizes["has_selection"].items();
+  for (std::size_t layer = 0; layer < reuses.size() && model.layers() < kMaxLayers; ++layer) {
+    if (is_sparse[layer].boolean()) model.reuses_selection.push_back(reuses[layer].boolean());
   }
+  if (model.layers() == 0) sizes.reject("no layer has a selection, so the demo has nothing to run");
   return model;
 }
 

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runtime/base/format.hpp"
+#include "runtime/json/json.hpp"
+
+namespace jitney::core {
+
+/// A config.json. A multimodal model keeps its language model's fields in "text_config", but not
+/// always all.
+class ModelConfig {
+ public:
+  explicit ModelConfig(JsonNode root) : root_(std::move(root)), text_(root_.find("text_config")) {}
+
+  [[nodiscard]] std::optional<JsonNode> find(const std::string& key) const {
+    const std::optional<JsonNode> nested = text_ ? text_->find(key) : std::nullopt;
+    return nested ? nested : root_.find(key);
+  }
+
+  [[nodiscard]] JsonNode operator[](const std::string& key) const {
+    const std::optional<JsonNode> found = find(key);
+    return found ? *found : root_[key];
+  }
+
+  /// The fields of a model that selects blocks of tokens, as MiniMax-M3 does.
+  [[nodiscard]] std::optional<JsonNode> block_selection() const {
+    const std::optional<JsonNode> fields = find("sparse_attention_config");
+    return !find("index_topk") && fields && fields->find("sparse_topk_blocks") ? fields
+                                                                               : std::nullopt;
+  }
+
+  [[noreturn]] void reject(std::string_view problem) const { root_.reject(problem); }
+
+ private:
+  JsonNode root_;
+  std::optional<JsonNode> text_;
+};
+
+inline int64_t integer_in(const JsonNode& node, int64_t min, int64_t max) {
+  const int64_t value = node.integer();
+  if (value < min || value > max) node.refuse(formatted("an integer from {} to {}", min, max));
+  return value;
+}
+
+}  // namespace jitney::core
