@@ -5,7 +5,7 @@ foreach(path IN LISTS SOURCES)
   string(APPEND entries "    {\"${path}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
 
-file(WRITE "${OUTPUT}" "#include \"kernels/host/ops.hpp\"
+file(WRITE "${OUTPUT}" "#include \"kernels/host/catalog.hpp\"
 
 namespace jitney::core {
 

@@ -1,9 +1,11 @@
+/* Generated from kernels/<op>/description.py by `python3 -m tools.opgen`. */
+/* clang-format off */
 /* The built-in ops. docs/ops.md defines their results.
  *
- * Each function checks its arguments and enqueues one kernel on `stream`, which must be of the GPU
- * that holds the tensors. Its first use with a set of parameters loads or compiles that kernel. All
+ * Each function checks its arguments and enqueues its work on `stream`, which must be of the GPU
+ * that holds the tensors. Its first use with a set of parameters loads or compiles a kernel. All
  * are thread-safe and may run during stream capture. The tensor structs are read only during the
- * call; the memory that they describe must stay valid until the kernel has run.
+ * call; the memory that they describe must stay valid until the work has run.
  *
  * Tensors are on the GPU unless their comment says otherwise, and optional ones may be NULL.
  * An "index" tensor is int32 or int64. */
@@ -38,132 +40,179 @@ enum {
 
 typedef struct jitney_store_index_k_args {
   size_t struct_size;
-  const jitney_tensor* key;                /* bf16, fp16 or fp32 [N, 128] */
-  const jitney_tensor* index_k_with_scale; /* out: uint8 [pages, 132 * page_size] */
-  const jitney_tensor* out_cache_loc;      /* index [N] */
-  int64_t page_size;                       /* a power of two; default 64 */
-  int32_t scale_format;                    /* JITNEY_SCALE_* */
-  int32_t rounding;                        /* JITNEY_ROUNDING_* */
+  /* bf16, fp16 or fp32 [N, 128]; or any shape that flattens to it */
+  const jitney_tensor* key;
+  /* out: uint8 [pages, 132 * page_size] */
+  const jitney_tensor* index_k_with_scale;
+  /* index [N]; each token's place; one outside is skipped */
+  const jitney_tensor* out_cache_loc;
+  /* tokens in a page, a power of two; default 64 */
+  int64_t page_size;
+  /* JITNEY_SCALE_* */
+  int32_t scale_format;
+  /* JITNEY_ROUNDING_*; the first gives SGLang's bytes, and the second vLLM's */
+  int32_t rounding;
 } jitney_store_index_k_args;
 
 /* Quantises indexer keys to FP8 and stores them, with their scales, in a paged cache. */
-JITNEY_API jitney_status jitney_store_index_k(jitney_runtime* runtime,
-                                              const jitney_store_index_k_args* args,
-                                              jitney_stream stream);
+JITNEY_API jitney_status jitney_store_index_k(
+    jitney_runtime* runtime, const jitney_store_index_k_args* args, jitney_stream stream);
 
 typedef struct jitney_gather_index_k_args {
   size_t struct_size;
   const jitney_tensor* index_k_with_scale; /* uint8 [pages, 132 * page_size] */
-  const jitney_tensor* block_table;        /* int32 [B, pages of the longest sequence] */
-  const jitney_tensor* cu_seq_lens;        /* int32 [B + 1] */
+  const jitney_tensor* block_table;        /* int32 [B, n]; the pages of each sequence */
+  const jitney_tensor* cu_seq_lens;        /* int32 [B + 1]; the cumulative lengths */
   const jitney_tensor* key_out;            /* out: uint8 or e4m3 [T, 128] */
-  const jitney_tensor* scale_out;          /* out: fp32 [T] or [T, 1], or uint8 [T, 4] */
-  int64_t page_size;                       /* a power of two; default 64 */
+  const jitney_tensor* scale_out;          /* out: fp32 or uint8 [T] or [T, 1]; as uint8, [T, 4] */
+  int64_t page_size;                       /* tokens in a page, a power of two; default 64 */
 } jitney_gather_index_k_args;
 
 /* Copies sequences out of the indexer's paged cache into dense rows. */
-JITNEY_API jitney_status jitney_gather_index_k(jitney_runtime* runtime,
-                                               const jitney_gather_index_k_args* args,
-                                               jitney_stream stream);
+JITNEY_API jitney_status jitney_gather_index_k(
+    jitney_runtime* runtime, const jitney_gather_index_k_args* args, jitney_stream stream);
 
 typedef struct jitney_store_mla_fp8_args {
   size_t struct_size;
-  const jitney_tensor* k_nope;        /* bf16 [N, 512], or [N, 448] for the DSV4 layout */
-  const jitney_tensor* k_rope;        /* bf16 [N, 64] */
-  const jitney_tensor* kv_cache;      /* out: any dtype, dense; linear rows have 656 bytes */
-  const jitney_tensor* out_cache_loc; /* index [N] */
+  const jitney_tensor* k_nope;        /* bf16 [N, 512]; [N, 448] for the dsv4 layout */
+  const jitney_tensor* k_rope;        /* bf16 [N, 64]; stored unchanged */
+  const jitney_tensor* kv_cache;      /* out: any dtype; linear rows have 656 bytes */
+  const jitney_tensor* out_cache_loc; /* index [N]; each token's place; one outside is skipped */
   int32_t layout;                     /* JITNEY_LAYOUT_* */
-  int32_t scale_format;               /* JITNEY_SCALE_*; the DSV4 layout always has powers of two */
+  int32_t scale_format;               /* JITNEY_SCALE_*; the dsv4 layout always has powers of two */
 } jitney_store_mla_fp8_args;
 
 /* Quantises MLA latents to FP8 and stores them, with their scales and RoPE values, as KV rows. */
-JITNEY_API jitney_status jitney_store_mla_fp8(jitney_runtime* runtime,
-                                              const jitney_store_mla_fp8_args* args,
-                                              jitney_stream stream);
+JITNEY_API jitney_status jitney_store_mla_fp8(
+    jitney_runtime* runtime, const jitney_store_mla_fp8_args* args, jitney_stream stream);
 
 typedef struct jitney_hisparse_load_args {
   size_t struct_size;
-  const jitney_tensor* top_k_tokens;         /* int32 [B, K] or [B, Q, K] */
-  const jitney_tensor* top_k_device_locs;    /* out: int32, of the same shape */
-  const jitney_tensor* req_pool_indices;     /* index [B] */
-  const jitney_tensor* seq_lens;             /* index [B] */
-  const jitney_tensor* device_buffer_tokens; /* in and out: int32 [R, >= H] */
-  const jitney_tensor* device_buffer_locs;   /* int32 [R, >= H + Q] */
-  const jitney_tensor* lru_slots;            /* in and out: int16 [R, H] */
-  const jitney_tensor* host_cache_locs;      /* int64 [R, max length] */
-  const jitney_tensor* host_cache;           /* any dtype, dense, in pinned host memory */
-  const jitney_tensor* device_buffer;        /* out: any dtype, dense */
-  const jitney_tensor* num_real_reqs;        /* optional: int32 [1], read when the kernel runs */
-  const jitney_tensor* host_cache_v;         /* optional: a second pair of pools with the same */
-  const jitney_tensor* device_buffer_v;      /*   rows, for models with separate K and V */
-  const jitney_tensor* miss_src;             /* optional out, the plan: int64 [B, >= Q K], */
-  const jitney_tensor* miss_dst;             /*   int32 [B, >= Q K] */
-  const jitney_tensor* miss_count;           /*   and int32 [B] */
-  const jitney_tensor* counters;             /* optional, added to: int64 [4], JITNEY_COUNTER_* */
-  int64_t item_size_bytes;                   /* of a linear row; the DSV4 layout ignores it */
-  int64_t num_top_k;                         /* K; default the last size of top_k_tokens */
-  int64_t hot_buffer_size;                   /* H; default the last size of lru_slots */
-  int32_t layout;                            /* JITNEY_LAYOUT_* */
-  int32_t skip_io;                           /* non-zero: resolve, but copy nothing */
+  /* int32 [B, K] or [B, Q, K]; what each of Q queries selects */
+  const jitney_tensor* top_k_tokens;
+  /* out: int32 of the same shape; each token's device row, or -1 */
+  const jitney_tensor* top_k_device_locs;
+  /* index [B]; each request's row in the [R, ...] tables */
+  const jitney_tensor* req_pool_indices;
+  /* index [B]; each request's length */
+  const jitney_tensor* seq_lens;
+  /* in and out: int32 [R, >= H]; the token in each slot, or -1 */
+  const jitney_tensor* device_buffer_tokens;
+  /* int32 [R, >= H + Q]; each slot's device row */
+  const jitney_tensor* device_buffer_locs;
+  /* in and out: int16 [R, H]; the slots, oldest first */
+  const jitney_tensor* lru_slots;
+  /* int64 [R, max length]; each token's host row */
+  const jitney_tensor* host_cache_locs;
+  /* any dtype, in pinned host memory; all rows */
+  const jitney_tensor* host_cache;
+  /* out: any dtype; receives the rows that miss */
+  const jitney_tensor* device_buffer;
+  /* optional: int32 [1]; later rows of the batch are padding. It is read when the kernel runs */
+  const jitney_tensor* num_real_reqs;
+  /* optional: any dtype, in pinned host memory; a second pool with the same rows, for models
+   * with separate K and V */
+  const jitney_tensor* host_cache_v;
+  /* optional, out: any dtype; goes with host_cache_v */
+  const jitney_tensor* device_buffer_v;
+  /* optional, out: int64 [B, >= Q K]; the plan: each miss's host row */
+  const jitney_tensor* miss_src;
+  /* optional, out: int32 [B, >= Q K]; the plan: each miss's device row */
+  const jitney_tensor* miss_dst;
+  /* optional, out: int32 [B]; the plan: each request's misses */
+  const jitney_tensor* miss_count;
+  /* optional, out: int64 [4]; adds hits, misses, overflows, invalid entries */
+  const jitney_tensor* counters;
+  /* of a linear row; the dsv4 layout ignores it */
+  int64_t item_size_bytes;
+  /* K; default the last size of top_k_tokens */
+  int64_t num_top_k;
+  /* H; default the last size of lru_slots */
+  int64_t hot_buffer_size;
+  /* JITNEY_LAYOUT_* */
+  int32_t layout;
+  /* non-zero: resolve, but copy nothing */
+  int32_t skip_io;
 } jitney_hisparse_load_args;
 
-/* Makes the selected tokens resident in each request's LRU buffer, and says where they are. */
-JITNEY_API jitney_status jitney_hisparse_load(jitney_runtime* runtime,
-                                              const jitney_hisparse_load_args* args,
-                                              jitney_stream stream);
+/* Makes the selected tokens resident in each request's buffer, and says where they are. */
+JITNEY_API jitney_status jitney_hisparse_load(
+    jitney_runtime* runtime, const jitney_hisparse_load_args* args, jitney_stream stream);
 
 typedef struct jitney_hisparse_copy_args {
   size_t struct_size;
-  const jitney_tensor* miss_src;      /* int64 [B, n] */
-  const jitney_tensor* miss_dst;      /* int32 [B, n] */
-  const jitney_tensor* miss_count;    /* int32 [B] */
-  const jitney_tensor* num_real_reqs; /* optional; this and the pools are as in the load */
+  /* int64 [B, n]; each miss's host row */
+  const jitney_tensor* miss_src;
+  /* int32 [B, n]; each miss's device row */
+  const jitney_tensor* miss_dst;
+  /* int32 [B]; each request's misses */
+  const jitney_tensor* miss_count;
+  /* optional: int32 [1]; later rows of the batch are padding. It is read when the kernel runs */
+  const jitney_tensor* num_real_reqs;
+  /* any dtype, in pinned host memory; all rows */
   const jitney_tensor* host_cache;
+  /* out: any dtype; receives the rows that miss */
   const jitney_tensor* device_buffer;
+  /* optional: any dtype, in pinned host memory; a second pool with the same rows, for models
+   * with separate K and V */
   const jitney_tensor* host_cache_v;
+  /* optional, out: any dtype; goes with host_cache_v */
   const jitney_tensor* device_buffer_v;
+  /* of a linear row; the dsv4 layout ignores it */
   int64_t item_size_bytes;
+  /* JITNEY_LAYOUT_* */
   int32_t layout;
-  int32_t num_blocks; /* the most SMs to use; default 4 */
+  /* the most SMs to take; default 4 */
+  int32_t num_blocks;
 } jitney_hisparse_copy_args;
 
 /* Makes the copies that a load recorded, between another layer's pools. */
-JITNEY_API jitney_status jitney_hisparse_copy(jitney_runtime* runtime,
-                                              const jitney_hisparse_copy_args* args,
-                                              jitney_stream stream);
+JITNEY_API jitney_status jitney_hisparse_copy(
+    jitney_runtime* runtime, const jitney_hisparse_copy_args* args, jitney_stream stream);
 
 typedef struct jitney_hisparse_transfer_args {
   size_t struct_size;
-  /* uint64 or int64 [layers]: where the GPU finds each pool, aligned to 16 bytes. For a pinned
-   * pool, that is what cuMemHostGetDevicePointer() gives. */
+  /* uint64 or int64 [layers]; where the GPU finds each pool, aligned to 16 bytes. For a pinned
+   * pool, that is what cuMemHostGetDevicePointer() gives */
   const jitney_tensor* src_ptrs;
+  /* uint64 or int64 [layers]; likewise */
   const jitney_tensor* dst_ptrs;
-  const jitney_tensor* src_indices; /* index [N] */
-  const jitney_tensor* dst_indices; /* index [N] */
+  /* index [N]; the rows; a negative one is skipped */
+  const jitney_tensor* src_indices;
+  /* index [N]; likewise */
+  const jitney_tensor* dst_indices;
+  /* of a linear row; default none, for the dsv4 layout */
   int64_t item_size_bytes;
-  int64_t src_rows; /* rows in each pool; with 0, only negative indices are skipped */
+  /* rows in each pool; later ones are skipped; default no limit */
+  int64_t src_rows;
+  /* likewise; default no limit */
   int64_t dst_rows;
+  /* JITNEY_LAYOUT_* */
   int32_t layout;
-  int32_t num_blocks; /* the most SMs to use; default all */
+  /* the most SMs to take; default all */
+  int32_t num_blocks;
 } jitney_hisparse_transfer_args;
 
 /* Copies the same rows in every layer, to the host or from it. */
-JITNEY_API jitney_status jitney_hisparse_transfer(jitney_runtime* runtime,
-                                                  const jitney_hisparse_transfer_args* args,
-                                                  jitney_stream stream);
+JITNEY_API jitney_status jitney_hisparse_transfer(
+    jitney_runtime* runtime, const jitney_hisparse_transfer_args* args, jitney_stream stream);
 
 typedef struct jitney_hisparse_reset_args {
   size_t struct_size;
-  const jitney_tensor* req_pool_indices; /* index [B] */
-  const jitney_tensor* seq_lens;         /* index [B] to admit the requests; NULL to release them */
-  const jitney_tensor* device_buffer_tokens; /* out: int32 [R, >= H] */
-  const jitney_tensor* lru_slots;            /* out: int16 [R, H] */
-  int64_t hot_buffer_size;                   /* H; default the last size of lru_slots */
+  /* index [B]; each request's row in the [R, ...] tables */
+  const jitney_tensor* req_pool_indices;
+  /* optional: index [B]; admits the requests; none releases them */
+  const jitney_tensor* seq_lens;
+  /* out: int32 [R, >= H] */
+  const jitney_tensor* device_buffer_tokens;
+  /* out: int16 [R, H] */
+  const jitney_tensor* lru_slots;
+  /* H; default the last size of lru_slots */
+  int64_t hot_buffer_size;
 } jitney_hisparse_reset_args;
 
 /* Sets requests' state rows up, or clears them. */
-JITNEY_API jitney_status jitney_hisparse_reset(jitney_runtime* runtime,
-                                               const jitney_hisparse_reset_args* args,
-                                               jitney_stream stream);
+JITNEY_API jitney_status jitney_hisparse_reset(
+    jitney_runtime* runtime, const jitney_hisparse_reset_args* args, jitney_stream stream);
 
 #endif /* JITNEY_OPS_H */

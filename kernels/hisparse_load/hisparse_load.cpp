@@ -2,11 +2,11 @@
 #include <bit>
 
 #include "kernels/hisparse_load/params.cuh"
-#include "kernels/host/arguments.hpp"
 #include "kernels/host/launch.hpp"
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/ops.hpp"
 #include "kernels/host/pools.hpp"
+#include "kernels/host/shapes.hpp"
 
 namespace jitney::core {
 namespace {
@@ -68,13 +68,11 @@ BatchShape batch_shape_of(const TensorArg& tokens, int64_t num_top_k) {
 }
 
 template <class T>
-kernels::Selections<T> selections_of(const TensorArg& tensor, int gpu, BatchShape shape) {
+kernels::Selections<T> selections_of(const TensorOf<T>& tensor, BatchShape shape) {
   if (tensor.rank() != 3 && shape.queries == 1) {
-    const kernels::Table<T> table = table_of<T>(tensor, gpu, shape.requests, shape.top_k);
+    const kernels::Table<T> table = table_of(tensor, shape.requests, shape.top_k);
     return {table.data, table.stride, 0};
   }
-  tensor.expect_dtype({kInt32});
-  tensor.expect_gpu(gpu);
   if (tensor.rank() != 3 || tensor.size(0) < shape.requests || tensor.size(1) != shape.queries ||
       tensor.size(2) < shape.top_k) {
     tensor.refuse(
@@ -88,40 +86,35 @@ kernels::Selections<T> selections_of(const TensorArg& tensor, int gpu, BatchShap
     expect_no_overlap(tensor, 1 - inner,
                       (tensor.size(inner) - 1) * std::abs(tensor.stride(inner)) + shape.top_k);
   }
-  return {tensor.data<T>(), tensor.stride(0), tensor.stride(1)};
+  return {tensor.template data<T>(), tensor.stride(0), tensor.stride(1)};
 }
 
-kernels::MissPlan plan_of(const jitney_hisparse_load_args& args, int gpu, BatchShape shape) {
-  if (args.miss_src == nullptr && args.miss_dst == nullptr && args.miss_count == nullptr) return {};
+kernels::MissPlan plan_of(const HisparseLoadArgs& args, BatchShape shape) {
+  if (!args.miss_src && !args.miss_dst && !args.miss_count) return {};
   const int64_t columns = shape.queries * shape.top_k;
-  return {table_of<int64_t>({"miss_src", args.miss_src}, gpu, shape.requests, columns),
-          table_of<int32_t>({"miss_dst", args.miss_dst}, gpu, shape.requests, columns),
-          vector_of<int32_t>({"miss_count", args.miss_count}, gpu, shape.requests)};
+  return {table_of(*args.miss_src, shape.requests, columns),
+          table_of(*args.miss_dst, shape.requests, columns),
+          vector_of(*args.miss_count, shape.requests)};
 }
 
-kernels::LoadCounters* counters_of(const jitney_tensor* view, int gpu) {
-  if (view == nullptr) return nullptr;
-  const TensorArg counters("counters", view);
+kernels::LoadCounters* counters_of(const OptionalTensorOf<int64_t>& counters) {
+  if (!counters) return nullptr;
   constexpr int64_t kCount = sizeof(kernels::LoadCounters) / sizeof(int64_t);
-  if (vector_of<int64_t>(counters, gpu, 0).stride != 1 || counters.size(0) != kCount) {
-    counters.refuse(formatted("{} adjacent elements", kCount));
+  if (vector_of(*counters, 0).stride != 1 || counters->size(0) != kCount) {
+    counters->refuse(formatted("{} adjacent elements", kCount));
   }
-  return counters.data<kernels::LoadCounters>();
+  return counters->data<kernels::LoadCounters>();
 }
 
-void add_state(Params& params, const jitney_hisparse_load_args& args, int gpu, int64_t slots,
-               int64_t queries) {
-  const TensorArg tags("device_buffer_tokens", args.device_buffer_tokens);
-  const TensorArg lru("lru_slots", args.lru_slots);
-  const TensorArg device_rows("device_buffer_locs", args.device_buffer_locs);
-  const TensorArg host_rows("host_cache_locs", args.host_cache_locs);
-  params.tags = table_of<int32_t>(tags, gpu, 0, slots);
-  params.lru = table_of<int16_t>(lru, gpu, 0, slots);
-  params.device_rows = table_of<const int32_t>(device_rows, gpu, 0, slots + queries);
-  params.host_rows = table_of<const int64_t>(host_rows, gpu, 0, 0);
-  params.state_row_count = clamped_to_int32(
-      std::min({tags.size(0), lru.size(0), device_rows.size(0), host_rows.size(0)}));
-  params.host_rows_width = clamped_to_int32(host_rows.size(1));
+void add_state(Params& params, const HisparseLoadArgs& args, int64_t slots, int64_t queries) {
+  params.tags = table_of(args.device_buffer_tokens, 0, slots);
+  params.lru = table_of(args.lru_slots, 0, slots);
+  params.device_rows = table_of(args.device_buffer_locs, 0, slots + queries);
+  params.host_rows = table_of(args.host_cache_locs, 0, 0);
+  params.state_row_count =
+      clamped_to_int32(std::min({args.device_buffer_tokens.size(0), args.lru_slots.size(0),
+                                 args.device_buffer_locs.size(0), args.host_cache_locs.size(0)}));
+  params.host_rows_width = clamped_to_int32(args.host_cache_locs.size(1));
 }
 
 // A cluster has to fit in one GPC, so large ones cannot count on more than half of the SMs.
@@ -148,41 +141,36 @@ constinit const Op kHisparseLoad{
     .params = kParams,
     .check_together = check_together};
 
-void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_stream stream) {
-  const TensorArg tokens("top_k_tokens", args.top_k_tokens);
-  const int gpu = tokens.expect_gpu();
-  const BatchShape batch = batch_shape_of(tokens, args.num_top_k);
-  const int64_t slots = size_or_last_axis(args.hot_buffer_size, {"lru_slots", args.lru_slots});
+void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream stream) {
+  const BatchShape batch = batch_shape_of(args.top_k_tokens, args.num_top_k);
+  const int64_t slots = size_or_last_axis(args.hot_buffer_size, args.lru_slots);
   const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
   const std::array<int64_t, 5> values{batch.top_k, slots, format.bytes, args.layout, batch.queries};
   check_values(kHisparseLoad, values);
 
-  const OpLauncher launcher(gpu);
+  const OpLauncher launcher(args.gpu);
   const cuda::Device& device = launcher.device();
   const kernels::LoadGeometry geometry =
       geometry_within(values, device.max_shared_bytes, device.name);
   const int table_bits = table_bits_for(geometry, device);
 
-  Params params{
-      .tokens = selections_of<const int32_t>(tokens, gpu, batch),
-      .results = selections_of<int32_t>({"top_k_device_locs", args.top_k_device_locs}, gpu, batch),
-      .state_rows = indices_of({"req_pool_indices", args.req_pool_indices}, gpu, batch.requests),
-      .lengths = indices_of({"seq_lens", args.seq_lens}, gpu, batch.requests),
-      .real_requests = real_requests_of(args.num_real_reqs, gpu),
-      .table_bits = table_bits,
-      .translation_bound = batch.requests > kLinkBoundRequests,
-      .pools = swap_pools_of(
-          {args.host_cache, args.device_buffer, args.host_cache_v, args.device_buffer_v}, format,
-          gpu),
-      .plan = plan_of(args, gpu, batch),
-      .counters = counters_of(args.counters, gpu)};
-  add_state(params, args, gpu, slots, batch.queries);
-  if (args.skip_io != 0) params.pools.pairs = 0;
+  Params params{.tokens = selections_of(args.top_k_tokens, batch),
+                .results = selections_of(args.top_k_device_locs, batch),
+                .state_rows = indices_of(args.req_pool_indices, batch.requests),
+                .lengths = indices_of(args.seq_lens, batch.requests),
+                .real_requests = scalar_of(args.num_real_reqs),
+                .table_bits = table_bits,
+                .translation_bound = batch.requests > kLinkBoundRequests,
+                .pools = swap_pools_of(args, format),
+                .plan = plan_of(args, batch),
+                .counters = counters_of(args.counters)};
+  add_state(params, args, slots, batch.queries);
+  if (args.skip_io) params.pools.pairs = 0;
 
   const auto threads = static_cast<unsigned>(geometry.threads);
   const unsigned shared_bytes =
       geometry.other_shared_bytes + std::max(1 << table_bits, geometry.misses_bytes);
-  const unsigned requests = blocks_for(batch.requests, 1, tokens.name());
+  const unsigned requests = blocks_for(batch.requests, 1, args.top_k_tokens.name());
   if (requests == 0) return;
   const cuda::Function& kernel = runtime.op_function(kHisparseLoad, values, device);
   unsigned cluster = cluster_blocks_for(requests, device);

@@ -2,20 +2,19 @@
 #include <limits>
 
 #include "kernels/hisparse_transfer/params.cuh"
-#include "kernels/host/arguments.hpp"
 #include "kernels/host/launch.hpp"
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/ops.hpp"
 #include "kernels/host/pools.hpp"
+#include "kernels/host/shapes.hpp"
 
 namespace jitney::core {
 namespace {
 
 using Params = kernels::HisparseTransferParams;
 
-kernels::Strided<const uint64_t> pointers_of(const TensorArg& tensor, int gpu) {
-  tensor.expect_dtype({kUInt64, kInt64});
-  expect_vector(tensor, gpu, 0);
+kernels::Strided<const uint64_t> pointers_of(const TensorArg& tensor) {
+  expect_vector(tensor, 0);
   return {tensor.data<const uint64_t>(), tensor.stride(0)};
 }
 
@@ -40,30 +39,25 @@ constinit const Op kHisparseTransfer{
     .params = kRowCopyParams,
     .check_together = check_row_copy_values};
 
-void enqueue(Runtime& runtime, const jitney_hisparse_transfer_args& args, jitney_stream stream) {
+void enqueue(Runtime& runtime, const HisparseTransferArgs& args, jitney_stream stream) {
   const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
-  const TensorArg src_ptrs("src_ptrs", args.src_ptrs);
-  const TensorArg dst_ptrs("dst_ptrs", args.dst_ptrs);
-  const TensorArg src_indices("src_indices", args.src_indices);
-  const TensorArg dst_indices("dst_indices", args.dst_indices);
-  const int gpu = src_ptrs.expect_gpu();
-  const Params params{.source_pools = pointers_of(src_ptrs, gpu),
-                      .destination_pools = pointers_of(dst_ptrs, gpu),
-                      .source_rows = indices_of(src_indices, gpu, 0),
-                      .destination_rows = indices_of(dst_indices, gpu, 0),
+  const Params params{.source_pools = pointers_of(args.src_ptrs),
+                      .destination_pools = pointers_of(args.dst_ptrs),
+                      .source_rows = indices_of(args.src_indices, 0),
+                      .destination_rows = indices_of(args.dst_indices, 0),
                       .source_limit = row_limit_of("src_rows", args.src_rows),
                       .destination_limit = row_limit_of("dst_rows", args.dst_rows),
-                      .layers = src_ptrs.size(0),
-                      .tokens = src_indices.size(0)};
-  expect_same_length(dst_ptrs, src_ptrs);
-  expect_same_length(dst_indices, src_indices);
+                      .layers = args.src_ptrs.size(0),
+                      .tokens = args.src_indices.size(0)};
+  expect_same_length(args.dst_ptrs, args.src_ptrs);
+  expect_same_length(args.dst_indices, args.src_indices);
 
   // A block for each SM is more than the link can feed, and leaves most of each SM to other work.
-  const OpLauncher launcher(gpu);
+  const OpLauncher launcher(args.gpu);
   const unsigned blocks =
       std::min(blocks_for(params.layers * params.tokens, Params::kThreads / kernels::kWarpSize,
-                          "src_indices"),
-               launcher.at_most_blocks(args.num_blocks, launcher.device().sm_count));
+                          args.src_indices.name()),
+               launcher.at_most_blocks(args.num_blocks));
   launcher.launch(runtime, kHisparseTransfer, {format.bytes, args.layout},
                   {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
 }

@@ -12,13 +12,12 @@ namespace jitney::core {
 template <int64_t... kValues>
 inline constexpr std::array<int64_t, sizeof...(kValues)> kDefaults{kValues...};
 
-inline constexpr int64_t kDefaultPageSize = 64;
 inline constexpr OpParam kPageSizeParam{.name = "page_size",
                                         .summary = "tokens in a page of the cache",
                                         .min = 1,
                                         .max = 65536,
                                         .power_of_two = true,
-                                        .defaults = kDefaults<kDefaultPageSize>};
+                                        .defaults = kDefaults<64>};
 
 inline constexpr std::array kScaleFormats{OpChoice{"fp32", "jitney::kernels::ScaleFormat::fp32"},
                                           OpChoice{"ue8m0", "jitney::kernels::ScaleFormat::ue8m0"}};

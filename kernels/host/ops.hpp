@@ -1,36 +1,128 @@
+/* Generated from kernels/<op>/description.py by `python3 -m tools.opgen`. */
+/* clang-format off */
+// Each op's arguments as its enqueue() gets them: with dtypes, devices and choices checked, and
+// defaults filled in. Shapes and strides are left for the op to check.
 #pragma once
 
-#include <span>
-
-#include <jitney/ops.h>
-
-#include "runtime/jit/op.hpp"
+#include "kernels/host/argument_reader.hpp"
+#include "kernels/host/catalog.hpp"
 
 namespace jitney::core {
 
 class Runtime;
 
+struct StoreIndexKArgs {
+  TensorOf<const void> key;
+  TensorOf<uint8_t> index_k_with_scale;
+  TensorOf<const void> out_cache_loc;
+  int64_t page_size;
+  int32_t scale_format;
+  int32_t rounding;
+  int gpu;
+};
+
 extern const Op kStoreIndexK;
+void enqueue(Runtime& runtime, const StoreIndexKArgs& args, jitney_stream stream);
+
+struct GatherIndexKArgs {
+  TensorOf<const uint8_t> index_k_with_scale;
+  TensorOf<const int32_t> block_table;
+  TensorOf<const int32_t> cu_seq_lens;
+  TensorOf<void> key_out;
+  TensorOf<void> scale_out;
+  int64_t page_size;
+  int gpu;
+};
+
 extern const Op kGatherIndexK;
+void enqueue(Runtime& runtime, const GatherIndexKArgs& args, jitney_stream stream);
+
+struct StoreMlaFp8Args {
+  TensorOf<const void> k_nope;
+  TensorOf<const void> k_rope;
+  TensorOf<void> kv_cache;
+  TensorOf<const void> out_cache_loc;
+  int32_t layout;
+  int32_t scale_format;
+  int gpu;
+};
+
 extern const Op kStoreMlaFp8;
+void enqueue(Runtime& runtime, const StoreMlaFp8Args& args, jitney_stream stream);
+
+struct HisparseLoadArgs {
+  TensorOf<const int32_t> top_k_tokens;
+  TensorOf<int32_t> top_k_device_locs;
+  TensorOf<const void> req_pool_indices;
+  TensorOf<const void> seq_lens;
+  TensorOf<int32_t> device_buffer_tokens;
+  TensorOf<const int32_t> device_buffer_locs;
+  TensorOf<int16_t> lru_slots;
+  TensorOf<const int64_t> host_cache_locs;
+  TensorOf<const void> host_cache;
+  TensorOf<void> device_buffer;
+  OptionalTensorOf<const int32_t> num_real_reqs;
+  OptionalTensorOf<const void> host_cache_v;
+  OptionalTensorOf<void> device_buffer_v;
+  OptionalTensorOf<int64_t> miss_src;
+  OptionalTensorOf<int32_t> miss_dst;
+  OptionalTensorOf<int32_t> miss_count;
+  OptionalTensorOf<int64_t> counters;
+  int64_t item_size_bytes;
+  int64_t num_top_k;
+  int64_t hot_buffer_size;
+  int32_t layout;
+  bool skip_io;
+  int gpu;
+};
+
 extern const Op kHisparseLoad;
+void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream stream);
+
+struct HisparseCopyArgs {
+  TensorOf<const int64_t> miss_src;
+  TensorOf<const int32_t> miss_dst;
+  TensorOf<const int32_t> miss_count;
+  OptionalTensorOf<const int32_t> num_real_reqs;
+  TensorOf<const void> host_cache;
+  TensorOf<void> device_buffer;
+  OptionalTensorOf<const void> host_cache_v;
+  OptionalTensorOf<void> device_buffer_v;
+  int64_t item_size_bytes;
+  int32_t layout;
+  int32_t num_blocks;
+  int gpu;
+};
+
 extern const Op kHisparseCopy;
+void enqueue(Runtime& runtime, const HisparseCopyArgs& args, jitney_stream stream);
+
+struct HisparseTransferArgs {
+  TensorOf<const void> src_ptrs;
+  TensorOf<const void> dst_ptrs;
+  TensorOf<const void> src_indices;
+  TensorOf<const void> dst_indices;
+  int64_t item_size_bytes;
+  int64_t src_rows;
+  int64_t dst_rows;
+  int32_t layout;
+  int32_t num_blocks;
+  int gpu;
+};
+
 extern const Op kHisparseTransfer;
+void enqueue(Runtime& runtime, const HisparseTransferArgs& args, jitney_stream stream);
+
+struct HisparseResetArgs {
+  TensorOf<const void> req_pool_indices;
+  OptionalTensorOf<const void> seq_lens;
+  TensorOf<int32_t> device_buffer_tokens;
+  TensorOf<int16_t> lru_slots;
+  int64_t hot_buffer_size;
+  int gpu;
+};
+
 extern const Op kHisparseReset;
-
-// Each checks its op's arguments, and launches its kernel.
-void enqueue(Runtime& runtime, const jitney_store_index_k_args& args, jitney_stream stream);
-void enqueue(Runtime& runtime, const jitney_gather_index_k_args& args, jitney_stream stream);
-void enqueue(Runtime& runtime, const jitney_store_mla_fp8_args& args, jitney_stream stream);
-void enqueue(Runtime& runtime, const jitney_hisparse_load_args& args, jitney_stream stream);
-void enqueue(Runtime& runtime, const jitney_hisparse_copy_args& args, jitney_stream stream);
-void enqueue(Runtime& runtime, const jitney_hisparse_transfer_args& args, jitney_stream stream);
-void enqueue(Runtime& runtime, const jitney_hisparse_reset_args& args, jitney_stream stream);
-
-/// Every built-in op.
-std::span<const Op* const> builtin_ops();
-
-/// Every .cuh file under kernels/. The build generates the definition.
-std::span<const EmbeddedFile> kernel_sources();
+void enqueue(Runtime& runtime, const HisparseResetArgs& args, jitney_stream stream);
 
 }  // namespace jitney::core

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/host/arguments.hpp"
 #include "kernels/host/op_params.hpp"
+#include "kernels/host/shapes.hpp"
 #include "runtime/cuda/pinned.hpp"
 
 namespace jitney::core {
@@ -20,8 +20,7 @@ int32_t swappable_rows_in(const TensorArg& pool, RowFormat format) {
 }
 
 // Frameworks may label pinned memory as plain CPU memory, so only the driver can tell.
-const kernels::u8* device_alias_of(const TensorArg& pool, int gpu) {
-  if (pool.on_gpu()) pool.expect_gpu(gpu);
+const kernels::u8* device_alias_of(const TensorArg& pool) {
   if (pool.on_gpu() || pool.count() == 0) return pool.data<kernels::u8>();
   const void* alias = cuda::device_alias(pool.data(), pool.count() * pool.element_bytes());
   if (alias == nullptr) {
@@ -32,20 +31,9 @@ const kernels::u8* device_alias_of(const TensorArg& pool, int gpu) {
   return static_cast<const kernels::u8*>(alias);
 }
 
-void add_pair(kernels::SwapPools& pools, const TensorArg& host, const TensorArg& device,
-              RowFormat format, int gpu) {
-  device.expect_gpu(gpu);
-  pools.host_rows = std::min(pools.host_rows, swappable_rows_in(host, format));
-  pools.device_rows = std::min(pools.device_rows, swappable_rows_in(device, format));
-  pools.host[pools.pairs] = device_alias_of(host, gpu);
-  pools.device[pools.pairs] = device.data<kernels::u8>();
-  ++pools.pairs;
-}
-
 }  // namespace
 
 RowFormat row_format_of(int64_t layout, int64_t item_size_bytes) {
-  check_value(kLayoutParam, layout);
   if (static_cast<Layout>(layout) == Layout::dsv4) {
     return {Layout::dsv4, kernels::Dsv4Pages::kTokenBytes};
   }
@@ -67,16 +55,13 @@ int64_t rows_in(const TensorArg& pool, RowFormat format) {
   return bytes / kernels::kDsv4PageStride * kernels::Dsv4Pages::kPageTokens;
 }
 
-kernels::SwapPools swap_pools_of(const PoolViews& views, RowFormat format, int gpu) {
-  constexpr int32_t kUnbounded = std::numeric_limits<int32_t>::max();
-  kernels::SwapPools pools{.host_rows = kUnbounded, .device_rows = kUnbounded};
-  add_pair(pools, {"host_cache", views.host_cache}, {"device_buffer", views.device_buffer}, format,
-           gpu);
-  if (views.host_cache_v != nullptr || views.device_buffer_v != nullptr) {
-    add_pair(pools, {"host_cache_v", views.host_cache_v},
-             {"device_buffer_v", views.device_buffer_v}, format, gpu);
-  }
-  return pools;
+void add_pair(kernels::SwapPools& pools, const TensorArg& host, const TensorArg& device,
+              RowFormat format) {
+  pools.host_rows = std::min(pools.host_rows, swappable_rows_in(host, format));
+  pools.device_rows = std::min(pools.device_rows, swappable_rows_in(device, format));
+  pools.host[pools.pairs] = device_alias_of(host);
+  pools.device[pools.pairs] = device.data<kernels::u8>();
+  ++pools.pairs;
 }
 
 }  // namespace jitney::core

@@ -1,7 +1,7 @@
-#include "kernels/host/arguments.hpp"
 #include "kernels/host/launch.hpp"
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/ops.hpp"
+#include "kernels/host/shapes.hpp"
 #include "kernels/store_index_k/params.cuh"
 
 namespace jitney::core {
@@ -37,29 +37,21 @@ constinit const Op kStoreIndexK{
     .sources = kernel_sources,
     .params = kParams};
 
-void enqueue(Runtime& runtime, const jitney_store_index_k_args& args, jitney_stream stream) {
-  const int64_t page_size = args.page_size != 0 ? args.page_size : kDefaultPageSize;
-  check_value(kPageSizeParam, page_size);
-  check_value(kScaleFormatParam, args.scale_format);
-  check_value(kRoundingParam, args.rounding);
-
-  const TensorArg key("key", args.key);
-  const int dtype = key.expect_dtype({kBFloat16, kFloat16, kFloat32});
-  const int gpu = key.expect_gpu();
-  const FlatRows keys = flat_rows_of(key, kernels::kIndexKeyValues, 16);
-  const FlatRows pages = index_pages_of(args.index_k_with_scale, gpu, page_size, 8);
+void enqueue(Runtime& runtime, const StoreIndexKArgs& args, jitney_stream stream) {
+  check_value(kPageSizeParam, args.page_size);
+  const FlatRows keys = flat_rows_of(args.key, kernels::kIndexKeyValues, 16);
+  const FlatRows pages = index_pages_of(args.index_k_with_scale, args.page_size, 8);
   const Params params{.keys = keys,
                       .pages = pages,
-                      .locations = locations_of(args.out_cache_loc, gpu, keys.count),
+                      .locations = locations_of(args.out_cache_loc, keys.count),
                       .tokens = keys.count,
-                      .cache_tokens = pages.count * page_size};
+                      .cache_tokens = pages.count * args.page_size};
 
-  OpLauncher(gpu).launch(
-      runtime, kStoreIndexK,
-      {dtype, params.locations.wide ? 1 : 0, page_size, args.scale_format, args.rounding},
-      {.grid = {blocks_for(keys.count, Params::kTokensPerBlock, "key")},
-       .block = {Params::kThreads}},
-      params, stream);
+  const unsigned blocks = blocks_for(keys.count, Params::kTokensPerBlock, args.key.name());
+  OpLauncher(args.gpu).launch(runtime, kStoreIndexK,
+                              {args.key.dtype_position, args.out_cache_loc.dtype_position,
+                               args.page_size, args.scale_format, args.rounding},
+                              {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
 }
 
 }  // namespace jitney::core

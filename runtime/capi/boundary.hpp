@@ -43,18 +43,22 @@ struct StructSizes {
 void read_resized_struct(void* to, const void* from, StructSizes sizes, std::string_view name);
 
 /// The caller's struct in this release's layout, with zeros for the fields that it lacks.
-template <class Struct>
+template <std::size_t kFirst, class Struct>
 Struct read_struct(const Struct* given, std::string_view name) {
   static_assert(std::has_unique_object_representations_v<Struct>,
                 "padding holds garbage, so a later field could never take its place");
-  static_assert(kFirstSize<Struct> != 0, "list it in first_sizes.hpp");
   if (required(given, name).struct_size == sizeof(Struct)) [[likely]] {
     return *given;
   }
   Struct fields{};
-  read_resized_struct(&fields, given, {kFirstSize<Struct>, sizeof fields, given->struct_size},
-                      name);
+  read_resized_struct(&fields, given, {kFirst, sizeof fields, given->struct_size}, name);
   return fields;
+}
+
+template <class Struct>
+Struct read_struct(const Struct* given, std::string_view name) {
+  static_assert(kFirstSize<Struct> != 0, "list it in first_sizes.hpp");
+  return read_struct<kFirstSize<Struct>>(given, name);
 }
 
 /// A copy of `text` for the caller to pass to jitney_string_free().

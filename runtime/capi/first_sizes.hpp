@@ -1,10 +1,15 @@
 // The size of each struct in the release that introduced it. No caller has ever had a shorter one,
 // so a smaller `struct_size` is a slip, such as the size of a pointer. These never change.
+// The ops' follow from their descriptions.
 #pragma once
 
 #include <cstddef>
 
-#include <jitney/jitney.h>
+#include <jitney/buffer.h>
+#include <jitney/executor.h>
+#include <jitney/kernel.h>
+#include <jitney/ladder.h>
+#include <jitney/runtime.h>
 
 namespace jitney::core {
 
@@ -29,20 +34,6 @@ template <>
 inline constexpr std::size_t kFirstSize<jitney_launch_options> = 56;
 template <>
 inline constexpr std::size_t kFirstSize<jitney_ladder_args> = 88;
-template <>
-inline constexpr std::size_t kFirstSize<jitney_store_index_k_args> = 48;
-template <>
-inline constexpr std::size_t kFirstSize<jitney_gather_index_k_args> = 56;
-template <>
-inline constexpr std::size_t kFirstSize<jitney_store_mla_fp8_args> = 48;
-template <>
-inline constexpr std::size_t kFirstSize<jitney_hisparse_load_args> = 176;
-template <>
-inline constexpr std::size_t kFirstSize<jitney_hisparse_copy_args> = 88;
-template <>
-inline constexpr std::size_t kFirstSize<jitney_hisparse_transfer_args> = 72;
-template <>
-inline constexpr std::size_t kFirstSize<jitney_hisparse_reset_args> = 48;
 template <>
 inline constexpr std::size_t kFirstSize<jitney_runtime_options> = 88;
 

@@ -1,53 +1,173 @@
+/* Generated from kernels/<op>/description.py by `python3 -m tools.opgen`. */
+/* clang-format off */
 #include "kernels/host/ops.hpp"
 
+#include <jitney/ops.h>
+
+#include "kernels/stage/stage.hpp"
 #include "runtime/capi/handles.hpp"
 
-namespace jitney::core {
-namespace {
-
-template <class Args>
-jitney_status call_op(const Op& op, jitney_runtime* runtime, const Args* args,
-                      jitney_stream stream) {
-  return guarded(op.name, [&] { enqueue(unwrap(runtime), read_struct(args, "args"), stream); });
-}
-
-}  // namespace
-}  // namespace jitney::core
-
+using namespace jitney;
 using namespace jitney::core;
 
-jitney_status jitney_store_index_k(jitney_runtime* runtime, const jitney_store_index_k_args* args,
-                                   jitney_stream stream) {
-  return call_op(kStoreIndexK, runtime, args, stream);
+std::span<const Op* const> jitney::core::builtin_ops() {
+  static constexpr std::array kOps{
+      &kStoreIndexK,
+      &kGatherIndexK,
+      &kStoreMlaFp8,
+      &kHisparseLoad,
+      &kHisparseCopy,
+      &kHisparseTransfer,
+      &kHisparseReset,
+      &kStageOp};
+  return kOps;
 }
 
-jitney_status jitney_gather_index_k(jitney_runtime* runtime, const jitney_gather_index_k_args* args,
-                                    jitney_stream stream) {
-  return call_op(kGatherIndexK, runtime, args, stream);
+jitney_status jitney_store_index_k(
+    jitney_runtime* runtime, const jitney_store_index_k_args* args, jitney_stream stream) {
+  return guarded("store_index_k", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<48>(args, "args");
+    ArgumentReader read;
+    const StoreIndexKArgs checked{
+        .key = read.tensor<const void>("key", given.key, {kBFloat16, kFloat16, kFloat32}),
+        .index_k_with_scale = read.tensor<uint8_t>("index_k_with_scale", given.index_k_with_scale, {kUInt8}),
+        .out_cache_loc = read.tensor<const void>("out_cache_loc", given.out_cache_loc, {kInt32, kInt64}),
+        .page_size = given.page_size != 0 ? given.page_size : 64,
+        .scale_format = checked_choice("scale_format", given.scale_format, {"fp32", "ue8m0"}),
+        .rounding = checked_choice("rounding", given.rounding, {"reciprocal", "divide"}),
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
 }
 
-jitney_status jitney_store_mla_fp8(jitney_runtime* runtime, const jitney_store_mla_fp8_args* args,
-                                   jitney_stream stream) {
-  return call_op(kStoreMlaFp8, runtime, args, stream);
+jitney_status jitney_gather_index_k(
+    jitney_runtime* runtime, const jitney_gather_index_k_args* args, jitney_stream stream) {
+  return guarded("gather_index_k", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<56>(args, "args");
+    ArgumentReader read;
+    const GatherIndexKArgs checked{
+        .index_k_with_scale = read.tensor<const uint8_t>("index_k_with_scale", given.index_k_with_scale, {kUInt8}),
+        .block_table = read.tensor<const int32_t>("block_table", given.block_table, {kInt32}),
+        .cu_seq_lens = read.tensor<const int32_t>("cu_seq_lens", given.cu_seq_lens, {kInt32}),
+        .key_out = read.tensor<void>("key_out", given.key_out, {kUInt8, kFloat8E4M3FN}),
+        .scale_out = read.tensor<void>("scale_out", given.scale_out, {kFloat32, kUInt8}),
+        .page_size = given.page_size != 0 ? given.page_size : 64,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
 }
 
-jitney_status jitney_hisparse_load(jitney_runtime* runtime, const jitney_hisparse_load_args* args,
-                                   jitney_stream stream) {
-  return call_op(kHisparseLoad, runtime, args, stream);
+jitney_status jitney_store_mla_fp8(
+    jitney_runtime* runtime, const jitney_store_mla_fp8_args* args, jitney_stream stream) {
+  return guarded("store_mla_fp8", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<48>(args, "args");
+    ArgumentReader read;
+    const StoreMlaFp8Args checked{
+        .k_nope = read.tensor<const void>("k_nope", given.k_nope, {kBFloat16}),
+        .k_rope = read.tensor<const void>("k_rope", given.k_rope, {kBFloat16}),
+        .kv_cache = read.tensor<void>("kv_cache", given.kv_cache, {}),
+        .out_cache_loc = read.tensor<const void>("out_cache_loc", given.out_cache_loc, {kInt32, kInt64}),
+        .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
+        .scale_format = checked_choice("scale_format", given.scale_format, {"fp32", "ue8m0"}),
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
 }
 
-jitney_status jitney_hisparse_copy(jitney_runtime* runtime, const jitney_hisparse_copy_args* args,
-                                   jitney_stream stream) {
-  return call_op(kHisparseCopy, runtime, args, stream);
+jitney_status jitney_hisparse_load(
+    jitney_runtime* runtime, const jitney_hisparse_load_args* args, jitney_stream stream) {
+  return guarded("hisparse_load", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<176>(args, "args");
+    ArgumentReader read;
+    const HisparseLoadArgs checked{
+        .top_k_tokens = read.tensor<const int32_t>("top_k_tokens", given.top_k_tokens, {kInt32}),
+        .top_k_device_locs = read.tensor<int32_t>("top_k_device_locs", given.top_k_device_locs, {kInt32}),
+        .req_pool_indices = read.tensor<const void>("req_pool_indices", given.req_pool_indices, {kInt32, kInt64}),
+        .seq_lens = read.tensor<const void>("seq_lens", given.seq_lens, {kInt32, kInt64}),
+        .device_buffer_tokens = read.tensor<int32_t>("device_buffer_tokens", given.device_buffer_tokens, {kInt32}),
+        .device_buffer_locs = read.tensor<const int32_t>("device_buffer_locs", given.device_buffer_locs, {kInt32}),
+        .lru_slots = read.tensor<int16_t>("lru_slots", given.lru_slots, {kInt16}),
+        .host_cache_locs = read.tensor<const int64_t>("host_cache_locs", given.host_cache_locs, {kInt64}),
+        .host_cache = read.tensor<const void>("host_cache", given.host_cache, {}, kAnyDevice),
+        .device_buffer = read.tensor<void>("device_buffer", given.device_buffer, {}),
+        .num_real_reqs = read.optional<const int32_t>("num_real_reqs", given.num_real_reqs, {kInt32}),
+        .host_cache_v = read.optional<const void>("host_cache_v", given.host_cache_v, {}, kAnyDevice),
+        .device_buffer_v = read.optional<void>("device_buffer_v", given.device_buffer_v, {}),
+        .miss_src = read.optional<int64_t>("miss_src", given.miss_src, {kInt64}),
+        .miss_dst = read.optional<int32_t>("miss_dst", given.miss_dst, {kInt32}),
+        .miss_count = read.optional<int32_t>("miss_count", given.miss_count, {kInt32}),
+        .counters = read.optional<int64_t>("counters", given.counters, {kInt64}),
+        .item_size_bytes = given.item_size_bytes,
+        .num_top_k = given.num_top_k,
+        .hot_buffer_size = given.hot_buffer_size,
+        .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
+        .skip_io = given.skip_io != 0,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
 }
 
-jitney_status jitney_hisparse_transfer(jitney_runtime* runtime,
-                                       const jitney_hisparse_transfer_args* args,
-                                       jitney_stream stream) {
-  return call_op(kHisparseTransfer, runtime, args, stream);
+jitney_status jitney_hisparse_copy(
+    jitney_runtime* runtime, const jitney_hisparse_copy_args* args, jitney_stream stream) {
+  return guarded("hisparse_copy", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<88>(args, "args");
+    ArgumentReader read;
+    const HisparseCopyArgs checked{
+        .miss_src = read.tensor<const int64_t>("miss_src", given.miss_src, {kInt64}),
+        .miss_dst = read.tensor<const int32_t>("miss_dst", given.miss_dst, {kInt32}),
+        .miss_count = read.tensor<const int32_t>("miss_count", given.miss_count, {kInt32}),
+        .num_real_reqs = read.optional<const int32_t>("num_real_reqs", given.num_real_reqs, {kInt32}),
+        .host_cache = read.tensor<const void>("host_cache", given.host_cache, {}, kAnyDevice),
+        .device_buffer = read.tensor<void>("device_buffer", given.device_buffer, {}),
+        .host_cache_v = read.optional<const void>("host_cache_v", given.host_cache_v, {}, kAnyDevice),
+        .device_buffer_v = read.optional<void>("device_buffer_v", given.device_buffer_v, {}),
+        .item_size_bytes = given.item_size_bytes,
+        .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
+        .num_blocks = given.num_blocks != 0 ? given.num_blocks : 4,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
 }
 
-jitney_status jitney_hisparse_reset(jitney_runtime* runtime, const jitney_hisparse_reset_args* args,
-                                    jitney_stream stream) {
-  return call_op(kHisparseReset, runtime, args, stream);
+jitney_status jitney_hisparse_transfer(
+    jitney_runtime* runtime, const jitney_hisparse_transfer_args* args, jitney_stream stream) {
+  return guarded("hisparse_transfer", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<72>(args, "args");
+    ArgumentReader read;
+    const HisparseTransferArgs checked{
+        .src_ptrs = read.tensor<const void>("src_ptrs", given.src_ptrs, {kUInt64, kInt64}),
+        .dst_ptrs = read.tensor<const void>("dst_ptrs", given.dst_ptrs, {kUInt64, kInt64}),
+        .src_indices = read.tensor<const void>("src_indices", given.src_indices, {kInt32, kInt64}),
+        .dst_indices = read.tensor<const void>("dst_indices", given.dst_indices, {kInt32, kInt64}),
+        .item_size_bytes = given.item_size_bytes,
+        .src_rows = given.src_rows,
+        .dst_rows = given.dst_rows,
+        .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
+        .num_blocks = given.num_blocks,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_hisparse_reset(
+    jitney_runtime* runtime, const jitney_hisparse_reset_args* args, jitney_stream stream) {
+  return guarded("hisparse_reset", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<48>(args, "args");
+    ArgumentReader read;
+    const HisparseResetArgs checked{
+        .req_pool_indices = read.tensor<const void>("req_pool_indices", given.req_pool_indices, {kInt32, kInt64}),
+        .seq_lens = read.optional<const void>("seq_lens", given.seq_lens, {kInt32, kInt64}),
+        .device_buffer_tokens = read.tensor<int32_t>("device_buffer_tokens", given.device_buffer_tokens, {kInt32}),
+        .lru_slots = read.tensor<int16_t>("lru_slots", given.lru_slots, {kInt16}),
+        .hot_buffer_size = given.hot_buffer_size,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
 }

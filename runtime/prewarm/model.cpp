@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "kernels/host/ops.hpp"
+#include "kernels/host/catalog.hpp"
 #include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/os/file.hpp"

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/host/ops.hpp"
+#include "kernels/host/catalog.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/jit/spec.hpp"

@@ -3,7 +3,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "kernels/host/ops.hpp"
+#include "kernels/host/catalog.hpp"
 #include "kernels/stage/stage.cuh"
 #include "runtime/capi/handles.hpp"
 #include "tests/emulator/machine.hpp"

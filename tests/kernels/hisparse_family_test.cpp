@@ -167,9 +167,13 @@ TEST_F(HisparseFamily, RefusesBadArguments) {
   const auto copy = [&](const jitney_hisparse_copy_args& args, std::string_view text) {
     return refused([&] { hisparse_copy(runtime(), args, stream()); }, text);
   };
-  EXPECT_TRUE(copy(
-      {.miss_src = longs.tensor({2, 4}), .miss_dst = ints.tensor({1, 4}), .item_size_bytes = 16},
-      "miss_dst: expected the shape [>= 2, >= 0]"));
+  EXPECT_TRUE(copy({.miss_src = longs.tensor({2, 4}),
+                    .miss_dst = ints.tensor({1, 4}),
+                    .miss_count = ints.tensor({2}),
+                    .host_cache = two,
+                    .device_buffer = two,
+                    .item_size_bytes = 16},
+                   "miss_dst: expected the shape [>= 2, >= 0]"));
   EXPECT_TRUE(
       transfer({0, two, two, two, two, kRowBytes, 0, 0, 0, -1}, "num_blocks: expected at least 1"));
 

@@ -1,31 +1,23 @@
-"""An op's arguments travel by position, so the binding and PyTorch's schema must follow ops.h.
+"""The glue of the ops follows from their descriptions."""
 
-test_torch_tracing.py holds the package's functions to those schemas.
-"""
-
-import re
-from pathlib import Path
+import importlib
 
 import numpy
 import pytest
 
+import jitney
 from jitney import _native
+from tools.opgen.__main__ import OPS, generate
+from tools.opgen.description import Choice, Flag, Integer, Op, Tensor
 
-HEADER = (Path(__file__).parents[2] / "include" / "jitney" / "ops.h").read_text()
-CODE = re.sub(r"/\*.*?\*/", "", HEADER, flags=re.DOTALL)
-# Each op's (type, name) pairs, after struct_size.
-FIELDS = {
-    op: re.findall(r"(\S+) (\w+);", body)[1:]
-    for op, body in re.findall(r"struct jitney_(\w+)_args \{(.*?)\}", CODE, re.DOTALL)
-}
-CHOICES = {"layout": "linear", "scale_format": "fp32", "rounding": "divide"}
+DESCRIPTIONS = [importlib.import_module(f"kernels.{name}.description").OP for name in OPS]
+each_op = pytest.mark.parametrize("op", DESCRIPTIONS, ids=OPS)
 
 
-def well_typed(op):
-    return [
-        numpy.zeros(1) if kind == "jitney_tensor*" else CHOICES.get(name, 1)
-        for kind, name in FIELDS[op]
-    ]
+def well_typed(argument):
+    if isinstance(argument, Choice):
+        return next(iter(argument.constants.names))
+    return numpy.zeros(1) if isinstance(argument, Tensor) else 1
 
 
 class NothingUseful:
@@ -33,32 +25,54 @@ class NothingUseful:
         raise TypeError("read as a flag")
 
 
-def test_every_op_was_found():
-    assert list(FIELDS) == re.findall(r"jitney_status jitney_(\w+)\(", CODE) != []
+def test_the_generated_files_are_up_to_date():
+    stale = [path.name for path, text in generate().items() if path.read_text() != text]
+    assert stale == [], "run python3 -m tools.opgen"
 
 
-@pytest.mark.parametrize("op", FIELDS)
+def test_an_added_argument_must_have_a_default():
+    with pytest.raises(ValueError, match="size was added, so it needs a default"):
+        Op("op", "", [], added=[Integer("size", "")])
+
+
+@each_op
 def test_the_binding_reads_each_field_at_its_position(op):
-    for position, (_, name) in enumerate(FIELDS[op]):
-        arguments = well_typed(op)
-        arguments[position] = NothingUseful()
-        message = "^read as a flag" if name == "skip_io" else f"^{name}: expected"
-        with pytest.raises((TypeError, ValueError), match=message):
-            getattr(_native, op)(*arguments)
+    for position, argument in enumerate(op.all_arguments):
+        given = [well_typed(a) for a in op.all_arguments]
+        given[position] = NothingUseful()
+        with pytest.raises((TypeError, ValueError)) as refusal:
+            getattr(_native, op.name)(*given)
+        if isinstance(argument, Flag):
+            assert str(refusal.value) == "read as a flag"
+        else:
+            assert refusal.value.argument == argument.name
+            assert str(refusal.value) == f"{argument.name}: {refusal.value.problem}"
 
 
-@pytest.mark.parametrize("op", FIELDS)
-def test_the_binding_takes_no_more_and_no_fewer(op):
+@each_op
+def test_the_binding_may_lack_only_the_added_arguments(op):
+    function, given = getattr(_native, op.name), [well_typed(a) for a in op.all_arguments]
     with pytest.raises(TypeError, match="too many arguments"):
-        getattr(_native, op)(*well_typed(op), None)
+        function(*given, None)
     with pytest.raises(TypeError, match="too few arguments"):
-        getattr(_native, op)(*well_typed(op)[:-1])
+        function(*given[: len(op.arguments) - 1])
+    for count in range(len(op.arguments), len(given) + 1):
+        with pytest.raises(ValueError, match=f"^{op.name}: ") as refusal:  # by the library
+            function(*given[:count])
+        assert refusal.value.argument == op.arguments[0].name
 
 
-@pytest.mark.parametrize("op", FIELDS)
+@each_op
 def test_the_custom_op_has_the_same_fields(op):
     torch = pytest.importorskip("torch")
-    import jitney.torch  # noqa: F401
+    importlib.import_module("jitney.torch")
 
-    schema = getattr(torch.ops.jitney, op).default._schema
-    assert [argument.name for argument in schema.arguments] == [name for _, name in FIELDS[op]]
+    custom_op = getattr(torch.ops.jitney, op.name).default
+    assert [a.name for a in custom_op._schema.arguments] == [a.name for a in op.all_arguments]
+    given = [torch.zeros(1) if isinstance(a, Tensor) else well_typed(a) for a in op.arguments]
+    with pytest.raises(ValueError, match=f"^{op.name}: "):
+        custom_op(*given)
+
+
+def test_docstrings_explain_the_arguments():
+    assert "block_table: int32 [B, n]" in jitney.gather_index_k.__doc__

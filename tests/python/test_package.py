@@ -35,7 +35,7 @@ def test_every_public_name_is_documented():
 
 
 def test_the_stub_lists_the_native_functions():
-    stub = Path(jitney.get_prefix(), "_native.pyi").read_text()
+    stub = "".join(path.read_text() for path in Path(jitney.get_prefix()).glob("_native*.pyi"))
     declared = {line[4:].split("(")[0] for line in stub.splitlines() if line.startswith("def ")}
     assert declared == {name for name in dir(jitney._native) if not name.startswith("_")}
 

@@ -8,11 +8,13 @@ from typing import Literal
 
 from jitney import _hooks, _native
 from jitney._convert import to_json
+from jitney._docstrings import takes_arguments_of
 from jitney._types import Tensor
 
 _usable_stores: dict[str, bool] = {}
 
 
+@takes_arguments_of("store_index_k")
 def fused_store_index_k_cache(
     key: Tensor,
     index_k_with_scale: Tensor,
@@ -22,16 +24,7 @@ def fused_store_index_k_cache(
     scale_format: Literal["fp32", "ue8m0"] = "fp32",
     rounding: Literal["reciprocal", "divide"] = "reciprocal",
 ) -> None:
-    """Quantises indexer keys to FP8 and stores them, with their scales, in a paged cache.
-
-    Args:
-        key: bf16, fp16 or fp32 [N, 128], or any shape that flattens to it.
-        index_k_with_scale: the cache, uint8 [pages, 132 * page_size].
-        out_cache_loc: int64 or int32 [N]. A location outside the cache is skipped.
-        page_size: a power of two.
-        scale_format: "ue8m0" rounds each scale up to a power of two.
-        rounding: "reciprocal" gives SGLang's bytes, and "divide" vLLM's.
-    """
+    """Quantises indexer keys to FP8 and stores them, with their scales, in a paged cache."""
     _native.store_index_k(key, index_k_with_scale, out_cache_loc, page_size, scale_format, rounding)
 
 
@@ -60,6 +53,7 @@ def _load_store(key_dtype: object, indices_dtype: object, page_size: int) -> Non
     _native.kernel_wait(_native.kernel_create_op("store_index_k", to_json(params)))
 
 
+@takes_arguments_of("gather_index_k")
 def gather_index_k(
     index_k_with_scale: Tensor,
     block_table: Tensor,
@@ -69,21 +63,13 @@ def gather_index_k(
     *,
     page_size: int = 64,
 ) -> None:
-    """Copies sequences out of the indexer's paged cache into dense rows.
-
-    Args:
-        index_k_with_scale: the cache, uint8 [pages, 132 * page_size].
-        block_table: int32 [B, n], the pages of each sequence.
-        cu_seq_lens: int32 [B + 1], the cumulative lengths.
-        key_out: receives the bytes, uint8 or e4m3 [T, 128].
-        scale_out: receives the scales, fp32 [T] or [T, 1], or uint8 [T, 4].
-        page_size: a power of two.
-    """
+    """Copies sequences out of the indexer's paged cache into dense rows."""
     _native.gather_index_k(
         index_k_with_scale, block_table, cu_seq_lens, key_out, scale_out, page_size
     )
 
 
+@takes_arguments_of("store_mla_fp8")
 def store_mla_fp8(
     k_nope: Tensor,
     k_rope: Tensor,
@@ -93,14 +79,5 @@ def store_mla_fp8(
     layout: Literal["linear", "dsv4"] = "linear",
     scale_format: Literal["fp32", "ue8m0"] = "fp32",
 ) -> None:
-    """Quantises MLA latents to FP8 and stores them, with their scales and RoPE values, as KV rows.
-
-    Args:
-        k_nope: bf16 [N, 512], or [N, 448] for "dsv4". Both parts may be slices of one tensor.
-        k_rope: bf16 [N, 64], stored unchanged.
-        kv_cache: rows of 656 bytes, or for "dsv4" pages of 37,440 bytes.
-        out_cache_loc: int64 or int32 [N]. A location outside the cache is skipped.
-        layout: "linear" for DeepSeek-V3.2 and GLM, "dsv4" for DeepSeek-V4.
-        scale_format: "ue8m0" gives FlashMLA's powers of two, which "dsv4" always has.
-    """
+    """Quantises MLA latents to FP8 and stores them, with scales and RoPE values, as KV rows."""
     _native.store_mla_fp8(k_nope, k_rope, kv_cache, out_cache_loc, layout, scale_format)

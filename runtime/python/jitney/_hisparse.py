@@ -4,9 +4,11 @@
 """
 
 from jitney import _native
+from jitney._docstrings import takes_arguments_of
 from jitney._types import Tensor
 
 
+@takes_arguments_of("hisparse_load")
 def load_cache_to_device_buffer_mla(
     top_k_tokens: Tensor,
     device_buffer_tokens: Tensor,
@@ -33,29 +35,7 @@ def load_cache_to_device_buffer_mla(
     device_buffer_v: Tensor | None = None,
     counters: Tensor | None = None,
 ) -> None:
-    """Makes the selected tokens resident in each request's LRU buffer, and says where they are.
-
-    Args:
-        top_k_tokens: the selected positions, int32 [B, K], or [B, Q, K] for Q queries a request.
-        device_buffer_tokens: the token in each slot or -1, int32 [R, >= H]. Updated.
-        host_cache_locs: each position's host row, int64 [R, max length].
-        device_buffer_locs: each slot's device row, int32 [R, >= H + Q].
-        host_cache: the rows, in pinned host memory.
-        device_buffer: receives the rows that miss.
-        top_k_device_locs: receives each selected token's device row or -1, int32.
-        req_pool_indices: each request's row in the [R, ...] tables, int32 or int64 [B].
-        seq_lens: each request's length, int32 or int64 [B].
-        lru_slots: each request's slots, oldest first, int16 [R, H]. Updated.
-        item_size_bytes: the size of a row.
-        num_top_k: K.
-        hot_buffer_size: H.
-        num_real_reqs: int32 [1], read when the kernel runs. Later rows of the batch are padding.
-        miss_src, miss_dst, miss_count: receive the plan for `copy_cache_planned_mla`, as
-            int64 [B, >= Q K], int32 [B, >= Q K] and int32 [B].
-        skip_io: resolve, but copy nothing.
-        host_cache_v, device_buffer_v: a second pair of pools, for separate K and V.
-        counters: int64 [4], to which hits, misses, overflows and invalid entries are added.
-    """
+    """Makes the selected tokens resident in each request's buffer, and says where they are."""
     _native.hisparse_load(
         top_k_tokens, top_k_device_locs, req_pool_indices, seq_lens,
         device_buffer_tokens, device_buffer_locs, lru_slots, host_cache_locs,
@@ -65,6 +45,7 @@ def load_cache_to_device_buffer_mla(
     )  # fmt: skip
 
 
+@takes_arguments_of("hisparse_load")
 def load_cache_to_device_buffer_dsv4_mla(
     top_k_tokens: Tensor,
     device_buffer_tokens: Tensor,
@@ -99,6 +80,7 @@ def load_cache_to_device_buffer_dsv4_mla(
     )  # fmt: skip
 
 
+@takes_arguments_of("hisparse_copy")
 def copy_cache_planned_mla(
     *,
     miss_src: Tensor,
@@ -127,6 +109,7 @@ def copy_cache_planned_mla(
         )  # fmt: skip
 
 
+@takes_arguments_of("hisparse_transfer")
 def transfer_cache_dsv4_mla(
     src_ptrs: Tensor,
     dst_ptrs: Tensor,
@@ -139,15 +122,7 @@ def transfer_cache_dsv4_mla(
     dst_rows: int | None = None,
     num_blocks: int | None = None,
 ) -> None:
-    """Copies the same rows in every layer, to the host or from it.
-
-    Args:
-        src_ptrs, dst_ptrs: the addresses of each layer's pool, uint64 or int64 [layers].
-        src_indices, dst_indices: the rows, int64 or int32 [N]. A negative one is skipped.
-        item_size_bytes: the size of a row, for linear pools instead of DeepSeek-V4's pages.
-        src_rows, dst_rows: the pools' sizes, to skip the indices beyond them too.
-        num_blocks: the most SMs to take; by default all.
-    """
+    """Copies the same rows in every layer, to the host or from it."""
     _native.hisparse_transfer(
         src_ptrs, dst_ptrs, src_indices, dst_indices,
         item_size_bytes, src_rows, dst_rows,
@@ -155,6 +130,7 @@ def transfer_cache_dsv4_mla(
     )  # fmt: skip
 
 
+@takes_arguments_of("hisparse_reset")
 def admit_requests(
     req_pool_indices: Tensor,
     seq_lens: Tensor,
@@ -174,6 +150,7 @@ def admit_requests(
     )
 
 
+@takes_arguments_of("hisparse_reset")
 def release_requests(
     req_pool_indices: Tensor,
     device_buffer_tokens: Tensor,

@@ -1,4 +1,4 @@
-#include "kernels/host/arguments.hpp"
+#include "kernels/host/shapes.hpp"
 
 #include <limits>
 
@@ -40,19 +40,15 @@ FlatRows flat_rows_of(const TensorArg& tensor, int64_t width, int alignment) {
   return {tensor.data<kernels::u8>(), stride_bytes, tensor.count() / width};
 }
 
-kernels::Indices locations_of(const jitney_tensor* view, int gpu, int64_t tokens) {
-  const TensorArg tensor("out_cache_loc", view);
+kernels::Indices locations_of(const TensorArg& tensor, int64_t tokens) {
   if (tensor.rank() != 1 || tensor.size(0) != tokens) {
     tensor.refuse(formatted("the shape [{}], a location for each token", tokens));
   }
-  return indices_of(tensor, gpu, tokens);
+  return indices_of(tensor, tokens);
 }
 
-FlatRows index_pages_of(const jitney_tensor* view, int gpu, int64_t page_size, int alignment) {
-  const TensorArg cache("index_k_with_scale", view);
+FlatRows index_pages_of(const TensorArg& cache, int64_t page_size, int alignment) {
   const int64_t page_bytes = page_size * kernels::kIndexTokenBytes;
-  cache.expect_dtype({kUInt8});
-  cache.expect_gpu(gpu);
   if (cache.rank() < 2 || cache.count_from(1) != page_bytes) {
     cache.refuse(formatted("the shape [pages, {}] for page_size {}", page_bytes, page_size));
   }

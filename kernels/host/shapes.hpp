@@ -1,4 +1,4 @@
-// Checks that turn a caller's tensors into the views that kernels take.
+// Checks of shapes and strides, which turn a caller's tensors into the views that kernels take.
 #pragma once
 
 #include <algorithm>
@@ -7,15 +7,9 @@
 #include <type_traits>
 
 #include "kernels/device/views.cuh"
-#include "runtime/base/error.hpp"
-#include "runtime/tensor/tensor_arg.hpp"
+#include "kernels/host/argument_reader.hpp"
 
 namespace jitney::core {
-
-template <class T>
-constexpr jitney_dtype integer_dtype() {
-  return {std::is_signed_v<T> ? JITNEY_DTYPE_INT : JITNEY_DTYPE_UINT, 8 * sizeof(T), 1};
-}
 
 /// Refuses an output in which two steps along `axis` are closer than `extent` elements.
 inline void expect_no_overlap(const TensorArg& tensor, int axis, int64_t extent) {
@@ -33,39 +27,35 @@ inline void expect_aligned(const TensorArg& tensor, int64_t row_bytes, int align
   }
 }
 
-inline void expect_vector(const TensorArg& tensor, int gpu, int64_t length) {
-  tensor.expect_gpu(gpu);
+inline void expect_vector(const TensorArg& tensor, int64_t length) {
   if (tensor.rank() != 1 || tensor.size(0) < length) {
     tensor.refuse(formatted("the shape [>= {}]", length));
   }
 }
 
-/// A vector of at least `length` integers. Unless T is const, it is an output.
+/// A vector of at least `length` elements.
 template <class T>
-kernels::Strided<T> vector_of(const TensorArg& tensor, int gpu, int64_t length) {
-  tensor.expect_dtype({integer_dtype<T>()});
-  expect_vector(tensor, gpu, length);
+kernels::Strided<T> vector_of(const TensorOf<T>& tensor, int64_t length) {
+  expect_vector(tensor, length);
   if constexpr (!std::is_const_v<T>) expect_no_overlap(tensor, 0, 1);
-  return {tensor.data<T>(), tensor.stride(0)};
+  return {tensor.template data<T>(), tensor.stride(0)};
 }
 
-inline kernels::Indices indices_of(const TensorArg& tensor, int gpu, int64_t length) {
-  const bool wide = tensor.expect_dtype({kInt32, kInt64}) == 1;
-  expect_vector(tensor, gpu, length);
-  return {tensor.data(), tensor.stride(0), wide};
+/// Likewise, of int32 or int64.
+inline kernels::Indices indices_of(const TensorArg& tensor, int64_t length) {
+  expect_vector(tensor, length);
+  return {tensor.data(), tensor.stride(0), tensor.element_bytes() == sizeof(int64_t)};
 }
 
-/// A table of at least `rows` x `columns` integers. Unless T is const, it is an output.
+/// A table of at least `rows` x `columns` elements.
 template <class T>
-kernels::Table<T> table_of(const TensorArg& tensor, int gpu, int64_t rows, int64_t columns) {
-  tensor.expect_dtype({integer_dtype<T>()});
-  tensor.expect_gpu(gpu);
+kernels::Table<T> table_of(const TensorOf<T>& tensor, int64_t rows, int64_t columns) {
   if (tensor.rank() != 2 || tensor.size(0) < rows || tensor.size(1) < columns) {
     tensor.refuse(formatted("the shape [>= {}, >= {}]", rows, columns));
   }
   if (!tensor.dense_from(1)) tensor.refuse("a last stride of 1");
   if constexpr (!std::is_const_v<T>) expect_no_overlap(tensor, 0, columns);
-  return {tensor.data<T>(), tensor.stride(0)};
+  return {tensor.template data<T>(), tensor.stride(0)};
 }
 
 inline int32_t clamped_to_int32(int64_t size) {
@@ -79,14 +69,11 @@ inline int64_t size_or_last_axis(int64_t given, const TensorArg& tensor) {
   return tensor.size(tensor.rank() - 1);
 }
 
-/// `num_real_reqs`, which may be absent.
-inline const int32_t* real_requests_of(const jitney_tensor* view, int gpu) {
-  if (view == nullptr) return nullptr;
-  const TensorArg tensor("num_real_reqs", view);
-  tensor.expect_dtype({kInt32});
-  tensor.expect_gpu(gpu);
-  if (tensor.count() != 1) tensor.refuse("one element");
-  return tensor.data<const int32_t>();
+/// The address of the one element, or null.
+inline const int32_t* scalar_of(const OptionalTensorOf<const int32_t>& tensor) {
+  if (!tensor) return nullptr;
+  if (tensor->count() != 1) tensor->refuse("one element");
+  return tensor->data<const int32_t>();
 }
 
 /// A tensor seen as rows of a fixed number of elements.
@@ -104,11 +91,11 @@ struct FlatRows {
 /// Any shape that flattens to [N, width] without a copy, with rows aligned to `alignment` bytes.
 FlatRows flat_rows_of(const TensorArg& tensor, int64_t width, int alignment);
 
-/// The `out_cache_loc` of a store of exactly `tokens` tokens.
-kernels::Indices locations_of(const jitney_tensor* view, int gpu, int64_t tokens);
+/// Where a store of exactly `tokens` tokens puts them.
+kernels::Indices locations_of(const TensorArg& tensor, int64_t tokens);
 
-/// The pages of the indexer's cache, `index_k_with_scale`.
-FlatRows index_pages_of(const jitney_tensor* view, int gpu, int64_t page_size, int alignment);
+/// The pages of the indexer's cache.
+FlatRows index_pages_of(const TensorArg& cache, int64_t page_size, int alignment);
 
 /// The grid for `items` items, which `name` holds.
 unsigned blocks_for(int64_t items, int64_t items_per_block, std::string_view name);

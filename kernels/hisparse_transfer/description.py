@@ -1,0 +1,24 @@
+from kernels.host import shared_arguments as shared
+from tools.opgen.description import INDEX, Access, Integer, Op, Tensor
+
+OP = Op(
+    "hisparse_transfer",
+    "Copies the same rows in every layer, to the host or from it.",
+    [
+        Tensor(
+            "src_ptrs",
+            "uint64 int64",
+            "[layers]",
+            "where the GPU finds each pool, aligned to 16 bytes. For a pinned pool, that is what "
+            "cuMemHostGetDevicePointer() gives",
+        ),
+        Tensor("dst_ptrs", "uint64 int64", "[layers]", "likewise", access=Access.ADDRESSES),
+        Tensor("src_indices", INDEX, "[N]", "the rows; a negative one is skipped"),
+        Tensor("dst_indices", INDEX, "[N]", "likewise"),
+        Integer("item_size_bytes", "of a linear row", default="none, for the dsv4 layout"),
+        Integer("src_rows", "rows in each pool; later ones are skipped", default="no limit"),
+        Integer("dst_rows", "likewise", default="no limit"),
+        shared.LAYOUT,
+        Integer("num_blocks", "the most SMs to take", default="all", bits=32),
+    ],
+)
