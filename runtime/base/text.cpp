@@ -1,7 +1,8 @@
 #include "runtime/base/text.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -9,16 +10,6 @@
 #include "runtime/base/error.hpp"
 
 namespace jitney::core {
-namespace {
-
-void append_utf8(std::string& text, uint32_t code) {
-  constexpr std::array<uint32_t, 4> kLeads{0x00, 0xC0, 0xE0, 0xF0};
-  int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  text += static_cast<char>(kLeads[following] | code >> 6 * following);
-  while (following-- > 0) text += static_cast<char>(0x80 | (code >> 6 * following & 0x3F));
-}
-
-}  // namespace
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
@@ -38,24 +29,21 @@ std::string_view without_bom(std::string_view text) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
-std::string as_utf8(std::string_view bytes) {
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  if (!big_endian && !bytes.starts_with("\xFF\xFE")) return std::string(without_bom(bytes));
-  const auto unit_at = [&](std::size_t at) -> uint32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    const auto first = static_cast<uint8_t>(bytes[at]);
-    const auto second = static_cast<uint8_t>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit_at(at);
-    if ((code & 0xFC00) == 0xD800 && (unit_at(at + 2) & 0xFC00) == 0xDC00) {  // a surrogate pair
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
-    }
-    append_utf8(text, code);
+std::string as_utf8(std::string_view bytes, std::string_view origin) {
+  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) {
+    return std::string(without_bom(bytes));
   }
+  iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(decoder) == -1) refuse("{}: iconv cannot read UTF-16", origin);
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* from = const_cast<char*>(bytes.data());
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(decoder, &from, &unread, &to, &room);
+  iconv_close(decoder);
+  if (unread > 0) refuse("{}: the UTF-16 text breaks off at byte {}", origin, from - bytes.data());
+  text.resize(text.size() - room);
   return text;
 }
 

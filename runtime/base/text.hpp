@@ -17,7 +17,8 @@ std::string lower_case(std::string_view text);
 std::string_view without_bom(std::string_view text);
 
 /// UTF-8 with no byte-order mark, from UTF-8 or from UTF-16 with one, as Windows PowerShell writes.
-std::string as_utf8(std::string_view bytes);
+/// `origin` names the text in errors.
+std::string as_utf8(std::string_view bytes, std::string_view origin);
 
 /// Splits at each of the `separators`, and drops the empty parts.
 std::vector<std::string> split(std::string_view text, std::string_view separators);

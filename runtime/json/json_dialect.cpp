@@ -100,7 +100,7 @@ class Rewriter {
 }  // namespace
 
 std::string to_standard_json(std::string_view text, const std::string& origin) {
-  return Rewriter(as_utf8(text), origin).run();
+  return Rewriter(as_utf8(text, origin), origin).run();
 }
 
 }  // namespace jitney::core

@@ -1,4 +1,5 @@
 // The files that `jitney buckets fit` reads.
+#include "runtime/base/text.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tools/cli/sheet.hpp"
 #include "tools/cli/size_file.hpp"
@@ -23,7 +24,8 @@ std::string utf16(std::u16string_view text) {
 TEST(SizeFileTest, ReadsOneSizeALine) {
   for (const char* text :
        {"5\n17\n5\n", "5\r17\r5", "batch_size\r\n 5\r\n\r\n17.0\r\n5 # again\r\n",
-        "step,batch_size\n0,5\n1,17\n2,5\n", "[5, 17, 5]"}) {
+        "step,batch_size\n0,5\n1,17\n2,5\n", "size,step\n5,0\n17,1\n5,2\n",
+        "size,note\n5,a\n17,b\n5,c\n", "[5, 17, 5]"}) {
     EXPECT_EQ(parse(text), (Histogram{{5, 2}, {17, 1}})) << text;
   }
 }
@@ -37,6 +39,10 @@ TEST(SizeFileTest, ReadsATableHoweverItWasSaved) {
            "Count,Batch size\n1000,5\n3,17\n200,5\n",
            ",size,count,share\n0,5,1.2E+03,99.8%\n1,17,3,0.2%\n",
            "Row Labels,Count of size\n5,1200\n17,3\nGrand Total,1203\n",
+           "# count size\n1200 5\n3 17\n",
+           "count,size\nMonday\n1200,5\n3,17\n",
+           "size,count,note\n5,1200,3\" disk\n17,3,5\" disk\n",
+           "size,count,note\n5,1200,\"\"\"a\"\"\n1,1\"\n17,3\n",
            "# size count\n   5  1200\n  17     3\n",
            R"({"steps": 1203, "sizes": [[5, 1200], [17, 3]]})",
        }) {
@@ -47,8 +53,15 @@ TEST(SizeFileTest, ReadsATableHoweverItWasSaved) {
 TEST(SizeFileTest, RefusesWhatItWouldHaveToGuess) {
   EXPECT_THAT(refusal("size,count\n5,1\n#N/A,3\n"), HasSubstr("sizes.csv:3: expected a size"));
   EXPECT_THAT(refusal("size;count\n5;1.200\n"), HasSubstr("sizes.csv:2: expected a count"));
+  EXPECT_THAT(refusal("size;count\n5;12,000\n"), HasSubstr("sizes.csv:2: expected a count"));
+  EXPECT_THAT(refusal(utf16(u"\uFEFF"
+                            "5\n1024")
+                          .substr(0, 13)),
+              HasSubstr("breaks off at byte 12"));
   EXPECT_THAT(refusal("size,count\n5,\n6,1\n"), HasSubstr("sizes.csv:2: expected a count"));
   EXPECT_THAT(refusal("size,count\n4,1\n5,1,200\n"), HasSubstr("sizes.csv:3: expected 2 cells"));
+  EXPECT_THAT(refusal("size\nNaN\n5\n"), HasSubstr("sizes.csv:2: expected a size"));
+  EXPECT_THAT(refusal(",1500\n3,20\n"), HasSubstr("as in the first row, got \"3,20\""));
   EXPECT_THAT(refusal("-5\n"), HasSubstr("sizes.csv:1: expected a size"));
   EXPECT_THAT(refusal("5\n2.5\n"), HasSubstr("sizes.csv:2: expected a size"));
   EXPECT_THAT(refusal("size,latency\n5,12\n6,13\n"), HasSubstr("a column named \"count\""));
@@ -56,6 +69,43 @@ TEST(SizeFileTest, RefusesWhatItWouldHaveToGuess) {
   EXPECT_THAT(refusal("size,count\n"), HasSubstr("got none"));
   EXPECT_THAT(refusal({"PK\3\4\0", 5}), HasSubstr("save a spreadsheet as CSV"));
   EXPECT_THAT(refusal(R"({"sizes": [[5]]})"), HasSubstr("sizes[0]"));
+}
+
+TEST(SizeFileTest, TheHeadingSaysWhetherAMarkGroupsDigitsOrSeparatesCells) {
+  for (const char* text :
+       {"size\n1,024\n2,048\n", "Monday\n\nBatch size\n1 024\n2 048\n", "size\n1024\n2,048\nsize\n",
+        "size\n1024,0\n2048,0\n", "\"1,024\"\n\"2,048\"\n"}) {
+    EXPECT_EQ(parse(text), (Histogram{{1024, 1}, {2048, 1}})) << text;
+  }
+  for (const char* text : {"size,count\n1,500\n2,300\n", "size count\n1 500\n2 300\n",
+                           "# size,count\n1,500\n2,300\n", "1,500\n2,298\n2,2\n"}) {
+    EXPECT_EQ(parse(text), (Histogram{{1, 500}, {2, 300}})) << text;
+  }
+  for (const char* text : {"1,024\n2,048\n", "1 500\n2 300\n", "Monday\n1,500\n"}) {
+    EXPECT_THAT(refusal(text), HasSubstr("may be one size, or a size and its count")) << text;
+  }
+}
+
+TEST(SizeFileTest, TakesNoColumnForWhatItsHeadingDoesNotSay) {
+  for (const char* headings :
+       {"step,latency", "# step,latency", "latency,count", "step,count", "step,token_latency",
+        "step,tokens/s", "size,n", "size,time", ",size", "#,size", "size,size", "a,b"}) {
+    EXPECT_THAT(refusal(std::string(headings) + "\n1,12\n2,13\n1,12\n"),
+                HasSubstr("sizes.csv:2: expected headings that name"))
+        << headings;
+  }
+  EXPECT_THAT(refusal("step,latency\n1,\n2,13\n"), HasSubstr(R"(got "step, latency")"));
+}
+
+TEST(SizeFileTest, ALogNeedNotRepeatASize) {
+  EXPECT_EQ(parse("step,num_tokens,latency\n1,128,9\n2,256,9\n"), (Histogram{{128, 1}, {256, 1}}));
+}
+
+TEST(SizeFileTest, Utf16OfEitherByteOrderBecomesUtf8) {
+  std::string bytes = utf16(u"\uFEFFaé€😀");
+  EXPECT_EQ(core::as_utf8(bytes, "text"), "aé€😀");
+  for (std::size_t at = 0; at < bytes.size(); at += 2) std::swap(bytes[at], bytes[at + 1]);
+  EXPECT_EQ(core::as_utf8(bytes, "text"), "aé€😀");
 }
 
 TEST(SizeFileTest, ReadsWholeNumbersOnly) {

@@ -1,8 +1,9 @@
 #include "tools/cli/size_file.hpp"
 
 #include <algorithm>
-#include <array>
 #include <optional>
+#include <regex>
+#include <utility>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
@@ -13,6 +14,7 @@ namespace jitney::cli {
 namespace {
 
 using core::refuse;
+using Cells = std::vector<std::string>;
 
 constexpr int64_t kMaxSteps = int64_t{1} << 53;
 
@@ -38,22 +40,36 @@ Histogram from_json(const core::JsonNode& root, const std::string& origin) {
   return histogram;
 }
 
-enum class Meaning { kUnknown, kSize, kCount, kTotal };
+enum class Meaning { kUnknown, kSize, kCount, kStep };
 
-/// What a heading says of its column, or a label of its row.
-Meaning meaning_of(const std::string& cell) {
-  const std::vector<std::string> words = core::split(core::lower_case(cell), " _-.:()[]\n");
-  const auto has = [&](std::initializer_list<std::string_view> known) {
-    return std::ranges::find_first_of(words, known) != words.end();
-  };
-  if (cell.starts_with("Count of") || cell.starts_with("Sum of")) return Meaning::kCount;
-  if (has({"size", "sizes", "batchsize", "batch", "bs", "tokens", "token", "sequences"})) {
-    return Meaning::kSize;
+/// In lower case, with no unit and no marks between words: "batchsize" for "Batch size (tokens)".
+std::string plain_name(std::string_view cell) {
+  const std::string name = core::lower_case(cell.substr(0, cell.find_first_of("([")));
+  return core::joined(core::split(name, " _-.:\"\n"), "").substr(0, 80);
+}
+
+/// A heading's end says what the column holds, so "token latency" and "tokens/s" are no sizes.
+Meaning meaning_of(std::string_view heading) {
+  static const std::regex kSize(
+      ".*(sizes?|tokens|tokencount|sequences)(perstep)?|batch|bs|rowlabels|gr(öß|\366\337)e");
+  static const std::regex kCount(
+      "countof.*|.*(counts?|steps|freq|frequency|occurrences)|weight|anzahl");
+  static const std::regex kStep("(step|iteration)(id)?|timestamp");
+  const std::string name = plain_name(heading);
+  if (!name.starts_with("countof") && std::regex_match(name, kSize)) return Meaning::kSize;
+  if (std::regex_match(name, kCount)) return Meaning::kCount;
+  return std::regex_match(name, kStep) ? Meaning::kStep : Meaning::kUnknown;
+}
+
+/// The one column called `name`, or else the one with that meaning.
+std::optional<std::size_t> column_of(const Cells& headings, Meaning meaning,
+                                     std::string_view name) {
+  auto found = std::ranges::find(headings, name, core::lower_case);
+  if (std::ranges::count(headings, name, core::lower_case) != 1) {
+    if (std::ranges::count(headings, meaning, meaning_of) != 1) return std::nullopt;
+    found = std::ranges::find(headings, meaning, meaning_of);
   }
-  if (has({"count", "counts", "steps", "frequency", "freq", "occurrences", "weight"})) {
-    return Meaning::kCount;
-  }
-  return has({"total", "totals", "sum"}) ? Meaning::kTotal : Meaning::kUnknown;
+  return found - headings.begin();
 }
 
 bool is_numeric(const std::string& cell) {
@@ -61,111 +77,112 @@ bool is_numeric(const std::string& cell) {
          cell.find_first_not_of("0123456789+-.,;' _eE") == cell.npos;
 }
 
-/// Titles may come first, then headings, then the numbers, and last a row of totals.
-class TableReader {
- public:
-  explicit TableReader(const std::string& origin) : origin_(origin) {}
-
-  void read(const Row& row) {
-    if (!size_column_) {
-      if (std::ranges::none_of(row.cells, is_numeric)) {
-        headings_ = row.cells;
-        return;
-      }
-      choose_columns(row);
-    }
-    if (row.cells == headings_ || meaning_of(first_cell(row)) == Meaning::kTotal) return;
-    if (row.cells.size() > width_) {
-      refuse("{}:{}: expected {} in a row, got {}", origin_, row.line,
-             width_ == 1 ? "one number" : core::formatted("{} cells", width_), row.cells.size());
-    }
-    const int64_t size = number_in(row, *size_column_, "size");
-    add(histogram_, size, count_column_ ? number_in(row, *count_column_, "count") : 1, origin_);
-    ++rows_;
-  }
-
-  Histogram finish() && {
-    // A log of steps repeats its sizes. A table that does not has its counts in some other column.
-    if (!count_column_ && has_other_columns_ && rows_ == histogram_.size()) {
-      refuse("{}: expected a column named \"count\", got {}", origin_,
-             core::joined(headings_, ", "));
-    }
-    return std::move(histogram_);
-  }
-
- private:
-  static const std::string& first_cell(const Row& row) {
-    return *std::ranges::find_if(row.cells, [](const auto& cell) { return !cell.empty(); });
-  }
-
-  [[nodiscard]] std::optional<std::size_t> column_named(Meaning meaning, const char* name) const {
-    std::vector<std::size_t> found;
-    for (std::size_t column = 0; column < headings_.size(); ++column) {
-      if (core::lower_case(headings_[column]) == name) return column;
-      if (meaning_of(headings_[column]) == meaning) found.push_back(column);
-    }
-    if (found.size() > 1) {
-      refuse("{}: expected one column of {}s, got {} and {}; name one \"{}\"", origin_, name,
-             headings_[found[0]], headings_[found[1]], name);
-    }
-    return found.empty() ? std::nullopt : std::optional(found[0]);
-  }
-
-  void choose_columns(const Row& first) {
-    // A line with fewer cells than the numbers is a title, whatever its words.
-    if (headings_.size() < first.cells.size()) headings_.clear();
-    std::vector<std::size_t> used;
-    for (std::size_t column = 0; column < first.cells.size(); ++column) {
-      if (!first.cells[column].empty()) used.push_back(column);
-    }
-    width_ = std::max(headings_.size(), first.cells.size());
-    size_column_ = column_named(Meaning::kSize, "size");
-    count_column_ = column_named(Meaning::kCount, "count");
-    has_other_columns_ = size_column_ && used.size() > 1;
-    if (size_column_) return;
-
-    if (used.size() > 2 || (count_column_ && used.size() < 2)) {
-      refuse(
-          "{}:{}: expected a size and its count, or headings that name the columns \"size\" and "
-          "\"count\", got {} cells",
-          origin_, first.line, used.size());
-    }
-    if (used.size() == 2 && !count_column_) count_column_ = used[1];
-    size_column_ = used[0] != count_column_ ? used[0] : used[1];
-  }
-
-  int64_t number_in(const Row& row, std::size_t column, std::string_view what) const {
-    const std::string cell = column < row.cells.size() ? row.cells[column] : "";
-    if (const std::optional<int64_t> number = whole_number(cell)) return *number;
-    refuse(
-        "{}:{}: expected a {} (a whole number of 0 or more, written as 1024 and not 1.024), got "
-        "\"{}\"",
-        origin_, row.line, what, cell.substr(0, 40));
-  }
-
-  const std::string& origin_;
-  std::vector<std::string> headings_;
-  std::optional<std::size_t> size_column_;
-  std::optional<std::size_t> count_column_;
-  bool has_other_columns_ = false;
-  std::size_t width_ = 0;
-  std::size_t rows_ = 0;
-  Histogram histogram_;
+struct Layout {
+  char separator;
+  Cells headings{};
+  std::size_t width = 1;
+  std::size_t margin = 0;  // empty columns on the left
+  std::size_t size_column = 0;
+  std::optional<std::size_t> count_column{};
 };
+
+/// Moves `line` past the titles and the headings, to the first row of numbers.
+Layout read_headings(LineCursor& line, const std::string& origin) {
+  const char separator = find_separator(line.rest);
+  std::vector<LineCursor> above;
+  Cells first;
+  for (; std::ranges::none_of(first, is_numeric); first = cells_of(line.text, separator)) {
+    if (!first.empty() || !line.comment.empty()) above.push_back(line);
+    if (!line.advance()) refuse("{}: expected recorded sizes, got none", origin);
+  }
+
+  Cells headings;
+  for (const LineCursor& candidate : above) {
+    // Under one heading there is one column, so the mark in "1,024" or "1 024" groups digits.
+    static const std::regex kLone("(batch)?size|(num)?tokens|tokencount");
+    if (std::regex_match(plain_name(candidate.text), kLone) &&
+        whole_number(core::trimmed(line.text))) {
+      line = candidate;  // and what follows that heading is no title
+      return {'\t', cells_of(line.text, '\t')};
+    }
+    const Cells cells = cells_of(candidate.text, separator);
+    const Cells commented = cells_of(candidate.comment, separator);  // as NumPy writes headings
+    if (cells.size() >= first.size()) headings = cells;  // a line with fewer cells is a title
+    if (headings.empty() && first.size() > 1 && commented.size() == first.size() &&
+        std::ranges::count(commented, Meaning::kUnknown, meaning_of) < std::ssize(commented)) {
+      headings = commented;
+    }
+  }
+
+  Layout layout{separator, headings, std::max(headings.size(), first.size())};
+  layout.count_column = column_of(headings, Meaning::kCount, "count");
+  const std::optional<std::size_t> sizes = column_of(headings, Meaning::kSize, "size");
+  const std::size_t margin = std::ranges::find_if_not(first, &std::string::empty) - first.begin();
+  const bool one_column = layout.width == margin + 1 && !layout.count_column;
+  const bool bare_pairs = headings.empty() && layout.width == margin + 2;
+  const auto has = [&](Meaning meaning) {
+    return std::ranges::count(headings, meaning, meaning_of);
+  };
+  const bool row_is_step = !has(Meaning::kCount) &&
+                           (has(Meaning::kStep) || std::ranges::count_if(first, is_numeric) == 1);
+  if (sizes ? !layout.count_column && !row_is_step : !one_column && !bare_pairs) {
+    refuse(
+        "{}:{}: expected headings that name one column \"size\", with a column named \"count\" or "
+        "\"step\", got {:?}",
+        origin, line.number, core::joined(headings, ", ").substr(0, 200));
+  }
+  layout.size_column = sizes.value_or(margin);
+  if (!sizes) layout.margin = margin;
+  if (bare_pairs) layout.count_column = margin + 1;
+  return layout;
+}
 
 Histogram from_table(std::string_view text, const std::string& origin) {
   if (text.find('\0') != text.npos) {
     refuse("{}: expected text, got binary data; save a spreadsheet as CSV", origin);
   }
-  TableReader reader(origin);
-  for_each_row(text, [&](const Row& row) { reader.read(row); });
-  return std::move(reader).finish();
+  LineCursor line{text};
+  const Layout layout = read_headings(line, origin);
+  const LineCursor first = line;
+  bool ambiguous = layout.count_column && layout.headings.empty();
+  Histogram histogram;
+  do {
+    static const std::regex kTotal("(grand|sub)?totals?|sum");
+    Cells cells = cells_of(line.text, layout.separator);
+    const auto label = std::ranges::find_if_not(cells, &std::string::empty);
+    if (label == cells.end() || cells == layout.headings) continue;
+    if (!is_numeric(*label) && std::regex_match(plain_name(*label), kTotal)) continue;
+    if (cells.size() > layout.width || std::cmp_less(label - cells.begin(), layout.margin)) {
+      refuse("{}:{}: expected {} cell{}, as in the first row, got {:?}", origin, line.number,
+             layout.width - layout.margin, layout.width - layout.margin == 1 ? "" : "s",
+             line.text.substr(0, 80));
+    }
+    cells.resize(layout.width);
+    const auto number_in = [&](std::size_t column, std::string_view what) {
+      if (const auto number = whole_number(cells[column], layout.separator)) return *number;
+      refuse(
+          "{}:{}: expected a {} (a whole number of 0 or more, written as 1024 and not 1.024), got "
+          "{:?}",
+          origin, line.number, what, cells[column].substr(0, 40));
+    };
+    const int64_t size = number_in(layout.size_column, "size");
+    add(histogram, size, layout.count_column ? number_in(*layout.count_column, "count") : 1,
+        origin);
+    ambiguous = ambiguous && whole_number(core::trimmed(line.text));
+  } while (line.advance());
+  if (ambiguous) {
+    refuse(
+        "{}:{}: {:?} may be one size, or a size and its count; put the heading \"size\" or "
+        "\"size{}count\" above it",
+        origin, first.number, first.text, layout.separator);
+  }
+  return histogram;
 }
 
 }  // namespace
 
 Histogram parse_sizes(std::string_view bytes, const std::string& origin) {
-  const std::string text = plain_text(bytes);
+  const std::string text = with_plain_blanks(core::as_utf8(bytes, origin));
   const std::string_view start = core::trimmed(text).substr(0, 1);
   Histogram histogram = start == "{" || start == "[" || start == "/"
                             ? from_json(core::JsonNode::parse(text, origin), origin)
