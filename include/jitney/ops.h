@@ -26,8 +26,14 @@ enum {
 
 /* How a KV pool holds its rows. */
 enum {
-  JITNEY_LAYOUT_LINEAR = 0, /* row i starts at byte i * item_size_bytes */
-  JITNEY_LAYOUT_DSV4 = 1    /* pages of 37,440 bytes: 64 x 576 value bytes, 64 x 8 scale bytes */
+  JITNEY_LAYOUT_LINEAR = 0, /* each row is item_size_bytes adjacent bytes */
+  JITNEY_LAYOUT_DSV4 = 1    /* pages of P x 576 value bytes, P x 8 scale bytes, and padding */
+};
+
+/* Which slots hisparse_load's misses take. A state table keeps one policy. */
+enum {
+  JITNEY_POLICY_LRU = 0,      /* the least recently used */
+  JITNEY_POLICY_FREQUENCY = 1 /* by age, uses and selected neighbours */
 };
 
 /* Positions in hisparse_load's `counters`. Padded and short rows count nothing. */
@@ -80,6 +86,7 @@ typedef struct jitney_store_mla_fp8_args {
   const jitney_tensor* out_cache_loc; /* index [N]; each token's place; one outside is skipped */
   int32_t layout;                     /* JITNEY_LAYOUT_* */
   int32_t scale_format;               /* JITNEY_SCALE_*; the dsv4 layout always has powers of two */
+  int64_t pool_page_size;             /* P, a power of two, in the dsv4 layout; default 64 */
 } jitney_store_mla_fp8_args;
 
 /* Quantises MLA latents to FP8 and stores them, with their scales and RoPE values, as KV rows. */
@@ -100,7 +107,7 @@ typedef struct jitney_hisparse_load_args {
   const jitney_tensor* device_buffer_tokens;
   /* int32 [R, >= H + Q]; each slot's device row */
   const jitney_tensor* device_buffer_locs;
-  /* in and out: int16 [R, H]; the slots, oldest first */
+  /* in and out: int16 [R, H]; the policy's state */
   const jitney_tensor* lru_slots;
   /* int64 [R, max length]; each token's host row */
   const jitney_tensor* host_cache_locs;
@@ -133,6 +140,14 @@ typedef struct jitney_hisparse_load_args {
   int32_t layout;
   /* non-zero: resolve, but copy nothing */
   int32_t skip_io;
+  /* P, a power of two, in the dsv4 layout; default 64 */
+  int64_t pool_page_size;
+  /* the pools' first axis counts this many layers; default no such axis */
+  int64_t num_layers;
+  /* optional, out: uint8 [>= 16 B Q K]; lets a large batch order its copies by address */
+  const jitney_tensor* workspace;
+  /* JITNEY_POLICY_* */
+  int64_t policy;
 } jitney_hisparse_load_args;
 
 /* Makes the selected tokens resident in each request's buffer, and says where they are. */
@@ -164,6 +179,10 @@ typedef struct jitney_hisparse_copy_args {
   int32_t layout;
   /* the most SMs to take; default 4 */
   int32_t num_blocks;
+  /* P, a power of two, in the dsv4 layout; default 64 */
+  int64_t pool_page_size;
+  /* the pools' first axis counts this many layers; default no such axis */
+  int64_t num_layers;
 } jitney_hisparse_copy_args;
 
 /* Makes the copies that a load recorded, between another layer's pools. */
@@ -191,6 +210,14 @@ typedef struct jitney_hisparse_transfer_args {
   int32_t layout;
   /* the most SMs to take; default all */
   int32_t num_blocks;
+  /* optional: int64 [layers, 2]; each pool's page stride and row stride in bytes; without it,
+   * the pools are dense */
+  const jitney_tensor* src_strides;
+  /* optional: int64 [layers, 2]; each pool's page stride and row stride in bytes; without it,
+   * the pools are dense */
+  const jitney_tensor* dst_strides;
+  /* rows in a page, a power of two; default 1, or 64 in the dsv4 layout */
+  int64_t pool_page_size;
 } jitney_hisparse_transfer_args;
 
 /* Copies the same rows in every layer, to the host or from it. */
@@ -203,9 +230,9 @@ typedef struct jitney_hisparse_reset_args {
   const jitney_tensor* req_pool_indices;
   /* optional: index [B]; admits the requests; none releases them */
   const jitney_tensor* seq_lens;
-  /* out: int32 [R, >= H] */
+  /* out: int32 [R, >= H] or [layers, R, >= H] */
   const jitney_tensor* device_buffer_tokens;
-  /* out: int16 [R, H] */
+  /* out: int16 [R, H] or [layers, R, H] */
   const jitney_tensor* lru_slots;
   /* H; default the last size of lru_slots */
   int64_t hot_buffer_size;
@@ -214,5 +241,55 @@ typedef struct jitney_hisparse_reset_args {
 /* Sets requests' state rows up, or clears them. */
 JITNEY_API jitney_status jitney_hisparse_reset(
     jitney_runtime* runtime, const jitney_hisparse_reset_args* args, jitney_stream stream);
+
+typedef struct jitney_hisparse_backup_args {
+  size_t struct_size;
+  /* index [B]; each request's row in the [R, ...] tables */
+  const jitney_tensor* req_pool_indices;
+  /* index [B]; each request's length, as the step's loads got it */
+  const jitney_tensor* seq_lens;
+  /* int32 [R, >= H + Q]; each slot's device row */
+  const jitney_tensor* device_buffer_locs;
+  /* int64 [R, max length]; each token's host row */
+  const jitney_tensor* host_cache_locs;
+  /* uint64 or int64 [layers]; where the GPU finds each pool, aligned to 16 bytes. For a pinned
+   * pool, that is what cuMemHostGetDevicePointer() gives */
+  const jitney_tensor* device_ptrs;
+  /* uint64 or int64 [layers]; likewise */
+  const jitney_tensor* host_ptrs;
+  /* optional: int64 [layers, 2]; each pool's page stride and row stride in bytes; without it,
+   * the pools are dense */
+  const jitney_tensor* device_strides;
+  /* optional: int64 [layers, 2]; each pool's page stride and row stride in bytes; without it,
+   * the pools are dense */
+  const jitney_tensor* host_strides;
+  /* optional: index [B]; how many of the Q newest tokens to keep */
+  const jitney_tensor* accepted;
+  /* optional: int32 [1]; later rows of the batch are padding. It is read when the kernel runs */
+  const jitney_tensor* num_real_reqs;
+  /* optional, out: int32 [1], in pinned host memory; set to 1 if a token has no row in its
+   * pools; may be on the GPU too */
+  const jitney_tensor* lost;
+  /* of a linear row; the dsv4 layout ignores it */
+  int64_t item_size_bytes;
+  /* H */
+  int64_t hot_buffer_size;
+  /* Q, the tokens that the step added to each request; default 1 */
+  int64_t queries;
+  /* rows in each device pool; default no limit */
+  int64_t device_rows;
+  /* rows in each host pool; default no limit */
+  int64_t host_rows;
+  /* rows in a page, a power of two; default 1, or 64 in the dsv4 layout */
+  int64_t pool_page_size;
+  /* JITNEY_LAYOUT_* */
+  int32_t layout;
+  /* the most SMs to take; default all */
+  int32_t num_blocks;
+} jitney_hisparse_backup_args;
+
+/* Copies each request's newest or accepted tokens from their slots to the host, in all layers. */
+JITNEY_API jitney_status jitney_hisparse_backup(
+    jitney_runtime* runtime, const jitney_hisparse_backup_args* args, jitney_stream stream);
 
 #endif /* JITNEY_OPS_H */

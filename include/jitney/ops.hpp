@@ -51,4 +51,10 @@ inline void hisparse_reset(
   check(jitney_hisparse_reset(runtime.get(), &sized, stream));
 }
 
+inline void hisparse_backup(
+    const Runtime& runtime, const jitney_hisparse_backup_args& args, jitney_stream stream) {
+  const auto sized = detail::with_size(args);
+  check(jitney_hisparse_backup(runtime.get(), &sized, stream));
+}
+
 JITNEY_END_NAMESPACE

@@ -34,8 +34,10 @@ inline constexpr int kIndexTokenBytes = kIndexKeyValues + 4;
 template <int kPageSize>
 using IndexPages = SplitPages<kPageSize, kIndexKeyValues, 4>;
 
-/// DeepSeek-V4's KV pools.
-using Dsv4Pages = SplitPages<64, 576, 8>;
-inline constexpr i64 kDsv4PageStride = 37440;
+/// A page of DeepSeek-V4's KV pools is split likewise, and padded to a multiple of the values'
+/// size.
+inline constexpr int kDsv4ValueBytes = 576;
+inline constexpr int kDsv4ScaleBytes = 8;
+inline constexpr int kDsv4RowBytes = kDsv4ValueBytes + kDsv4ScaleBytes;
 
 }  // namespace jitney::kernels

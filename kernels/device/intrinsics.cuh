@@ -100,6 +100,9 @@ JITNEY_DEVICE u32 atomic_compare_swap(u32* address, u32 expected, u32 desired) {
 JITNEY_DEVICE void atomic_min(u32* address, u32 value) {
   atomicMin(address, value);
 }
+JITNEY_DEVICE void atomic_or(u32* address, u32 bits) {
+  atomicOr(address, bits);
+}
 JITNEY_DEVICE u32 atomic_add(u32* address, u32 value) {
   return atomicAdd(address, value);
 }
@@ -138,6 +141,9 @@ JITNEY_DEVICE Word<kBytes> load_once(const void* address) {
 /// `bits` must not be 0.
 JITNEY_DEVICE int lowest_bit(u32 bits) {
   return __ffs(static_cast<int>(bits)) - 1;
+}
+JITNEY_DEVICE int count_bits(u32 bits) {
+  return __popc(bits);
 }
 JITNEY_DEVICE u32 bits_of(float value) {
   return __float_as_uint(value);

@@ -22,6 +22,18 @@ using i64 = long;
 inline constexpr i32 kMaxI32 = 0x7FFFFFFF;
 inline constexpr int kWarpSize = 32;
 
+template <bool kFirst, class First, class Second>
+struct Chosen {
+  using Type = First;
+};
+template <class First, class Second>
+struct Chosen<false, First, Second> {
+  using Type = Second;
+};
+/// std::conditional_t.
+template <bool kFirst, class First, class Second>
+using Either = typename Chosen<kFirst, First, Second>::Type;
+
 template <class T>
 JITNEY_HOST_DEVICE constexpr T smaller(T a, T b) {
   return b < a ? b : a;

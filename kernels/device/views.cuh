@@ -39,13 +39,4 @@ struct Indices {
   JITNEY_HOST_DEVICE i64 operator[](i64 position) const { return read(address_of(position)); }
 };
 
-/// The host and device pools of one layer: one pair, or a second for separate K and V.
-struct SwapPools {
-  const u8* host[2];
-  u8* device[2];
-  i32 host_rows;
-  i32 device_rows;
-  i32 pairs;
-};
-
 }  // namespace jitney::kernels

@@ -12,4 +12,5 @@ OP = Op(
         Tensor("scale_out", "fp32 uint8", "[T] or [T, 1]", "as uint8, [T, 4]", access=Access.OUT),
         shared.INDEX_PAGE_SIZE,
     ],
+    number=2,
 )

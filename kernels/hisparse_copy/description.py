@@ -15,4 +15,6 @@ OP = Op(
         shared.LAYOUT,
         Integer("num_blocks", "the most SMs to take", default=4, bits=32),
     ],
+    number=5,
+    added=[shared.POOL_PAGE_SIZE, shared.NUM_LAYERS],
 )

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "kernels/hisparse_copy/params.cuh"
-#include "kernels/host/launch.hpp"
+#include "kernels/hisparse_copy/planned_copy.hpp"
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/ops.hpp"
-#include "kernels/host/pools.hpp"
 #include "kernels/host/shapes.hpp"
 
 namespace jitney::core {
+
+using Params = kernels::HisparseCopyParams;
 
 constinit const Op kHisparseCopy{.name = "hisparse_copy",
                                  .summary = "replay a load's copies between another layer's pools",
@@ -16,9 +16,22 @@ constinit const Op kHisparseCopy{.name = "hisparse_copy",
                                  .params = kRowCopyParams,
                                  .check_together = check_row_copy_values};
 
+PlannedCopy::PlannedCopy(Runtime& runtime, const RowFormat& format, const cuda::Device& device)
+    : kernel_(&runtime.op_function(
+          kHisparseCopy, std::array{format.bytes, static_cast<int64_t>(format.layout)}, device)) {}
+
+void PlannedCopy::launch(Params params, unsigned blocks, CUstream stream) const {
+  params.requests_at_a_time =
+      std::min(Params::kThreads, kernels::kMaxI32 / std::max(params.plan_width, 1));
+  OpLauncher::launch(*kernel_,
+                     {.grid = {blocks},
+                      .block = {Params::kThreads},
+                      .shared_bytes = sizeof(kernels::PlannedCopies)},
+                     params, stream);
+}
+
 void enqueue(Runtime& runtime, const HisparseCopyArgs& args, jitney_stream stream) {
-  using Params = kernels::HisparseCopyParams;
-  const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
+  const RowFormat format(args.layout, args.item_size_bytes, args.pool_page_size);
   const auto sources = table_of(args.miss_src, 0, 0);
   const int64_t requests = args.miss_src.size(0);
 
@@ -28,14 +41,12 @@ void enqueue(Runtime& runtime, const HisparseCopyArgs& args, jitney_stream strea
       .destinations = table_of(args.miss_dst, requests, 0),
       .counts = vector_of(args.miss_count, requests),
       .real_requests = scalar_of(args.num_real_reqs),
-      .pools = swap_pools_of(args, format),
+      .pools = swap_pools_of(runtime, args, format),
       .requests = requests,
       .plan_width = clamped_to_int32(std::min(args.miss_src.size(1), args.miss_dst.size(1)))};
 
   const unsigned blocks = launcher.at_most_blocks(args.num_blocks);
-  launcher.launch(runtime, kHisparseCopy, {format.bytes, args.layout},
-                  {.grid = {requests > 0 ? blocks : 0}, .block = {Params::kThreads}}, params,
-                  stream);
+  if (requests > 0) PlannedCopy(runtime, format, launcher.device()).launch(params, blocks, stream);
 }
 
 }  // namespace jitney::core

@@ -1,50 +1,90 @@
-// Replays a miss plan on a few SMs. The warps go from request to request together, each taking one
-// entry, because address translation keeps up only while the reads in flight lie close together.
+// Replays a miss plan on a few SMs. Each block takes an equal share of the whole batch's entries,
+// and copies it in the order of the host's addresses.
 #pragma once
 
+#include "kernels/device/address_order.cuh"
 #include "kernels/device/row_copy.cuh"
 #include "kernels/hisparse_copy/params.cuh"
 
 namespace jitney::kernels {
 namespace planned {
 
-/// Each lane brings one plan entry, or none, and the warp copies them one after another.
-template <class PoolRows>
-JITNEY_DEVICE void copy_entries(const SwapPools& pools, i64 source, i32 destination) {
-  u32 pending =
-      ballot(in_range(source, i64{pools.host_rows}) && in_range(destination, pools.device_rows));
-  for (; pending != 0; pending &= pending - 1) {
-    const i32 from = from_lane(static_cast<i32>(source), lowest_bit(pending));
-    const i32 to = from_lane(destination, lowest_bit(pending));
-    for (int pair = 0; pair < pools.pairs; ++pair) {
-      PoolRows::copy(pools.host[pair], from, pools.device[pair], to);
+inline constexpr int kThreads = HisparseCopyParams::kThreads;
+
+/// Consecutive requests, whose entries are numbered through.
+struct Requests {
+  i64 first;
+  int count;
+};
+
+/// Returns how many entries the requests have.
+JITNEY_DEVICE u32 number_entries(const HisparseCopyParams& p, Requests requests,
+                                 PlannedCopies& shared) {
+  const i32 given = thread_index() < requests.count ? p.counts[requests.first + thread_index()] : 0;
+  const PrefixSum sum = block_prefix_sum(larger(smaller(given, p.plan_width), 0), shared.warp_sums);
+  shared.first_entries[thread_index()] = sum.before;
+  sync_block();  // every request's first entry is known
+  return sum.total;
+}
+
+JITNEY_DEVICE void fetch_entries(const HisparseCopyParams& p, Requests requests, u32 first,
+                                 int count, PlannedCopies& shared) {
+  for (int item = thread_index(); item < count; item += kThreads) {
+    int request = 0;  // the last one that starts at or before the entry
+    for (int left = requests.count; left > 1; left -= left / 2) {
+      if (shared.first_entries[request + left / 2] <= first + item) request += left / 2;
     }
+    const u32 column = first + item - shared.first_entries[request];
+    const i64 source = p.sources[requests.first + request][column];
+    shared.host_rows[item] =
+        in_range(source, i64{p.pools.host_rows}) ? static_cast<i32>(source) : -1;
+    shared.device_rows[item] = p.destinations[requests.first + request][column];
   }
+}
+
+template <class Copier>
+JITNEY_DEVICE void copy_entries(const SwapPools& pools, int count, PlannedCopies& shared) {
+  constexpr int kTeams = kThreads / Copier::kTeamLanes;
+  const bool ordered = count > kTeams;  // else all are in flight at once
+  if (ordered) {
+    order_by_address(
+        pools.host[0].first, count, [&](int item) { return shared.host_rows[item]; }, shared.order,
+        shared.granule_counts, shared.warp_sums);
+  } else {
+    sync_block();  // the entries are fetched
+  }
+  for_each_in_passes(pools.passes, count, thread_index() / Copier::kTeamLanes, kTeams,
+                     [&](int pass, int position) {
+                       const int item = ordered ? shared.order[position] : position;
+                       if (shared.host_rows[item] >= 0)
+                         Copier::swap_in(pools, pass, shared.host_rows[item],
+                                         shared.device_rows[item]);
+                     });
+  sync_block();  // the entries may be overwritten
 }
 
 }  // namespace planned
 
 template <int kRowBytes, Layout kLayout>
-JITNEY_KERNEL(HisparseCopyParams::kThreads)
+JITNEY_KERNEL(HisparseCopyParams::kThreads, 1)
 hisparse_copy(const __grid_constant__ HisparseCopyParams p) {
-  const u32 warps = block_count() * (HisparseCopyParams::kThreads / kWarpSize);
-  const u32 warp = warp_index() * block_count() + block_index();
+  // With half a warp for each row, four SMs keep enough rows in flight to fill the link.
+  using Copier = RowCopier<kLayout, kRowBytes, kWarpSize / 2>;
+  auto& shared = shared_memory<PlannedCopies>();
 
   wait_for_previous_kernel();  // a next kernel that started early would only hold more SMs
-  const i64 requests =
+  const i64 real =
       p.real_requests != nullptr ? smaller<i64>(*p.real_requests, p.requests) : p.requests;
-
-  // A lane reads the plan of one request, so 32 copies cost one wait for their plan entries.
-  for (i64 first = 0; first < requests; first += kWarpSize) {
-    const i64 request = first + lane_index();
-    const u32 count = request < requests ? larger(smaller(p.counts[request], p.plan_width), 0) : 0;
-    // Entries are dealt to the warps in turn, and each request goes on where the last one ended.
-    const u32 dealt = warp_prefix_sum(count) % warps;
-    for (u32 entry = (warp + warps - dealt) % warps; ballot(entry < count) != 0; entry += warps) {
-      const bool present = entry < count;
-      planned::copy_entries<Rows<kLayout, kRowBytes>>(
-          p.pools, present ? p.sources[request][entry] : -1,
-          present ? p.destinations[request][entry] : -1);
+  for (i64 first = 0; first < real; first += p.requests_at_a_time) {
+    const planned::Requests requests{
+        first, static_cast<int>(smaller<i64>(real - first, p.requests_at_a_time))};
+    const u32 entries = planned::number_entries(p, requests, shared);
+    const u32 share = ceil_div<u32>(entries, block_count());
+    const u32 end = smaller(entries, (block_index() + 1) * share);
+    for (u32 entry = block_index() * share; entry < end; entry += PlannedCopies::kCapacity) {
+      const int count = static_cast<int>(smaller<u32>(end - entry, PlannedCopies::kCapacity));
+      planned::fetch_entries(p, requests, entry, count, shared);
+      planned::copy_entries<Copier>(p.pools, count, shared);
     }
   }
 }

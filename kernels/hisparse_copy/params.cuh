@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/device/views.cuh"
+#include "kernels/device/pools.cuh"
 
 namespace jitney::kernels {
 
@@ -14,6 +14,19 @@ struct HisparseCopyParams {
   SwapPools pools;
   i64 requests;
   i32 plan_width;
+  i32 requests_at_a_time;  // one for each thread, unless their entries could pass 2^31
+};
+
+/// A block's shared memory: the plan entries that it is about to copy.
+struct PlannedCopies {
+  static constexpr int kCapacity = 8192;
+
+  i32 host_rows[kCapacity];  // -1 for an entry outside its pool
+  i32 device_rows[kCapacity];
+  u16 order[kCapacity];
+  u32 first_entries[HisparseCopyParams::kThreads];  // of each request
+  u32 granule_counts[HisparseCopyParams::kThreads];
+  u32 warp_sums[HisparseCopyParams::kThreads / kWarpSize];
 };
 
 }  // namespace jitney::kernels

@@ -9,20 +9,23 @@
 
 namespace jitney::kernels::load {
 
-template <int kTopK, int kSlotCount, int kQueryCount>
+template <int kTopK, int kSlotCount, int kQueryCount, Policy kEviction>
 struct Sizes {
+  static constexpr Policy kPolicy = kEviction;
   static constexpr int kQueries = kQueryCount;
   static constexpr int kColumnsPerQuery = kTopK;
   static constexpr int kColumns = kQueries * kTopK;
   static constexpr int kSlots = kSlotCount;
 
-  static constexpr int kThreads = LoadGeometry{kColumns, kSlots}.threads;
+  static constexpr LoadGeometry kGeometry{kColumns, kSlots, kPolicy};
+  static constexpr int kThreads = kGeometry.threads;
   static constexpr int kWarps = kThreads / kWarpSize;
   static constexpr int kColumnsPerThread = ceil_div(kColumns, kThreads);
   static constexpr int kSlotsPerThread = ceil_div(kSlots, kThreads);
   static constexpr int kPaddedColumns = kColumnsPerThread * kThreads;
 
-  // A thread owns neighbouring columns and LRU positions, so that one prefix sum ranks them all.
+  // A thread owns neighbouring columns and positions of the state, so that one prefix sum ranks
+  // them all.
   JITNEY_DEVICE static int column(int i) { return thread_index() * kColumnsPerThread + i; }
   JITNEY_DEVICE static int position(int i) { return thread_index() * kSlotsPerThread + i; }
   // Tags need no order, so they are dealt out for coalesced loads.
@@ -95,6 +98,17 @@ struct Request {
   }
 };
 
+/// How many misses and spare slots the block has, and how many of them earlier threads hold.
+struct Ranks {
+  int misses_before;
+  int spares_before;
+  int misses;
+  int spares;
+
+  /// The misses that find a spare slot. With one query that is all of them.
+  [[nodiscard]] JITNEY_DEVICE int placed() const { return smaller(misses, spares); }
+};
+
 /// Where a token is: a slot, kNowhere, or for miss m, kMissed - m.
 using Place = i32;
 inline constexpr Place kNowhere = -1;
@@ -103,7 +117,7 @@ inline constexpr Place kMissed = -2;
 template <class S>
 struct Misses {
   i32 host_row[S::kPaddedColumns];  // -1 if it is outside the pool
-  u32 page_counts[S::kThreads];
+  u32 granule_counts[S::kThreads];
   u16 copy_order[S::kPaddedColumns];
   u16 slot[S::kPaddedColumns + S::kSlotsPerThread];
 };
@@ -113,7 +127,7 @@ struct Shared {
   alignas(16) Place places[S::kPaddedColumns];  // kept up for each token's first column
   alignas(16) i32 tokens[S::kPaddedColumns + 1];
   u32 warp_sums[S::kWarps];
-  u8 is_spare[S::kSlotsPerThread * S::kThreads];
+  PolicyMemory<S::kPolicy, S::kSlotsPerThread * S::kThreads, S::kWarps> policy;
   /// Until the tags are looked up, the hash table starts here, and fills the rest of the memory.
   alignas(16) Misses<S> misses;
 };

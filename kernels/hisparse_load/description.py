@@ -1,6 +1,11 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Access, Constants, Flag, Integer, Op, Tensor
+from tools.opgen.description import INDEX, Access, Choice, Constants, Flag, Integer, Op, Tensor
 
+POLICIES = Constants(
+    "POLICY",
+    "Which slots hisparse_load's misses take. A state table keeps one policy.",
+    {"lru": "the least recently used", "frequency": "by age, uses and selected neighbours"},
+)
 COUNTERS = Constants(
     "COUNTER",
     "Positions in hisparse_load's `counters`. Padded and short rows count nothing.",
@@ -38,9 +43,9 @@ OP = Op(
             "the token in each slot, or -1",
             access=Access.IN_OUT,
         ),
-        Tensor("device_buffer_locs", "int32", "[R, >= H + Q]", "each slot's device row"),
-        Tensor("lru_slots", "int16", "[R, H]", "the slots, oldest first", access=Access.IN_OUT),
-        Tensor("host_cache_locs", "int64", "[R, max length]", "each token's host row"),
+        shared.SLOT_ROWS,
+        Tensor("lru_slots", "int16", "[R, H]", "the policy's state", access=Access.IN_OUT),
+        shared.HOST_ROWS,
         *shared.POOLS,
         shared.REAL_REQUESTS,
         *shared.V_POOLS,
@@ -55,6 +60,15 @@ OP = Op(
         shared.HOT_BUFFER_SIZE,
         shared.LAYOUT,
         Flag("skip_io", "resolve, but copy nothing"),
+    ],
+    number=4,
+    added=[
+        shared.POOL_PAGE_SIZE,
+        shared.NUM_LAYERS,
+        optional_output(
+            "workspace", "uint8", "[>= 16 B Q K]", "lets a large batch order its copies by address"
+        ),
+        Choice("policy", POLICIES, bits=64),
     ],
     constants=[COUNTERS],
 )

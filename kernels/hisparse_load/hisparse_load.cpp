@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/hisparse_copy/planned_copy.hpp"
 #include "kernels/hisparse_load/params.cuh"
 #include "kernels/host/launch.hpp"
 #include "kernels/host/op_params.hpp"
@@ -16,27 +17,40 @@ using Params = kernels::HisparseLoadParams;
 constexpr int kMostSharedBytes = 227 << 10;  // that a block can have on any GPU
 constexpr int64_t kLinkBoundRequests = 16;   // up to here, ordering the copies only delays them
 
+// From here on, ordering the whole batch's copies gains more than a second launch costs.
+constexpr int64_t kRequestsWorthOrdering = 8;
+constexpr int kOrderedCopyBlocks = 8;  // more rows in flight would lie too far apart
+constexpr int64_t kWorkspaceBytesPerColumn = 16;
+
+constexpr std::array kPolicies{OpChoice{"lru", "jitney::kernels::Policy::lru"},
+                               OpChoice{"frequency", "jitney::kernels::Policy::frequency"}};
 constexpr std::array kParams{OpParam{.name = "top_k",
                                      .summary = "tokens that a query selects",
                                      .min = 1,
                                      .max = kHotBufferSizeParam.max},
-                             kHotBufferSizeParam, kItemSizeParam, kLayoutParam,
-                             OpParam{.name = "queries",
-                                     .summary = "queries in a request",
-                                     .min = 1,
-                                     .max = 64,
-                                     .defaults = kDefaults<1>}};
+                             kHotBufferSizeParam,
+                             kItemSizeParam,
+                             kLayoutParam,
+                             kQueriesParam,
+                             OpParam{.name = "policy",
+                                     .summary = "which slots the misses take",
+                                     .choices = kPolicies,
+                                     .defaults = kDefaults<0>}};
 
 // Refuses a size that needs more than `shared_bytes`, and says which would fit.
 kernels::LoadGeometry geometry_within(OpValues values, int shared_bytes, std::string_view gpu) {
   const auto [top_k, slots, queries] = std::array{values[0], values[1], values[4]};
+  const auto geometry_for = [&](int64_t columns) {
+    return kernels::LoadGeometry(static_cast<int>(columns), static_cast<int>(values[1]),
+                                 static_cast<kernels::Policy>(values[5]));
+  };
   const auto fits = [&](const kernels::LoadGeometry& geometry) {
     return geometry.other_shared_bytes + geometry.misses_bytes <= shared_bytes;
   };
-  kernels::LoadGeometry geometry(static_cast<int>(queries * top_k), static_cast<int>(slots));
+  kernels::LoadGeometry geometry = geometry_for(queries * top_k);
   if (fits(geometry)) return geometry;
   while (geometry.padded_columns > 0 && !fits(geometry)) {
-    geometry = {geometry.padded_columns - geometry.threads, static_cast<int>(slots)};
+    geometry = geometry_for(geometry.padded_columns - geometry.threads);
   }
   refuse_argument(
       "top_k",
@@ -78,15 +92,8 @@ kernels::Selections<T> selections_of(const TensorOf<T>& tensor, BatchShape shape
     tensor.refuse(
         formatted("the shape [>= {}, {}, >= {}]", shape.requests, shape.queries, shape.top_k));
   }
-  if (!tensor.dense_from(2)) tensor.refuse("a last stride of 1");
-  if constexpr (!std::is_const_v<T>) {
-    // Either requests or queries may be the outer axis in memory.
-    const int inner = std::abs(tensor.stride(1)) <= std::abs(tensor.stride(0)) ? 1 : 0;
-    expect_no_overlap(tensor, inner, shape.top_k);
-    expect_no_overlap(tensor, 1 - inner,
-                      (tensor.size(inner) - 1) * std::abs(tensor.stride(inner)) + shape.top_k);
-  }
-  return {tensor.template data<T>(), tensor.stride(0), tensor.stride(1)};
+  const TableStack<T> stack = table_stack_of(tensor, shape.top_k);
+  return {stack.first.data, stack.stride, stack.first.stride};
 }
 
 kernels::MissPlan plan_of(const HisparseLoadArgs& args, BatchShape shape) {
@@ -95,6 +102,18 @@ kernels::MissPlan plan_of(const HisparseLoadArgs& args, BatchShape shape) {
   return {table_of(*args.miss_src, shape.requests, columns),
           table_of(*args.miss_dst, shape.requests, columns),
           vector_of(*args.miss_count, shape.requests)};
+}
+
+// A plan of the load's own, for a caller who records none.
+kernels::MissPlan plan_in(const TensorOf<uint8_t>& workspace, BatchShape shape) {
+  const int64_t columns = shape.queries * shape.top_k;
+  const int64_t entries = int64_t{clamped_to_int32(shape.requests)} * columns;
+  expect_vector(workspace, kWorkspaceBytesPerColumn * entries);
+  if (!workspace.dense_from(0)) workspace.refuse("a stride of 1");
+  expect_aligned(workspace, 0, alignof(int64_t));
+  auto* const sources = workspace.data<int64_t>();
+  auto* const destinations = reinterpret_cast<int32_t*>(sources + entries);
+  return {{sources, columns}, {destinations, columns}, {destinations + entries, 1}};
 }
 
 kernels::LoadCounters* counters_of(const OptionalTensorOf<int64_t>& counters) {
@@ -131,49 +150,14 @@ int table_bits_for(const kernels::LoadGeometry& geometry, const cuda::Device& de
   return std::bit_width(static_cast<unsigned>(std::min(8 * geometry.misses_bytes, room))) - 1;
 }
 
-}  // namespace
-
-constinit const Op kHisparseLoad{
-    .name = "hisparse_load",
-    .summary = "make selected tokens resident in each request's LRU buffer",
-    .header = "kernels/hisparse_load/hisparse_load.cuh",
-    .sources = kernel_sources,
-    .params = kParams,
-    .check_together = check_together};
-
-void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream stream) {
-  const BatchShape batch = batch_shape_of(args.top_k_tokens, args.num_top_k);
-  const int64_t slots = size_or_last_axis(args.hot_buffer_size, args.lru_slots);
-  const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
-  const std::array<int64_t, 5> values{batch.top_k, slots, format.bytes, args.layout, batch.queries};
-  check_values(kHisparseLoad, values);
-
-  const OpLauncher launcher(args.gpu);
-  const cuda::Device& device = launcher.device();
-  const kernels::LoadGeometry geometry =
-      geometry_within(values, device.max_shared_bytes, device.name);
-  const int table_bits = table_bits_for(geometry, device);
-
-  Params params{.tokens = selections_of(args.top_k_tokens, batch),
-                .results = selections_of(args.top_k_device_locs, batch),
-                .state_rows = indices_of(args.req_pool_indices, batch.requests),
-                .lengths = indices_of(args.seq_lens, batch.requests),
-                .real_requests = scalar_of(args.num_real_reqs),
-                .table_bits = table_bits,
-                .translation_bound = batch.requests > kLinkBoundRequests,
-                .pools = swap_pools_of(args, format),
-                .plan = plan_of(args, batch),
-                .counters = counters_of(args.counters)};
-  add_state(params, args, slots, batch.queries);
-  if (args.skip_io) params.pools.pairs = 0;
-
+void launch_load(const cuda::Function& kernel, const kernels::LoadGeometry& geometry,
+                 unsigned requests, Params params, CUstream stream) {
+  params.table_bits = table_bits_for(geometry, kernel.device());
+  params.translation_bound = params.pools.passes > 0 && requests > kLinkBoundRequests;
   const auto threads = static_cast<unsigned>(geometry.threads);
   const unsigned shared_bytes =
-      geometry.other_shared_bytes + std::max(1 << table_bits, geometry.misses_bytes);
-  const unsigned requests = blocks_for(batch.requests, 1, args.top_k_tokens.name());
-  if (requests == 0) return;
-  const cuda::Function& kernel = runtime.op_function(kHisparseLoad, values, device);
-  unsigned cluster = cluster_blocks_for(requests, device);
+      geometry.other_shared_bytes + std::max(1 << params.table_bits, geometry.misses_bytes);
+  unsigned cluster = cluster_blocks_for(requests, kernel.device());
   if (cluster > 1) {
     cluster =
         std::min(cluster, std::bit_floor(kernel.largest_cluster(threads, shared_bytes, stream)));
@@ -185,6 +169,69 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
                       .cluster = {cluster},
                       .shared_bytes = shared_bytes},
                      params, stream);
+}
+
+// Hands the load's copies over to a planned copy, and returns that one's parameters.
+kernels::HisparseCopyParams take_copies(Params& load, BatchShape batch) {
+  const auto [sources, destinations, counts] = load.plan;
+  const kernels::HisparseCopyParams copy{
+      .sources = {sources.data, sources.stride},
+      .destinations = {destinations.data, destinations.stride},
+      .counts = {counts.data, counts.stride},
+      .pools = load.pools,
+      .requests = batch.requests,
+      .plan_width = static_cast<int32_t>(batch.queries * batch.top_k)};
+  load.pools.passes = 0;
+  return copy;
+}
+
+}  // namespace
+
+constinit const Op kHisparseLoad{
+    .name = "hisparse_load",
+    .summary = "make selected tokens resident in each request's buffer",
+    .header = "kernels/hisparse_load/hisparse_load.cuh",
+    .sources = kernel_sources,
+    .params = kParams,
+    .check_together = check_together};
+
+void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream stream) {
+  const BatchShape batch = batch_shape_of(args.top_k_tokens, args.num_top_k);
+  const int64_t slots = size_or_last_axis(args.hot_buffer_size, args.lru_slots);
+  const RowFormat format(args.layout, args.item_size_bytes, args.pool_page_size);
+  const std::array<int64_t, kParams.size()> values{batch.top_k, slots,         format.bytes,
+                                                   args.layout, batch.queries, args.policy};
+  check_values(kHisparseLoad, values);
+
+  const OpLauncher launcher(args.gpu);
+  const cuda::Device& device = launcher.device();
+  const kernels::LoadGeometry geometry =
+      geometry_within(values, device.max_shared_bytes, device.name);
+  Params params{.tokens = selections_of(args.top_k_tokens, batch),
+                .results = selections_of(args.top_k_device_locs, batch),
+                .state_rows = indices_of(args.req_pool_indices, batch.requests),
+                .lengths = indices_of(args.seq_lens, batch.requests),
+                .real_requests = scalar_of(args.num_real_reqs),
+                .pools = swap_pools_of(runtime, args, format),
+                .plan = plan_of(args, batch),
+                .counters = counters_of(args.counters)};
+  add_state(params, args, slots, batch.queries);
+  if (args.skip_io) params.pools.passes = 0;
+  const kernels::MissPlan own_plan =
+      args.workspace ? plan_in(*args.workspace, batch) : kernels::MissPlan{};
+
+  const unsigned requests = blocks_for(batch.requests, 1, args.top_k_tokens.name());
+  if (requests == 0) return;
+  const cuda::Function& kernel = runtime.op_function(kHisparseLoad, values, device);
+  if (!args.workspace || args.skip_io || requests < kRequestsWorthOrdering) {
+    launch_load(kernel, geometry, requests, params, stream);
+    return;
+  }
+  const PlannedCopy copy(runtime, format, device);
+  if (!args.miss_count) params.plan = own_plan;
+  const kernels::HisparseCopyParams copy_params = take_copies(params, batch);
+  launch_load(kernel, geometry, requests, params, stream);
+  copy.launch(copy_params, launcher.at_most_blocks(kOrderedCopyBlocks), stream);
 }
 
 }  // namespace jitney::core

@@ -1,14 +1,19 @@
-// Makes each request's selected tokens resident in its LRU buffer.
+// Makes each request's selected tokens resident in its buffer.
 //
 // One SM cannot fill the link, so in a small batch a cluster of blocks serves each request. They
 // all resolve it, which takes no longer than one would, and then share the writes and the copies.
 #pragma once
 
+#include "kernels/hisparse_load/frequency_policy.cuh"
+#include "kernels/hisparse_load/lru_policy.cuh"
 #include "kernels/hisparse_load/miss_copier.cuh"
 #include "kernels/hisparse_load/resolver.cuh"
 
 namespace jitney::kernels {
 namespace load {
+
+template <class S>
+using PolicyOf = Either<S::kPolicy == Policy::lru, LruPolicy<S>, FrequencyPolicy<S>>;
 
 template <class S>
 JITNEY_DEVICE void read_tokens(const HisparseLoadParams& p, int request, const i32* first,
@@ -41,11 +46,11 @@ JITNEY_DEVICE void serve_short_request(const HisparseLoadParams& p, const Reques
   if (thread_index() == 0 && p.plan.counts.data != nullptr) p.plan.counts[request.index] = 0;
 }
 
-template <class S, class PoolRows>
+template <class S, class Copier>
 JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request& request,
                                       Shared<S>& shared,
                                       const i32 (&tokens)[S::kColumnsPerThread]) {
-  Resolver<S> resolver(p, request, shared, tokens);
+  Resolver<S, PolicyOf<S>> resolver(p, request, shared, tokens);
   resolver.fetch_state();
   resolver.classify_tokens();
   sync_block();  // every column has claimed its entry, and its token can be compared
@@ -54,26 +59,26 @@ JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request
   resolver.find_hits();
   sync_block();  // every hit is marked, and the table's memory is free for the misses
   resolver.rank_misses_and_spares();
-  cluster_arrive();  // this block has used all that it read of the tags and the LRU order
-  resolver.pair_misses_with_spares();
+  cluster_arrive();  // this block has used all that it read of the tags and the policy's state
+  resolver.pair_misses_with_victims();
   sync_block();    // every miss has its slot and its host row
   cluster_wait();  // no block still reads the state that is now overwritten
 
   // A kernel that starts early lands on other SMs, whose cached address translations are not ours.
   if (!p.translation_bound) let_next_kernel_start();
   if (request.warp_writes()) resolver.write_results_and_state();
-  MissCopier<S, PoolRows>(p, request, shared, resolver.placed_misses()).run();
+  copy_misses<S, Copier>(p, request, shared, resolver.placed_misses());
 }
 
 }  // namespace load
 
-template <int kTopK, int kSlots, int kRowBytes, Layout kLayout, int kQueries>
-JITNEY_KERNEL((load::Sizes<kTopK, kSlots, kQueries>::kThreads), 1)
+template <int kTopK, int kSlots, int kRowBytes, Layout kLayout, int kQueries, Policy kPolicy>
+JITNEY_KERNEL((load::Sizes<kTopK, kSlots, kQueries, kPolicy>::kThreads), 1)
 hisparse_load(const __grid_constant__ HisparseLoadParams p) {
-  using S = load::Sizes<kTopK, kSlots, kQueries>;
-  constexpr LoadGeometry kGeometry{S::kColumns, kSlots};
-  static_assert(sizeof(load::Misses<S>) <= kGeometry.misses_bytes);
-  static_assert(sizeof(load::Shared<S>) - sizeof(load::Misses<S>) <= kGeometry.other_shared_bytes);
+  using S = load::Sizes<kTopK, kSlots, kQueries, kPolicy>;
+  static_assert(sizeof(load::Misses<S>) <= S::kGeometry.misses_bytes);
+  static_assert(sizeof(load::Shared<S>) - sizeof(load::Misses<S>) <=
+                S::kGeometry.other_shared_bytes);
   auto& shared = shared_memory<load::Shared<S>>();
   const int blocks = 1 << p.cluster_bits;
   const int index = block_index() >> p.cluster_bits;
@@ -83,7 +88,8 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   const void* own_length = computed_once(p.lengths.address_of(index));
   const i32* own_tokens = computed_once(&S::at(p.tokens, index, 0));
   load::TokenTable<S>(shared, p.table_bits).clear();
-  sync_block();  // the table is clear
+  load::PolicyOf<S>::clear(shared);
+  sync_block();  // the table and the policy's memory are clear
   wait_for_previous_kernel();
 
   i32 tokens[S::kColumnsPerThread];
@@ -106,7 +112,8 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   if (request.length <= kSlots) {
     load::serve_short_request<S>(p, request, tokens);
   } else {
-    load::serve_long_request<S, Rows<kLayout, kRowBytes>>(p, request, shared, tokens);
+    load::serve_long_request<S, RowCopier<kLayout, kRowBytes, kWarpSize>>(p, request, shared,
+                                                                          tokens);
   }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "kernels/device/views.cuh"
+#include "kernels/device/pools.cuh"
 
 namespace jitney::kernels {
+
+enum class Policy : u8 { lru, frequency };
 
 /// A [B, Q, K] tensor.
 template <class T>
@@ -43,9 +45,25 @@ struct HisparseLoadParams {
   i32 cluster_bits;  // 2^cluster_bits blocks serve each request
   /// The batch is so large that address translation limits it, not the link.
   bool translation_bound;
-  SwapPools pools;  // no pairs: nothing is copied
+  SwapPools pools;
   MissPlan plan;
   LoadCounters* counters;  // or null
+};
+
+/// What a policy keeps in shared memory, for a block with room for `kSlots` slots.
+template <Policy kPolicy, int kSlots, int kWarps>
+struct PolicyMemory {
+  u8 is_spare[kSlots];
+};
+
+template <int kSlots, int kWarps>
+struct PolicyMemory<Policy::frequency, kSlots, kWarps> {
+  static constexpr int kTokenBits = 1 << 17;  // a longer context folds onto them
+  static constexpr int kPriorities = 256;
+
+  alignas(16) u32 selected[kTokenBits / 32];
+  alignas(16) u32 spares_by_priority[kPriorities];
+  u32 warp_sums[kWarps];
 };
 
 /// The sizes that follow from Q K columns and H slots, which the launch must know too.
@@ -58,11 +76,14 @@ struct LoadGeometry {
   /// Room for the part of load::Shared that comes before the table.
   int other_shared_bytes;
 
-  JITNEY_HOST_DEVICE constexpr LoadGeometry(int columns, int slots)
+  JITNEY_HOST_DEVICE constexpr LoadGeometry(int columns, int slots, Policy policy)
       : threads(larger(smaller(power_of_two_at_least(larger(columns, slots / 2)), 1024), 64)),
         padded_columns(ceil_div(columns, threads) * threads),
         misses_bytes(8 * padded_columns + 4 * threads + 64),
-        other_shared_bytes(8 * padded_columns + ceil_div(slots, threads) * threads + 256) {}
+        other_shared_bytes(8 * padded_columns + 256 +
+                           (policy == Policy::lru
+                                ? ceil_div(slots, threads) * threads
+                                : int{sizeof(PolicyMemory<Policy::frequency, 1, 32>)})) {}
 };
 
 }  // namespace jitney::kernels

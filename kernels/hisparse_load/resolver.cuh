@@ -1,4 +1,4 @@
-// One step of a long request's LRU, as the phases that hisparse_load.cuh runs in order. The members
+// One step of a long request, as the phases that hisparse_load.cuh runs in order. The members
 // are one thread's registers.
 #pragma once
 
@@ -6,23 +6,22 @@
 
 namespace jitney::kernels::load {
 
-template <class S>
+template <class S, class Eviction>
 class Resolver {
  public:
   JITNEY_DEVICE Resolver(const HisparseLoadParams& p, const Request& request, Shared<S>& shared,
                          const i32 (&tokens)[S::kColumnsPerThread])
-      : p_(p), request_(request), shared_(shared), table_(shared, p.table_bits), tokens_(tokens) {}
+      : p_(p),
+        request_(request),
+        shared_(shared),
+        table_(shared, p.table_bits),
+        policy_(request, shared),
+        tokens_(tokens) {}
 
   /// Issues every load of the state at once. Nothing waits for them until find_hits().
-  JITNEY_DEVICE void fetch_state() {
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      tags_[i] = S::has_slot(i) ? (request_.tags + S::slot(0))[i * S::kThreads] : -1;
-    }
-    lru_run_.load(reinterpret_cast<const u16*>(request_.lru) + S::position(0));
-  }
+  JITNEY_DEVICE void fetch_state() { policy_.fetch_state(); }
 
-  /// Settles invalid tokens, and the newest ones, which have slots of their own past the LRU's.
+  /// Settles invalid tokens, and the newest ones, which have slots of their own past the others.
   /// All others go into the table, and count as missed until a tag turns up for them.
   JITNEY_DEVICE void classify_tokens() {
     token_limit_ = smaller(request_.length, p_.host_rows_width);
@@ -36,6 +35,7 @@ class Resolver {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       if (is_tagged(i)) table_.claim_home(tokens_[i], S::column(i));
+      if (is_valid(i)) policy_.note_selected(tokens_[i]);
     }
   }
 
@@ -63,14 +63,14 @@ class Resolver {
     }
     JITNEY_UNROLL
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      const u32 column = table_.find(tags_[i]);
+      const u32 column = table_.find(policy_.tag(i));
       const bool spare = column == TokenTable<S>::kNoColumn;
-      if (!spare) shared_.places[column] = S::slot(i);
-      shared_.is_spare[S::slot(i)] = spare ? 1 : 0;
+      if (!spare) shared_.places[column] = Eviction::slot(i);
+      policy_.note_slot(i, spare);
     }
   }
 
-  /// Numbers the misses in column order and the spare slots in LRU order, with one prefix sum.
+  /// Numbers the misses in column order and the spare slots in the policy's, with one prefix sum.
   JITNEY_DEVICE void rank_misses_and_spares() {
     constexpr u32 kOneMiss = 1 << 16;  // neither count passes 2^15, so one word carries both
     u32 counts = 0;
@@ -81,41 +81,31 @@ class Resolver {
       missed_[i] = missed ? 1 : 0;
       counts += missed_[i] * kOneMiss;
     }
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      lru_[i] = smaller<u32>(lru_run_[i], S::kSlots - 1);  // a corrupt entry must stay in bounds
-      spare_[i] = S::has_position(i) ? shared_.is_spare[lru_[i]] : 0;
-      counts += spare_[i];
-    }
+    counts += policy_.count_spares();
 
     const PrefixSum sum = block_prefix_sum(counts, shared_.warp_sums);
-    misses_before_ = static_cast<int>(sum.before / kOneMiss);
-    spares_before_ = static_cast<int>(sum.before % kOneMiss);
-    misses_ = static_cast<int>(sum.total / kOneMiss);
-    spares_ = static_cast<int>(sum.total % kOneMiss);
+    ranks_ = {.misses_before = static_cast<int>(sum.before / kOneMiss),
+              .spares_before = static_cast<int>(sum.before % kOneMiss),
+              .misses = static_cast<int>(sum.total / kOneMiss),
+              .spares = static_cast<int>(sum.total % kOneMiss)};
   }
 
-  /// Miss m takes spare slot m. Each side files its half of the pair under m.
-  JITNEY_DEVICE void pair_misses_with_spares() const {
-    if (spares_before_ < misses_) {
-      int spare = spares_before_;
-      JITNEY_UNROLL
-      for (int i = 0; i < S::kSlotsPerThread; ++i) {
-        if (spare_[i] != 0) shared_.misses.slot[spare++] = static_cast<u16>(lru_[i]);
-      }
-    }
-    int miss = misses_before_;
+  /// Miss m takes victim m. Each side files its half of the pair under m.
+  JITNEY_DEVICE void pair_misses_with_victims() {
+    policy_.name_victims(ranks_);
+    int miss = ranks_.misses_before;
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       if (missed_[i] == 0) continue;
       const bool in_pool = in_range(host_rows_[i], i64{p_.pools.host_rows});
       shared_.misses.host_row[miss] = in_pool ? static_cast<i32>(host_rows_[i]) : -1;
-      shared_.places[S::column(i)] = miss < spares_ ? kMissed - miss : kNowhere;
+      shared_.places[S::column(i)] = miss < ranks_.spares ? kMissed - miss : kNowhere;
       ++miss;
     }
   }
 
-  /// Writes the results and the LRU order, and for each miss its tag and its entry in the plan.
+  /// Writes the results and the policy's state, and for each miss its tag and its entry in the
+  /// plan.
   JITNEY_DEVICE void write_results_and_state() const {
     int misses[S::kColumnsPerThread];  // negative unless a miss took the slot
     int slots[S::kColumnsPerThread];
@@ -127,7 +117,7 @@ class Resolver {
       slots[i] = misses[i] >= 0 ? shared_.misses.slot[misses[i]] : place;
       rows[i] = slots[i] != kNowhere ? request_.device_rows[static_cast<u32>(slots[i])] : -1;
     }
-    write_lru();  // while those loads are under way
+    policy_.write_state(ranks_);  // while those loads are under way
 
     u32 invalid = 0;
     JITNEY_UNROLL
@@ -148,8 +138,7 @@ class Resolver {
     write_totals(invalid);
   }
 
-  /// The misses that found a spare slot. With one query that is all of them.
-  [[nodiscard]] JITNEY_DEVICE int placed_misses() const { return smaller(misses_, spares_); }
+  [[nodiscard]] JITNEY_DEVICE int placed_misses() const { return ranks_.placed(); }
 
  private:
   [[nodiscard]] JITNEY_DEVICE bool is_valid(int i) const {
@@ -162,19 +151,6 @@ class Resolver {
     return first_columns_[i] == static_cast<u32>(S::column(i));
   }
 
-  /// The new order: the unused spare slots, the slots that misses took, the hits.
-  JITNEY_DEVICE void write_lru() const {
-    int spare = spares_before_ - placed_misses();
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      const int as_spare = spare < 0 ? spare + spares_ : spare;
-      const int as_hit = spares_ - placed_misses() + S::position(i) - spare;
-      const u32 position = spare_[i] != 0 ? as_spare : as_hit;
-      if (S::has_position(i)) request_.lru[position] = static_cast<i16>(lru_[i]);
-      spare += spare_[i];
-    }
-  }
-
   JITNEY_DEVICE void write_totals(u32 invalid) const {
     const bool leads = thread_index() == 0;
     if (leads && p_.plan.counts.data != nullptr) p_.plan.counts[request_.index] = placed_misses();
@@ -182,33 +158,25 @@ class Resolver {
     invalid = warp_sum(invalid);
     if (lane_index() == 0 && invalid != 0) atomic_add(&p_.counters->invalid, invalid);
     if (!leads) return;
-    atomic_add(&p_.counters->hits, S::kSlots - spares_);
+    atomic_add(&p_.counters->hits, S::kSlots - ranks_.spares);
     atomic_add(&p_.counters->misses, placed_misses());
-    atomic_add(&p_.counters->overflows, misses_ - placed_misses());
+    atomic_add(&p_.counters->overflows, ranks_.misses - placed_misses());
   }
 
   const HisparseLoadParams& p_;
   const Request& request_;
   Shared<S>& shared_;
   TokenTable<S> table_;
+  Eviction policy_;
   const i32 (&tokens_)[S::kColumnsPerThread];
   i32 token_limit_;
   i32 first_untagged_;
-
-  i32 tags_[S::kSlotsPerThread];
-  Run<u16, S::kSlotsPerThread, S::kSlots> lru_run_;
-  u32 lru_[S::kSlotsPerThread];
-  int spare_[S::kSlotsPerThread];  // 0 or 1
 
   u32 displaced_ = 0;  // a bit for each column whose token lost its home entry
   u32 first_columns_[S::kColumnsPerThread];
   int missed_[S::kColumnsPerThread];  // 1 for the first column of a token that has no slot
   i64 host_rows_[S::kColumnsPerThread];
-
-  int misses_before_;
-  int spares_before_;
-  int misses_;
-  int spares_;
+  Ranks ranks_;
 };
 
 }  // namespace jitney::kernels::load

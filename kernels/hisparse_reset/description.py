@@ -7,8 +7,11 @@ OP = Op(
     [
         shared.STATE_ROWS,
         Tensor("seq_lens", INDEX, "[B]", "admits the requests; none releases them", optional=True),
-        Tensor("device_buffer_tokens", "int32", "[R, >= H]", access=Access.OUT),
-        Tensor("lru_slots", "int16", "[R, H]", access=Access.OUT),
+        Tensor(
+            "device_buffer_tokens", "int32", "[R, >= H] or [layers, R, >= H]", access=Access.OUT
+        ),
+        Tensor("lru_slots", "int16", "[R, H] or [layers, R, H]", access=Access.OUT),
         shared.HOT_BUFFER_SIZE,
     ],
+    number=7,
 )

@@ -11,7 +11,10 @@ struct HisparseResetParams {
   Indices lengths;  // no data: release
   Table<i32> tags;
   Table<i16> lru;
+  i64 tags_layer_stride;
+  i64 lru_layer_stride;
   i64 state_row_count;
+  i32 layers;
   i32 slots;
 };
 

@@ -5,13 +5,7 @@ OP = Op(
     "hisparse_transfer",
     "Copies the same rows in every layer, to the host or from it.",
     [
-        Tensor(
-            "src_ptrs",
-            "uint64 int64",
-            "[layers]",
-            "where the GPU finds each pool, aligned to 16 bytes. For a pinned pool, that is what "
-            "cuMemHostGetDevicePointer() gives",
-        ),
+        Tensor("src_ptrs", "uint64 int64", "[layers]", shared.ADDRESSES),
         Tensor("dst_ptrs", "uint64 int64", "[layers]", "likewise", access=Access.ADDRESSES),
         Tensor("src_indices", INDEX, "[N]", "the rows; a negative one is skipped"),
         Tensor("dst_indices", INDEX, "[N]", "likewise"),
@@ -21,4 +15,6 @@ OP = Op(
         shared.LAYOUT,
         Integer("num_blocks", "the most SMs to take", default="all", bits=32),
     ],
+    number=6,
+    added=[shared.strides("src_strides"), shared.strides("dst_strides"), shared.TABLE_PAGE_SIZE],
 )

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 
 #include "kernels/hisparse_transfer/params.cuh"
 #include "kernels/host/launch.hpp"
@@ -9,27 +8,8 @@
 #include "kernels/host/shapes.hpp"
 
 namespace jitney::core {
-namespace {
 
 using Params = kernels::HisparseTransferParams;
-
-kernels::Strided<const uint64_t> pointers_of(const TensorArg& tensor) {
-  expect_vector(tensor, 0);
-  return {tensor.data<const uint64_t>(), tensor.stride(0)};
-}
-
-void expect_same_length(const TensorArg& tensor, const TensorArg& other) {
-  if (tensor.size(0) != other.size(0)) {
-    tensor.refuse(formatted("the shape [{}], as {} has", other.size(0), other.name()));
-  }
-}
-
-int64_t row_limit_of(std::string_view name, int64_t rows) {
-  if (rows < 0) refuse_argument(name, "expected a number of rows, or 0 for no limit, got {}", rows);
-  return rows != 0 ? rows : std::numeric_limits<int64_t>::max();
-}
-
-}  // namespace
 
 constinit const Op kHisparseTransfer{
     .name = "hisparse_transfer",
@@ -40,13 +20,13 @@ constinit const Op kHisparseTransfer{
     .check_together = check_row_copy_values};
 
 void enqueue(Runtime& runtime, const HisparseTransferArgs& args, jitney_stream stream) {
-  const RowFormat format = row_format_of(args.layout, args.item_size_bytes);
-  const Params params{.source_pools = pointers_of(args.src_ptrs),
-                      .destination_pools = pointers_of(args.dst_ptrs),
+  const RowFormat format(args.layout, args.item_size_bytes, args.pool_page_size);
+  const Params params{.source_pools = pool_table_of(args.src_ptrs, args.src_strides, format,
+                                                    "src_rows", args.src_rows),
+                      .destination_pools = pool_table_of(args.dst_ptrs, args.dst_strides, format,
+                                                         "dst_rows", args.dst_rows),
                       .source_rows = indices_of(args.src_indices, 0),
                       .destination_rows = indices_of(args.dst_indices, 0),
-                      .source_limit = row_limit_of("src_rows", args.src_rows),
-                      .destination_limit = row_limit_of("dst_rows", args.dst_rows),
                       .layers = args.src_ptrs.size(0),
                       .tokens = args.src_indices.size(0)};
   expect_same_length(args.dst_ptrs, args.src_ptrs);

@@ -18,12 +18,12 @@ hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
        task += warps) {
     const i64 layer = task / p.tokens;
     const i64 token = task % p.tokens;
-    const auto* from_pool = reinterpret_cast<const u8*>(p.source_pools[layer]);
-    auto* to_pool = reinterpret_cast<u8*>(p.destination_pools[layer]);
+    const Pool<u8> from_pool = p.source_pools[layer];
+    const Pool<u8> to_pool = p.destination_pools[layer];
     const i64 from = p.source_rows[token];
     const i64 to = p.destination_rows[token];
-    if (in_range(from, p.source_limit) && in_range(to, p.destination_limit)) {
-      Rows<kLayout, kRowBytes>::copy(from_pool, from, to_pool, to);
+    if (in_range(from, p.source_pools.rows) && in_range(to, p.destination_pools.rows)) {
+      RowCopier<kLayout, kRowBytes>::copy(from_pool, from, to_pool, to);
     }
   }
 }

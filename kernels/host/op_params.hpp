@@ -43,12 +43,18 @@ inline constexpr OpParam kHotBufferSizeParam{.name = "hot_buffer_size",
                                              .min = 1,
                                              .max = 32768};
 
+inline constexpr OpParam kQueriesParam{.name = "queries",
+                                       .summary = "queries in a request",
+                                       .min = 1,
+                                       .max = 64,
+                                       .defaults = kDefaults<1>};
+
 /// Refuses a specialisation that no call would ever ask for.
 inline void check_item_size_fits_layout(int64_t item_size_bytes, int64_t layout) {
   if (static_cast<kernels::Layout>(layout) == kernels::Layout::dsv4 &&
-      item_size_bytes != kernels::Dsv4Pages::kTokenBytes) {
+      item_size_bytes != kernels::kDsv4RowBytes) {
     refuse_argument("item_size_bytes", "expected {} in the dsv4 layout, got {}",
-                    int{kernels::Dsv4Pages::kTokenBytes}, item_size_bytes);
+                    kernels::kDsv4RowBytes, item_size_bytes);
   }
 }
 

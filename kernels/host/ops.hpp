@@ -44,6 +44,7 @@ struct StoreMlaFp8Args {
   TensorOf<const void> out_cache_loc;
   int32_t layout;
   int32_t scale_format;
+  int64_t pool_page_size;
   int gpu;
 };
 
@@ -73,6 +74,10 @@ struct HisparseLoadArgs {
   int64_t hot_buffer_size;
   int32_t layout;
   bool skip_io;
+  int64_t pool_page_size;
+  int64_t num_layers;
+  OptionalTensorOf<uint8_t> workspace;
+  int64_t policy;
   int gpu;
 };
 
@@ -91,6 +96,8 @@ struct HisparseCopyArgs {
   int64_t item_size_bytes;
   int32_t layout;
   int32_t num_blocks;
+  int64_t pool_page_size;
+  int64_t num_layers;
   int gpu;
 };
 
@@ -107,6 +114,9 @@ struct HisparseTransferArgs {
   int64_t dst_rows;
   int32_t layout;
   int32_t num_blocks;
+  OptionalTensorOf<const int64_t> src_strides;
+  OptionalTensorOf<const int64_t> dst_strides;
+  int64_t pool_page_size;
   int gpu;
 };
 
@@ -124,5 +134,31 @@ struct HisparseResetArgs {
 
 extern const Op kHisparseReset;
 void enqueue(Runtime& runtime, const HisparseResetArgs& args, jitney_stream stream);
+
+struct HisparseBackupArgs {
+  TensorOf<const void> req_pool_indices;
+  TensorOf<const void> seq_lens;
+  TensorOf<const int32_t> device_buffer_locs;
+  TensorOf<const int64_t> host_cache_locs;
+  TensorOf<const void> device_ptrs;
+  TensorOf<const void> host_ptrs;
+  OptionalTensorOf<const int64_t> device_strides;
+  OptionalTensorOf<const int64_t> host_strides;
+  OptionalTensorOf<const void> accepted;
+  OptionalTensorOf<const int32_t> num_real_reqs;
+  OptionalTensorOf<int32_t> lost;
+  int64_t item_size_bytes;
+  int64_t hot_buffer_size;
+  int64_t queries;
+  int64_t device_rows;
+  int64_t host_rows;
+  int64_t pool_page_size;
+  int32_t layout;
+  int32_t num_blocks;
+  int gpu;
+};
+
+extern const Op kHisparseBackup;
+void enqueue(Runtime& runtime, const HisparseBackupArgs& args, jitney_stream stream);
 
 }  // namespace jitney::core

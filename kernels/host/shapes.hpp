@@ -33,6 +33,12 @@ inline void expect_vector(const TensorArg& tensor, int64_t length) {
   }
 }
 
+inline void expect_same_length(const TensorArg& tensor, const TensorArg& other) {
+  if (tensor.size(0) != other.size(0)) {
+    tensor.refuse(formatted("the shape [{}], as {} has", other.size(0), other.name()));
+  }
+}
+
 /// A vector of at least `length` elements.
 template <class T>
 kernels::Strided<T> vector_of(const TensorOf<T>& tensor, int64_t length) {
@@ -56,6 +62,33 @@ kernels::Table<T> table_of(const TensorOf<T>& tensor, int64_t rows, int64_t colu
   if (!tensor.dense_from(1)) tensor.refuse("a last stride of 1");
   if constexpr (!std::is_const_v<T>) expect_no_overlap(tensor, 0, columns);
   return {tensor.template data<T>(), tensor.stride(0)};
+}
+
+template <class T>
+struct TableStack {
+  kernels::Table<T> first;
+  int64_t tables;
+  int64_t stride;
+  int64_t rows;
+};
+
+/// A tensor of [tables, rows, >= columns], or one table without the first axis.
+template <class T>
+TableStack<T> table_stack_of(const TensorOf<T>& tensor, int64_t columns) {
+  if (tensor.rank() != 3) return {table_of(tensor, 0, columns), 1, 0, tensor.size(0)};
+  if (tensor.size(2) < columns) tensor.refuse(formatted("a last size of at least {}", columns));
+  if (!tensor.dense_from(2)) tensor.refuse("a last stride of 1");
+  if constexpr (!std::is_const_v<T>) {
+    // Either of the first two axes may be the outer one in memory.
+    const int inner = std::abs(tensor.stride(1)) <= std::abs(tensor.stride(0)) ? 1 : 0;
+    expect_no_overlap(tensor, inner, columns);
+    expect_no_overlap(tensor, 1 - inner,
+                      (tensor.size(inner) - 1) * std::abs(tensor.stride(inner)) + columns);
+  }
+  return {{tensor.template data<T>(), tensor.stride(1)},
+          tensor.size(0),
+          tensor.stride(0),
+          tensor.size(1)};
 }
 
 inline int32_t clamped_to_int32(int64_t size) {

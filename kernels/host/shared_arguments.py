@@ -7,18 +7,39 @@ LAYOUTS = Constants(
     "LAYOUT",
     "How a KV pool holds its rows.",
     {
-        "linear": "row i starts at byte i * item_size_bytes",
-        "dsv4": "pages of 37,440 bytes: 64 x 576 value bytes, 64 x 8 scale bytes",
+        "linear": "each row is item_size_bytes adjacent bytes",
+        "dsv4": "pages of P x 576 value bytes, P x 8 scale bytes, and padding",
     },
 )
 LAYOUT = Choice("layout", LAYOUTS)
 ITEM_SIZE = Integer("item_size_bytes", "of a linear row; the dsv4 layout ignores it")
+POOL_PAGE_SIZE = Integer("pool_page_size", "P, a power of two, in the dsv4 layout", default="64")
+NUM_LAYERS = Integer(
+    "num_layers", "the pools' first axis counts this many layers", default="no such axis"
+)
+
+# Pools that are given by address.
+ADDRESSES = (
+    "where the GPU finds each pool, aligned to 16 bytes. For a pinned pool, that is what "
+    "cuMemHostGetDevicePointer() gives"
+)
+TABLE_PAGE_SIZE = Integer(
+    "pool_page_size", "rows in a page, a power of two", default="1, or 64 in the dsv4 layout"
+)
+
+
+def strides(name: str) -> Tensor:
+    doc = "each pool's page stride and row stride in bytes; without it, the pools are dense"
+    return Tensor(name, "int64", "[layers, 2]", doc, optional=True)
+
 
 INDEX_CACHE_SHAPE = "[pages, 132 * page_size]"
 INDEX_PAGE_SIZE = Integer("page_size", "tokens in a page, a power of two", default=64)
 LOCATIONS = Tensor("out_cache_loc", INDEX, "[N]", "each token's place; one outside is skipped")
 
 STATE_ROWS = Tensor("req_pool_indices", INDEX, "[B]", "each request's row in the [R, ...] tables")
+SLOT_ROWS = Tensor("device_buffer_locs", "int32", "[R, >= H + Q]", "each slot's device row")
+HOST_ROWS = Tensor("host_cache_locs", "int64", "[R, max length]", "each token's host row")
 HOT_BUFFER_SIZE = Integer("hot_buffer_size", "H", default="the last size of lru_slots")
 REAL_REQUESTS = Tensor(
     "num_real_reqs",

@@ -14,4 +14,5 @@ OP = Op(
         Choice("scale_format", shared.SCALE_FORMATS),
         Choice("rounding", ROUNDINGS, "the first gives SGLang's bytes, and the second vLLM's"),
     ],
+    number=1,
 )

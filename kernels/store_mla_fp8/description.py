@@ -12,4 +12,6 @@ OP = Op(
         shared.LAYOUT,
         Choice("scale_format", shared.SCALE_FORMATS, "the dsv4 layout always has powers of two"),
     ],
+    number=3,
+    added=[shared.POOL_PAGE_SIZE],
 )

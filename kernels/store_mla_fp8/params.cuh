@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kernels/device/formats.cuh"
-#include "kernels/device/views.cuh"
+#include "kernels/device/pools.cuh"
 
 namespace jitney::kernels {
 
@@ -19,7 +18,7 @@ struct StoreMlaParams {
 
   Table<const u8> latents;
   Table<const u8> ropes;
-  u8* cache;
+  Pool<u8> cache;
   Indices locations;
   i64 tokens;
   i64 cache_rows;

@@ -36,8 +36,8 @@ constinit const Op kStoreMlaFp8{.name = "store_mla_fp8",
                                 .params = kParams};
 
 void enqueue(Runtime& runtime, const StoreMlaFp8Args& args, jitney_stream stream) {
-  const RowFormat rows = row_format_of(args.layout, kernels::kMlaRowBytes);
-  const bool dsv4 = rows.layout == kernels::Layout::dsv4;
+  const RowFormat rows(args.layout, kernels::kMlaRowBytes, args.pool_page_size);
+  const bool dsv4 = rows.is_dsv4();
   const MlaFormat format = dsv4 ? MlaFormat::dsv4 : static_cast<MlaFormat>(args.scale_format);
 
   const TensorArg& cache = args.kv_cache;
@@ -50,12 +50,13 @@ void enqueue(Runtime& runtime, const StoreMlaFp8Args& args, jitney_stream stream
   if (!dsv4 && size_or_last_axis(0, cache) * cache.element_bytes() % rows.bytes != 0) {
     cache.refuse(formatted("a last axis of whole {}-byte rows", rows.bytes));
   }
+  const CheckedPool pool = pool_of(runtime, cache, rows, PoolUse::write);
   const Params params{.latents = latents,
                       .ropes = ropes,
-                      .cache = cache.data<kernels::u8>(),
+                      .cache = pool.layers.first,
                       .locations = locations_of(args.out_cache_loc, latents.count),
                       .tokens = latents.count,
-                      .cache_rows = rows_in(cache, rows)};
+                      .cache_rows = pool.rows};
 
   const unsigned blocks = blocks_for(latents.count, Params::kTokensPerBlock, args.k_nope.name());
   OpLauncher(args.gpu).launch(runtime, kStoreMlaFp8, {static_cast<int64_t>(format)},

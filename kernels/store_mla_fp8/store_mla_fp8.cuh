@@ -38,7 +38,7 @@ JITNEY_DEVICE void store_linear_row(const StoreMlaParams& p, i64 token) {
   const float inverse = scale < 0x1p-126F ? 0.0F : 1.0F / scale;
   if (!in_range(location, p.cache_rows)) return;
 
-  u8* row = p.cache + location * kMlaRowBytes;
+  u8* row = p.cache[location];
   latent.store_e4m3(row + tile * kTileValues, [=](float x) { return x * inverse; });
   if (Slice::leads_tile()) reinterpret_cast<float*>(row + kMlaLatentValues)[tile] = scale;
   reinterpret_cast<Word<4>*>(row + kRopeOffset)[lane_index()] = rope;
@@ -59,14 +59,14 @@ JITNEY_DEVICE void store_dsv4_row(const StoreMlaParams& p, i64 token) {
   const float inverse = 1.0F / scale;
   if (!in_range(location, p.cache_rows)) return;
 
-  u8* values = p.cache + Dsv4Pages::values_at(location, kDsv4PageStride) + tile * kTileValues;
+  u8* values = p.cache[location] + tile * kTileValues;
   if (is_rope) {
     slice.store_unchanged(values);
   } else {
     slice.store_e4m3(values, [=](float x) { return x * inverse; });
   }
   if (Slice::leads_tile()) {
-    u8* exponents = p.cache + Dsv4Pages::scales_at(location, kDsv4PageStride);
+    u8* exponents = p.cache.dsv4_scales(location);
     exponents[tile] = is_rope ? 0 : static_cast<u8>(bits_of(scale) >> 23);
   }
 }

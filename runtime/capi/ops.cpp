@@ -19,6 +19,7 @@ std::span<const Op* const> jitney::core::builtin_ops() {
       &kHisparseCopy,
       &kHisparseTransfer,
       &kHisparseReset,
+      &kHisparseBackup,
       &kStageOp};
   return kOps;
 }
@@ -72,6 +73,7 @@ jitney_status jitney_store_mla_fp8(
         .out_cache_loc = read.tensor<const void>("out_cache_loc", given.out_cache_loc, {kInt32, kInt64}),
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
         .scale_format = checked_choice("scale_format", given.scale_format, {"fp32", "ue8m0"}),
+        .pool_page_size = given.pool_page_size,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -106,6 +108,10 @@ jitney_status jitney_hisparse_load(
         .hot_buffer_size = given.hot_buffer_size,
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
         .skip_io = given.skip_io != 0,
+        .pool_page_size = given.pool_page_size,
+        .num_layers = given.num_layers,
+        .workspace = read.optional<uint8_t>("workspace", given.workspace, {kUInt8}),
+        .policy = checked_choice("policy", given.policy, {"lru", "frequency"}),
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -129,6 +135,8 @@ jitney_status jitney_hisparse_copy(
         .item_size_bytes = given.item_size_bytes,
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
         .num_blocks = given.num_blocks != 0 ? given.num_blocks : 4,
+        .pool_page_size = given.pool_page_size,
+        .num_layers = given.num_layers,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -150,6 +158,9 @@ jitney_status jitney_hisparse_transfer(
         .dst_rows = given.dst_rows,
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
         .num_blocks = given.num_blocks,
+        .src_strides = read.optional<const int64_t>("src_strides", given.src_strides, {kInt64}),
+        .dst_strides = read.optional<const int64_t>("dst_strides", given.dst_strides, {kInt64}),
+        .pool_page_size = given.pool_page_size,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -167,6 +178,37 @@ jitney_status jitney_hisparse_reset(
         .device_buffer_tokens = read.tensor<int32_t>("device_buffer_tokens", given.device_buffer_tokens, {kInt32}),
         .lru_slots = read.tensor<int16_t>("lru_slots", given.lru_slots, {kInt16}),
         .hot_buffer_size = given.hot_buffer_size,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_hisparse_backup(
+    jitney_runtime* runtime, const jitney_hisparse_backup_args* args, jitney_stream stream) {
+  return guarded("hisparse_backup", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<152>(args, "args");
+    ArgumentReader read;
+    const HisparseBackupArgs checked{
+        .req_pool_indices = read.tensor<const void>("req_pool_indices", given.req_pool_indices, {kInt32, kInt64}),
+        .seq_lens = read.tensor<const void>("seq_lens", given.seq_lens, {kInt32, kInt64}),
+        .device_buffer_locs = read.tensor<const int32_t>("device_buffer_locs", given.device_buffer_locs, {kInt32}),
+        .host_cache_locs = read.tensor<const int64_t>("host_cache_locs", given.host_cache_locs, {kInt64}),
+        .device_ptrs = read.tensor<const void>("device_ptrs", given.device_ptrs, {kUInt64, kInt64}),
+        .host_ptrs = read.tensor<const void>("host_ptrs", given.host_ptrs, {kUInt64, kInt64}),
+        .device_strides = read.optional<const int64_t>("device_strides", given.device_strides, {kInt64}),
+        .host_strides = read.optional<const int64_t>("host_strides", given.host_strides, {kInt64}),
+        .accepted = read.optional<const void>("accepted", given.accepted, {kInt32, kInt64}),
+        .num_real_reqs = read.optional<const int32_t>("num_real_reqs", given.num_real_reqs, {kInt32}),
+        .lost = read.optional<int32_t>("lost", given.lost, {kInt32}, kAnyDevice),
+        .item_size_bytes = given.item_size_bytes,
+        .hot_buffer_size = given.hot_buffer_size,
+        .queries = given.queries != 0 ? given.queries : 1,
+        .device_rows = given.device_rows,
+        .host_rows = given.host_rows,
+        .pool_page_size = given.pool_page_size,
+        .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
+        .num_blocks = given.num_blocks,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });

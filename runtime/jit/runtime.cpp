@@ -26,6 +26,11 @@ std::shared_ptr<Build> Runtime::build(KernelSpec spec, const cuda::Device* devic
   return known;
 }
 
+void Runtime::warn_once(const char* topic, const char* message) const {
+  build_context_->log.warn_once(topic, message);
+  build_context_->log.deliver();
+}
+
 const cuda::Function& Runtime::load_op(const Op& op, OpValues values, const cuda::Device& device) {
   const std::vector<int64_t> kept(values.begin(), values.end());
   const cuda::Function& function = build({.op = &op, .values = kept}, &device)->load(device);

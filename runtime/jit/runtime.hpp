@@ -49,6 +49,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   /// own target if that has one, and otherwise for `device`, which may then not be null.
   std::shared_ptr<Build> build(KernelSpec spec, const cuda::Device* device);
 
+  /// Delivers the message to the log now, unless there has been one on this topic.
+  void warn_once(const char* topic, const char* message) const;
+
   [[nodiscard]] BuildContext& build_context() const { return *build_context_; }
   [[nodiscard]] Workers& workers() const { return *workers_; }
 

@@ -8,6 +8,7 @@
 #include <gtest/gtest.h>
 
 #include "kernels/gather_index_k/gather_index_k.cuh"
+#include "kernels/hisparse_backup/hisparse_backup.cuh"
 #include "kernels/hisparse_copy/hisparse_copy.cuh"
 #include "kernels/hisparse_load/hisparse_load.cuh"
 #include "kernels/hisparse_reset/hisparse_reset.cuh"
@@ -35,6 +36,7 @@ Entries::value_type entry(void (*kernel)(Params)) {
 
 Entries specialisations() {
   using enum Layout;
+  using enum Policy;
   using enum Rounding;
   return {
       entry(store_index_k<Scalar::bf16, i64, 64, ScaleFormat::fp32, reciprocal>),
@@ -49,19 +51,28 @@ Entries specialisations() {
       entry(store_mla_fp8<MlaFormat::fp32>),
       entry(store_mla_fp8<MlaFormat::ue8m0>),
       entry(store_mla_fp8<MlaFormat::dsv4>),
-      entry(hisparse_load<4, 4, 7, linear, 1>),
-      entry(hisparse_load<2, 4, 6, linear, 3>),
-      entry(hisparse_load<8, 16, 656, linear, 1>),
-      entry(hisparse_load<8, 16, 584, dsv4, 1>),
-      entry(hisparse_load<100, 300, 656, linear, 1>),
-      entry(hisparse_load<128, 256, 584, dsv4, 1>),
-      entry(hisparse_load<33, 70, 3000, linear, 4>),
-      entry(hisparse_load<17, 1100, 16, linear, 64>),
-      entry(hisparse_load<2048, 4096, 16, linear, 1>),
+      entry(hisparse_load<4, 4, 7, linear, 1, lru>),
+      entry(hisparse_load<2, 4, 6, linear, 3, lru>),
+      entry(hisparse_load<8, 16, 656, linear, 1, lru>),
+      entry(hisparse_load<8, 16, 584, dsv4, 1, lru>),
+      entry(hisparse_load<100, 300, 656, linear, 1, lru>),
+      entry(hisparse_load<128, 256, 584, dsv4, 1, lru>),
+      entry(hisparse_load<33, 70, 3000, linear, 4, lru>),
+      entry(hisparse_load<17, 1100, 16, linear, 64, lru>),
+      entry(hisparse_load<2048, 4096, 16, linear, 1, lru>),
+      entry(hisparse_load<4, 4, 7, linear, 1, frequency>),
+      entry(hisparse_load<8, 16, 656, linear, 1, frequency>),
+      entry(hisparse_load<100, 300, 656, linear, 1, frequency>),
+      entry(hisparse_load<33, 70, 3000, linear, 4, frequency>),
+      entry(hisparse_load<2048, 4096, 16, linear, 1, frequency>),
+      entry(hisparse_copy<7, linear>),
+      entry(hisparse_copy<3000, linear>),
       entry(hisparse_copy<656, linear>),
       entry(hisparse_copy<584, dsv4>),
       entry(hisparse_transfer<656, linear>),
       entry(hisparse_transfer<584, dsv4>),
+      entry(hisparse_backup<656, linear>),
+      entry(hisparse_backup<584, dsv4>),
       entry(hisparse_reset),
       entry(stage),
   };

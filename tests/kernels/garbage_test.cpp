@@ -71,7 +71,9 @@ class Garbage : public OpTest, public ::testing::WithParamInterface<int> {
         scramble<int32_t>(row.tokens, sizes.context);
       }
       scene.launch(batch, {.real_requests = static_cast<int32_t>(any_index(2 * batch_size)),
-                           .wide_indices = random_.one_in(2)});
+                           .wide_indices = random_.one_in(2),
+                           .record = random_.one_in(2),
+                           .workspace = true});
 
       // Garbage seldom makes a request long, and that is where the state is used.
       for (BatchRow& row : batch) {
@@ -79,6 +81,7 @@ class Garbage : public OpTest, public ::testing::WithParamInterface<int> {
         row.length = random_.one_in(4) ? INT32_MAX : sizes.context;
       }
       scene.launch(batch);
+      scene.launch(batch, {.record = false, .workspace = true});
       ASSERT_TRUE(scene.guards_intact()) << "in a batch of " << batch_size;
     }
     EXPECT_GT(scene.counters.read()[JITNEY_COUNTER_INVALID], 0);
@@ -157,6 +160,17 @@ TEST_P(Garbage, HisparseLoad) {
   load(sizes.at(GetParam()), {1, 2, 4, 20});
 }
 
+TEST_P(Garbage, HisparseLoadByFrequencyInAGroup) {
+  load({.top_k = 100,
+        .slots = 300,
+        .row_bytes = kRowBytes,
+        .state_rows = 18,
+        .policy = JITNEY_POLICY_FREQUENCY,
+        .layers = 2,
+        .side_by_side = GetParam() < 2},
+       {1, 18});
+}
+
 TEST_P(Garbage, HisparseLoadAtProductionSizes) {
   if (emulated()) GTEST_SKIP() << "needs a GPU";
   load({.top_k = 2048,
@@ -164,7 +178,8 @@ TEST_P(Garbage, HisparseLoadAtProductionSizes) {
         .row_bytes = kv_.row_bytes(),
         .layout = layout_,
         .queries = GetParam() < 2 ? 1 : 4,
-        .state_rows = 70},
+        .state_rows = 70,
+        .policy = GetParam() % 3 == 0 ? JITNEY_POLICY_LRU : JITNEY_POLICY_FREQUENCY},
        {1, 12, 30, 70});
 }
 
@@ -212,6 +227,37 @@ TEST_P(Garbage, HisparseTransfer) {
                      .layout = layout_},
                     stream());
   expect_writes_only_in(to_rows.expected, kv_, to);
+}
+
+TEST_P(Garbage, HisparseBackup) {
+  constexpr int64_t kStateRows = 8;
+  constexpr int64_t kSlots = 5;
+  constexpr int64_t kContext = 12;
+  const auto device = pool(kv_, placement());
+  auto host = pool(kv_, placement().on_host());
+  const Mirrored<uint64_t> pools(
+      {core::cuda::address_of(device.data()), core::cuda::address_of(host.data())}, placement());
+  const auto device_rows = garbage<int32_t>(kStateRows * (kSlots + 2), kRows);
+  const auto host_rows = garbage<int64_t>(kStateRows * kContext, kRows);
+  const auto state_rows = garbage<int64_t>(4 * kTokens, kStateRows);
+  const auto lengths = garbage<int64_t>(4 * kTokens, kContext);
+  const auto accepted = garbage<int32_t>(4 * kTokens, 2);
+  hisparse_backup(runtime(),
+                  {.req_pool_indices = state_rows.tensor(),
+                   .seq_lens = lengths.tensor(),
+                   .device_buffer_locs = device_rows.tensor({kStateRows, kSlots + 2}),
+                   .host_cache_locs = host_rows.tensor({kStateRows, kContext}),
+                   .device_ptrs = pools.tensor({1}),
+                   .host_ptrs = pools.tensor({1}, {}, 1),
+                   .accepted = accepted.tensor(),
+                   .item_size_bytes = kRowBytes,
+                   .hot_buffer_size = kSlots,
+                   .queries = 2,
+                   .device_rows = kRows,
+                   .host_rows = kRows,
+                   .layout = layout_},
+                  stream());
+  expect_writes_only_in(host_rows.expected, kv_, host);
 }
 
 TEST_P(Garbage, HisparseReset) {

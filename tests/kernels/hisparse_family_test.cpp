@@ -80,6 +80,37 @@ TEST_F(HisparseFamily, CopyReplaysTheCountedEntriesOfRealRequests) {
   }
 }
 
+// A block holds 8192 entries, and numbers 1024 requests, at a time.
+TEST_F(HisparseFamily, CopyTakesPlansPastABlocksCapacity) {
+  constexpr int64_t kEntries = 9 * 1100;
+  const PoolLayout layout = PoolLayout::linear(kRowBytes);
+  for (const int64_t requests : {1, 1100}) {
+    Random random(requests);
+    const int64_t width = kEntries / requests;
+    const Mirrored host(random.bytes(kRows * kRowBytes), placement().on_host());
+    Mirrored device(Bytes(kEntries * kRowBytes), placement());
+    const std::vector<int32_t> destinations = random.permutation(kEntries);
+    std::vector<int64_t> sources;
+    for (const int32_t row : destinations) {
+      sources.push_back(random.below(kRows));
+      layout.write(device.expected, row, layout.read(host.expected, sources.back()));
+    }
+    const GpuArray from(sources, placement());
+    const GpuArray to(destinations, placement());
+    const GpuArray counts(std::vector(requests, static_cast<int32_t>(width)), placement());
+    hisparse_copy(runtime(),
+                  {.miss_src = from.tensor({requests, width}),
+                   .miss_dst = to.tensor({requests, width}),
+                   .miss_count = counts.tensor(),
+                   .host_cache = host.tensor(),
+                   .device_buffer = device.tensor(),
+                   .item_size_bytes = kRowBytes,
+                   .num_blocks = 1},
+                  stream());
+    ASSERT_TRUE(device.matches()) << requests << " requests";
+  }
+}
+
 TEST_F(HisparseFamily, TransferCopiesEveryLayerInEitherDirection) {
   for (uint64_t seed = 0; seed < 8; ++seed) {
     SCOPED_TRACE(::testing::Message() << "seed " << seed);
@@ -146,6 +177,23 @@ TEST_F(HisparseFamily, ResetAdmitsAndReleasesOnlyTheNamedRows) {
 
   reference::release(state(3));
   reset({{3}, true, placement()}, nullptr);
+}
+
+TEST_F(HisparseFamily, ResetServesAllLayersInOneCall) {
+  Mirrored tags(std::vector<int32_t>(12, 9), placement());
+  Mirrored lru(std::vector<int16_t>(12, 9), placement());
+  const IndexVector rows({1}, true, placement());
+  const IndexVector lengths({2}, true, placement());
+  const auto reset = [&](const Tensor& order) {
+    hisparse_reset(runtime(), {0, rows, lengths, tags.tensor({3, 2, 2}), order}, stream());
+  };
+  reset(lru.tensor({3, 2, 2}, {2, 6, 1}));
+  tags.expected = {9, 9, 0, 1, 9, 9, 0, 1, 9, 9, 0, 1};
+  lru.expected = {9, 9, 9, 9, 9, 9, 0, 1, 0, 1, 0, 1};
+  EXPECT_TRUE(tags.matches());
+  EXPECT_TRUE(lru.matches());
+  EXPECT_TRUE(refused([&] { reset(lru.tensor({2, 2})); }, "lru_slots: expected 3 layers"));
+  EXPECT_TRUE(refused([&] { reset(lru.tensor({3, 2, 2}, {0, 2, 1})); }, "do not overlap"));
 }
 
 TEST_F(HisparseFamily, RefusesBadArguments) {

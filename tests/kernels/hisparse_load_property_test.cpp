@@ -35,7 +35,8 @@ class Decode {
     StepOptions options{.wide_indices = random_.one_in(2),
                         .record = !random_.one_in(4),
                         .skip_io = random_.one_in(10),
-                        .in_graph = random_.one_in(4)};
+                        .in_graph = random_.one_in(4),
+                        .workspace = ++steps_ % 2 == 0};
     if (random_.one_in(2)) options.real_requests = random_.between(size - 2, size + 1);
     return scene_.step(batch, options);
   }
@@ -44,7 +45,11 @@ class Decode {
   void restart(BatchRow& request) {
     request.length = random_.one_in(4) ? random_.between(sizes_.slots - 4, sizes_.slots)
                                        : random_.between(1, sizes_.context - 1);
-    reference::admit(scene_.state(request.state_row), request.length);
+    const reference::StateRow state = scene_.state(request.state_row);
+    reference::admit(state, request.length);
+    if (sizes_.policy == JITNEY_POLICY_FREQUENCY && random_.one_in(2)) {  // any state is valid
+      for (int16_t& slot : state.lru) slot = static_cast<int16_t>(random_.bits());
+    }
   }
 
   BatchRow advance(BatchRow& request) {
@@ -78,6 +83,7 @@ class Decode {
   const LoadSizes& sizes_;
   Random random_;
   std::vector<BatchRow> requests_;
+  int steps_ = 0;
 };
 
 template <class Base>
@@ -125,6 +131,46 @@ TEST_F(HisparseDecode, ProductionGeometry) {
       {.top_k = 2048, .slots = 4096, .row_bytes = 16, .state_rows = 2, .context = 160000}, 4);
 }
 
+TEST_F(HisparseDecode, FrequencyPolicy) {
+  constexpr int64_t kPolicy = JITNEY_POLICY_FREQUENCY;
+  expect_reference({.top_k = 4, .slots = 4, .row_bytes = 7, .policy = kPolicy}, 60);
+  expect_reference(
+      {.top_k = 100, .slots = 300, .row_bytes = 656, .state_rows = 9, .policy = kPolicy}, 30);
+  expect_reference({.top_k = 33, .slots = 70, .row_bytes = 3000, .queries = 4, .policy = kPolicy},
+                   20);
+  // Past 2^17 tokens, the neighbours fold.
+  expect_reference({.top_k = 2048,
+                    .slots = 4096,
+                    .row_bytes = 16,
+                    .state_rows = 2,
+                    .context = 400000,
+                    .policy = kPolicy},
+                   5);
+}
+
+TEST_F(HisparseDecode, GroupsOfLayers) {
+  for (const bool side_by_side : {true, false}) {
+    expect_reference({.top_k = 100,
+                      .slots = 300,
+                      .row_bytes = 656,
+                      .pairs = side_by_side ? 2 : 1,
+                      .state_rows = 18,
+                      .layers = 5,
+                      .side_by_side = side_by_side},
+                     10);
+    expect_reference({.top_k = 8,
+                      .slots = 16,
+                      .row_bytes = 584,
+                      .layout = JITNEY_LAYOUT_DSV4,
+                      .pairs = 2,
+                      .state_rows = 9,
+                      .layers = 3,
+                      .side_by_side = side_by_side},
+                     10);
+  }
+  expect_reference({.top_k = 4, .slots = 4, .row_bytes = 7, .layers = 3, .side_by_side = true}, 20);
+}
+
 // Multiples of a Fibonacci number crowd into a few homes of a Fibonacci hash.
 TEST_F(HisparseDecode, TokensThatAllCollide) {
   constexpr int32_t kStep = 28657;
@@ -152,6 +198,27 @@ TEST_F(LargeHisparseDecode, ProductionSizes) {
 
 TEST_F(LargeHisparseDecode, LargeBatches) {
   expect_reference({.top_k = 2048, .slots = 4096, .row_bytes = 48, .state_rows = 128}, 20);
+}
+
+TEST_F(LargeHisparseDecode, FrequencyPolicyInGroups) {
+  constexpr int64_t kPolicy = JITNEY_POLICY_FREQUENCY;
+  expect_reference({.top_k = 2048,
+                    .slots = 4096,
+                    .row_bytes = 656,
+                    .state_rows = 12,
+                    .policy = kPolicy,
+                    .layers = 4,
+                    .side_by_side = true},
+                   12);
+  expect_reference({.top_k = 2048,
+                    .slots = 6144,
+                    .row_bytes = 48,
+                    .queries = 3,
+                    .state_rows = 70,
+                    .policy = kPolicy},
+                   12);
+  expect_reference(
+      {.top_k = 8192, .slots = 32768, .row_bytes = 48, .state_rows = 3, .policy = kPolicy}, 8);
 }
 
 TEST_F(LargeHisparseDecode, LargeBuffers) {

@@ -42,11 +42,14 @@ LoadScene::LoadScene(Runtime& runtime, const Placement& placement, const LoadSiz
       results_(table<int32_t>(sizes, sizes.queries * (sizes.top_k + 1)), placement),
       plan_sources_(table<int64_t>(sizes, sizes.columns() + 2), placement),
       plan_destinations_(table<int32_t>(sizes, sizes.columns() + 7), placement),
-      plan_counts_(table<int32_t>(sizes, 1), placement) {
+      plan_counts_(table<int32_t>(sizes, 1), placement),
+      workspace_(table<uint8_t>(sizes, 16 * sizes.columns()), placement) {
   Random random(sizes.slots);
+  const int64_t layers = std::max<int64_t>(sizes.layers, 1);
   for (int pair = 0; pair < sizes.pairs; ++pair) {
-    host_pools.emplace_back(random.bytes(layout.pool_bytes(pool_rows.host)), placement.on_host());
-    device_pools.emplace_back(Bytes(layout.pool_bytes(pool_rows.device)), placement);
+    host_pools.emplace_back(random.bytes(layers * layout.pool_bytes(pool_rows.host)),
+                            placement.on_host());
+    device_pools.emplace_back(Bytes(layers * layout.pool_bytes(pool_rows.device)), placement);
   }
   const std::vector<int32_t> free_rows = random.permutation(pool_rows.device);
   for (int64_t row = 0; row < sizes.state_rows; ++row) {
@@ -76,6 +79,25 @@ void LoadScene::upload() const {
   lru_.upload();
   device_rows_.upload();
   host_rows_.upload();
+}
+
+Tensor LoadScene::pool_view(const Mirrored<uint8_t>& pool, bool side_by_side) const {
+  if (sizes.layers == 0) return pool.tensor();
+  const int64_t page = layout.page_stride;
+  const int64_t pages = pool.size() / sizes.layers / page;
+  return side_by_side ? pool.tensor({sizes.layers, pages, page}, {page, sizes.layers * page, 1})
+                      : pool.tensor({sizes.layers, pages, page});
+}
+
+void LoadScene::copy_row(int64_t from, int64_t to) {
+  for (int64_t layer = 0; layer < std::max<int64_t>(sizes.layers, 1); ++layer) {
+    const PoolLayout host = sizes.side_by_side ? layout.beside(sizes.layers, layer)
+                                               : layout.after(pool_rows.host, layer);
+    for (int pair = 0; pair < sizes.pairs; ++pair) {
+      layout.after(pool_rows.device, layer)
+          .write(device_pools[pair].expected, to, host.read(host_pools[pair].expected, from));
+    }
+  }
 }
 
 void LoadScene::launch(const std::vector<BatchRow>& batch, const StepOptions& options,
@@ -116,18 +138,21 @@ void LoadScene::launch(const std::vector<BatchRow>& batch, const StepOptions& op
       .device_buffer_locs = keep(view(device_rows_, sizes.slots + sizes.queries)),
       .lru_slots = keep(view(lru_, sizes.slots)),
       .host_cache_locs = keep(view(host_rows_, sizes.context)),
-      .host_cache = keep(host_pools.front().tensor()),
-      .device_buffer = keep(device_pools.front().tensor()),
+      .host_cache = keep(pool_view(host_pools.front(), sizes.side_by_side)),
+      .device_buffer = keep(pool_view(device_pools.front(), false)),
       .num_real_reqs = keep(real_requests.tensor(), options.real_requests.has_value()),
-      .host_cache_v = keep(host_pools.back().tensor(), sizes.pairs == 2),
-      .device_buffer_v = keep(device_pools.back().tensor(), sizes.pairs == 2),
+      .host_cache_v = keep(pool_view(host_pools.back(), sizes.side_by_side), sizes.pairs == 2),
+      .device_buffer_v = keep(pool_view(device_pools.back(), false), sizes.pairs == 2),
       .miss_src = keep(view(plan_sources_, sizes.columns()), options.record),
       .miss_dst = keep(view(plan_destinations_, sizes.columns()), options.record),
       .miss_count = keep(plan_counts_.tensor(), options.record),
       .counters = keep(counters.tensor(), options.record),
       .item_size_bytes = sizes.row_bytes,
       .layout = sizes.layout,
-      .skip_io = options.skip_io ? 1 : 0};
+      .skip_io = options.skip_io ? 1 : 0,
+      .num_layers = sizes.layers,
+      .workspace = keep(workspace_.tensor(), options.workspace),
+      .policy = sizes.policy};
   if (change) change(args);
 
   const auto enqueue = [&] { hisparse_load(runtime_, args, placement_.stream); };
@@ -147,15 +172,13 @@ void LoadScene::apply_reference(const BatchRow& row, int64_t request, const Step
   const reference::Resolution resolution =
       padded ? reference::Resolution{.results = std::vector<int32_t>(sizes.columns(), -1)}
              : reference::resolve(state(row.state_row), row.tokens, sizes.queries, row.length,
-                                  pool_rows);
+                                  pool_rows, sizes.policy);
   for (int64_t query = 0; query < sizes.queries; ++query) {
     std::copy_n(&resolution.results[query * sizes.top_k], sizes.top_k,
                 &results_.expected[(request * sizes.queries + query) * (sizes.top_k + 1)]);
   }
   for (const auto [from, to] : resolution.copies) {
-    for (int pair = 0; pair < sizes.pairs && !options.skip_io && from >= 0; ++pair) {
-      layout.write(device_pools[pair].expected, to, layout.read(host_pools[pair].expected, from));
-    }
+    if (!options.skip_io && from >= 0) copy_row(from, to);
   }
 
   if (!options.record) return;
@@ -207,7 +230,7 @@ bool LoadScene::state_matches(int64_t row) {
 }
 
 bool LoadScene::guards_intact() const {
-  bool intact = true;
+  bool intact = workspace_.bytes().guards_intact();
   for_each_array(
       [&](const char* /*name*/, const auto& array) { intact &= array.bytes().guards_intact(); });
   return intact;

@@ -17,6 +17,9 @@ struct LoadSizes {
   int pairs = 1;  // of pools
   int64_t state_rows = 6;
   int64_t context = 4 * slots;
+  int64_t policy = JITNEY_POLICY_LRU;
+  int64_t layers = 0;         // 0: the pools have no such axis
+  bool side_by_side = false;  // on the host
 
   [[nodiscard]] int64_t columns() const { return int64_t{queries} * top_k; }
 };
@@ -33,6 +36,7 @@ struct StepOptions {
   bool record = true;  // the plan and the counters
   bool skip_io = false;
   bool in_graph = false;
+  bool workspace = false;
 };
 
 class LoadScene {
@@ -72,6 +76,9 @@ class LoadScene {
   template <class Visit>
   void for_each_array(Visit visit) const;
 
+  void copy_row(int64_t from, int64_t to);
+  [[nodiscard]] Tensor pool_view(const Mirrored<uint8_t>& pool, bool side_by_side) const;
+
   Runtime& runtime_;
   Placement placement_;
   Mirrored<int32_t> tags_;
@@ -82,6 +89,7 @@ class LoadScene {
   Mirrored<int64_t> plan_sources_;
   Mirrored<int32_t> plan_destinations_;
   Mirrored<int32_t> plan_counts_;
+  Mirrored<uint8_t> workspace_;
 };
 
 }  // namespace jitney::testing

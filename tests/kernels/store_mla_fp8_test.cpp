@@ -111,8 +111,8 @@ TEST_F(StoreMlaFp8, RefusesBadArgumentsAndWritesNothing) {
                       "k_nope: expected the shape [N, 448]"));
   EXPECT_TRUE(refuses({0, values.tensor({2, 448}), rope, pool, locations, JITNEY_LAYOUT_DSV4},
                       "kv_cache: expected whole pages of 37440 bytes"));
-  EXPECT_TRUE(refuses({0, latent, rope, cache.tensor({2, 656}, {1312, 1}), locations},
-                      "kv_cache: expected a dense tensor"));
+  EXPECT_TRUE(refuses({0, latent, rope, cache.tensor({2, 656}, {640, 1}), locations},
+                      "kv_cache: expected an output whose elements do not overlap"));
   EXPECT_TRUE(refuses({0, latent, rope, cache.tensor({2, 656}, {}, 8), locations},
                       "kv_cache: expected an address"));
   EXPECT_TRUE(refuses({0, latent, rope, pool, locations, 2}, "layout: expected linear or dsv4"));

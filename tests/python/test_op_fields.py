@@ -7,11 +7,10 @@ import pytest
 
 import jitney
 from jitney import _native
-from tools.opgen.__main__ import OPS, generate
+from tools.opgen.__main__ import described_ops, generate
 from tools.opgen.description import Choice, Flag, Integer, Op, Tensor
 
-DESCRIPTIONS = [importlib.import_module(f"kernels.{name}.description").OP for name in OPS]
-each_op = pytest.mark.parametrize("op", DESCRIPTIONS, ids=OPS)
+each_op = pytest.mark.parametrize("op", described_ops(), ids=lambda op: op.name)
 
 
 def well_typed(argument):
@@ -32,7 +31,7 @@ def test_the_generated_files_are_up_to_date():
 
 def test_an_added_argument_must_have_a_default():
     with pytest.raises(ValueError, match="size was added, so it needs a default"):
-        Op("op", "", [], added=[Integer("size", "")])
+        Op("op", "", [], number=1, added=[Integer("size", "")])
 
 
 @each_op

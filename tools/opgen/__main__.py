@@ -7,19 +7,9 @@ import importlib
 from pathlib import Path
 
 from tools.opgen import library, public_headers, python_package
+from tools.opgen.description import Op
 
 ROOT = Path(__file__).parents[2]
-
-# In the order of the headers and of `jitney ops`.
-OPS = [
-    "store_index_k",
-    "gather_index_k",
-    "store_mla_fp8",
-    "hisparse_load",
-    "hisparse_copy",
-    "hisparse_transfer",
-    "hisparse_reset",
-]
 
 WRITERS = {
     "include/jitney/ops.h": public_headers.c_header,
@@ -38,8 +28,14 @@ def banner(path: str) -> str:
     return f"# {NOTICE}\n" if ".py" in path else f"/* {NOTICE} */\n/* clang-format off */\n"
 
 
+def described_ops() -> list[Op]:
+    folders = [path.parent.name for path in ROOT.glob("kernels/*/description.py")]
+    ops = [importlib.import_module(f"kernels.{folder}.description").OP for folder in folders]
+    return sorted(ops, key=lambda op: (op.number, op.name))
+
+
 def generate() -> dict[Path, str]:
-    ops = [importlib.import_module(f"kernels.{name}.description").OP for name in OPS]
+    ops = described_ops()
     return {ROOT / path: banner(path) + writer(ops) for path, writer in WRITERS.items()}
 
 

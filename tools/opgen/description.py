@@ -80,6 +80,7 @@ class Op:
     # As the op was first released. Their order is the ABI, so they never change.
     arguments: Sequence[Argument]
     _: KW_ONLY
+    number: int  # its place in the headers and in `jitney ops`
     # Those of later releases, in order. Callers may leave them out.
     added: Sequence[Argument] = ()
     constants: Sequence[Constants] = ()  # that no Choice mentions

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include <jitney/ops.h>
+#include "tools/reference/policies.hpp"
 
 namespace jitney::reference {
 namespace {
@@ -24,66 +24,62 @@ Resolution resolve_short(const StateRow& state, std::span<const int32_t> tokens,
   return resolution;
 }
 
-// Makes `selected`, distinct tokens in column order, resident, and returns each one's device row.
-std::unordered_map<int32_t, int32_t> update_lru(const StateRow& state,
-                                                const std::vector<int32_t>& selected,
-                                                PoolRows pool_rows, Resolution& resolution) {
-  std::unordered_map<int32_t, int32_t> row_of;
-  std::unordered_map<int32_t, bool> found;
-  for (const int32_t token : selected) found[token] = false;
+using RowOf = std::unordered_map<int32_t, int32_t>;
 
-  std::vector<int16_t> hits;
-  std::vector<int16_t> spares;
-  for (const int16_t slot : state.lru) {
-    const int32_t tag = state.tags[slot];
-    (found.contains(tag) ? hits : spares).push_back(slot);
-    if (!found.contains(tag)) continue;
-    found[tag] = true;
-    row_of[tag] = state.device_rows[slot];
-  }
-
-  for (const int32_t token : selected) {
-    if (found[token]) continue;
-    if (resolution.copies.size() == spares.size()) {
-      ++resolution.counters[JITNEY_COUNTER_OVERFLOWS];
-      continue;
-    }
-    const int16_t slot = spares[resolution.copies.size()];
-    const RowCopy copy{state.host_rows[token], state.device_rows[slot]};
+// Miss m takes victim m.
+void place_misses(const StateRow& state, std::span<const int32_t> misses,
+                  std::span<const int16_t> victims, PoolRows pool_rows, RowOf& row_of,
+                  Resolution& resolution) {
+  for (std::size_t miss = 0; miss < victims.size(); ++miss) {
+    const int32_t token = misses[miss];
+    const RowCopy copy{state.host_rows[token], state.device_rows[victims[miss]]};
     const bool valid =
         within(copy.host_row, pool_rows.host) && within(copy.device_row, pool_rows.device);
     resolution.copies.push_back(valid ? copy : RowCopy{-1, -1});
     resolution.counters[JITNEY_COUNTER_INVALID] += valid ? 0 : 1;
-    state.tags[slot] = valid ? token : -1;
+    state.tags[victims[miss]] = valid ? token : -1;
     if (valid) row_of[token] = copy.device_row;
   }
-  resolution.counters[JITNEY_COUNTER_HITS] = std::ssize(hits);
-  resolution.counters[JITNEY_COUNTER_MISSES] = std::ssize(resolution.copies);
-
-  std::ranges::rotate(spares, spares.begin() + std::ssize(resolution.copies));
-  std::ranges::copy(hits, std::ranges::copy(spares, state.lru.begin()).out);
-  return row_of;
+  resolution.counters[JITNEY_COUNTER_MISSES] = std::ssize(victims);
+  resolution.counters[JITNEY_COUNTER_OVERFLOWS] = std::ssize(misses) - std::ssize(victims);
 }
 
 }  // namespace
 
 Resolution resolve(const StateRow& state, std::span<const int32_t> tokens, int queries,
-                   int64_t length, PoolRows pool_rows) {
+                   int64_t length, PoolRows pool_rows, int64_t policy) {
   const int64_t slots = std::ssize(state.lru);
   if (length <= slots) return resolve_short(state, tokens, queries, length);
 
   const int64_t limit = std::min<int64_t>(length, std::ssize(state.host_rows));
   const int64_t first_untagged = std::max(slots, length - queries);
-  std::vector<int32_t> selected;
-  std::vector<bool> seen(limit);
+  std::vector<int32_t> selected;  // the valid tokens, once each, in column order
+  std::vector<bool> is_selected(limit);
   for (const int32_t token : tokens) {
-    if (!within(token, std::min(limit, first_untagged)) || seen[token]) continue;
-    seen[token] = true;
+    if (!within(token, limit) || is_selected[token]) continue;
+    is_selected[token] = true;
     selected.push_back(token);
   }
 
   Resolution resolution;
-  const auto row_of = update_lru(state, selected, pool_rows, resolution);
+  RowOf row_of;
+  std::vector<bool> is_hit(slots);
+  for (int64_t slot = 0; slot < slots; ++slot) {
+    const int32_t tag = state.tags[slot];
+    if (!within(tag, std::min(limit, first_untagged)) || !is_selected[tag]) continue;
+    is_hit[slot] = true;
+    row_of[tag] = state.device_rows[slot];
+    ++resolution.counters[JITNEY_COUNTER_HITS];
+  }
+  std::vector<int32_t> misses = selected;
+  std::erase_if(misses,
+                [&](int32_t token) { return token >= first_untagged || row_of.contains(token); });
+  const std::vector<int16_t> victims =
+      policy == JITNEY_POLICY_LRU
+          ? evict_by_lru(state.lru, is_hit, std::ssize(misses))
+          : evict_by_frequency(state.lru, is_hit, std::ssize(misses), state.tags, selected, length);
+  place_misses(state, misses, victims, pool_rows, row_of, resolution);
+
   for (const int32_t token : tokens) {
     int32_t row = -1;
     if (!within(token, limit)) {

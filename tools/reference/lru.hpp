@@ -6,12 +6,14 @@
 #include <span>
 #include <vector>
 
+#include <jitney/ops.h>
+
 namespace jitney::reference {
 
 /// One request's row of each state table.
 struct StateRow {
   std::span<int32_t> tags;  // H
-  std::span<int16_t> lru;   // H
+  std::span<int16_t> lru;   // H: the policy's state
   std::span<const int32_t> device_rows;
   std::span<const int64_t> host_rows;
 };
@@ -35,7 +37,7 @@ struct Resolution {
 
 /// `tokens` holds the selections of all `queries` queries, one after another.
 Resolution resolve(const StateRow& state, std::span<const int32_t> tokens, int queries,
-                   int64_t length, PoolRows pool_rows);
+                   int64_t length, PoolRows pool_rows, int64_t policy = JITNEY_POLICY_LRU);
 
 void admit(const StateRow& state, int64_t length);
 void release(const StateRow& state);

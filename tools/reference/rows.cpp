@@ -11,9 +11,9 @@ struct Offsets {
 };
 
 Offsets offsets_of(const PoolLayout& layout, int64_t row) {
-  const int64_t page = row / layout.page_tokens * layout.page_stride;
+  const int64_t page = layout.start + row / layout.page_tokens * layout.page_stride;
   const int64_t position = row % layout.page_tokens;
-  return {page + position * layout.value_bytes,
+  return {page + position * layout.row_stride,
           page + layout.page_tokens * layout.value_bytes + position * layout.scale_bytes};
 }
 

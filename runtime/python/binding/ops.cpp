@@ -37,11 +37,12 @@ Object store_mla_fp8(Arguments& args) {
       .kv_cache = call.output("kv_cache"),
       .out_cache_loc = call.input("out_cache_loc"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
-      .scale_format = args.choice("scale_format", {"fp32", "ue8m0"})});
+      .scale_format = args.choice("scale_format", {"fp32", "ue8m0"}),
+      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0});
 }
 
 Object hisparse_load(Arguments& args) {
-  OpCall<17> call(args);
+  OpCall<18> call(args);
   return call.run(jitney_hisparse_load, {
       .top_k_tokens = call.input("top_k_tokens"),
       .top_k_device_locs = call.output("top_k_device_locs"),
@@ -64,7 +65,11 @@ Object hisparse_load(Arguments& args) {
       .num_top_k = args.positive_or_none<int64_t>("num_top_k"),
       .hot_buffer_size = args.positive_or_none<int64_t>("hot_buffer_size"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
-      .skip_io = args.flag() ? 1 : 0});
+      .skip_io = args.flag() ? 1 : 0,
+      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0,
+      .num_layers = args.left() > 0 ? args.positive_or_none<int64_t>("num_layers") : 0,
+      .workspace = args.left() > 0 ? call.output("workspace") : nullptr,
+      .policy = args.left() > 0 ? args.choice("policy", {"lru", "frequency"}) : 0});
 }
 
 Object hisparse_copy(Arguments& args) {
@@ -80,11 +85,13 @@ Object hisparse_copy(Arguments& args) {
       .device_buffer_v = call.output("device_buffer_v"),
       .item_size_bytes = args.integer<int64_t>("item_size_bytes"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
-      .num_blocks = args.positive_or_none<int32_t>("num_blocks")});
+      .num_blocks = args.positive_or_none<int32_t>("num_blocks"),
+      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0,
+      .num_layers = args.left() > 0 ? args.positive_or_none<int64_t>("num_layers") : 0});
 }
 
 Object hisparse_transfer(Arguments& args) {
-  OpCall<4> call(args);
+  OpCall<6> call(args);
   return call.run(jitney_hisparse_transfer, {
       .src_ptrs = call.input("src_ptrs"),
       .dst_ptrs = call.input("dst_ptrs"),
@@ -94,7 +101,10 @@ Object hisparse_transfer(Arguments& args) {
       .src_rows = args.positive_or_none<int64_t>("src_rows"),
       .dst_rows = args.positive_or_none<int64_t>("dst_rows"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
-      .num_blocks = args.positive_or_none<int32_t>("num_blocks")});
+      .num_blocks = args.positive_or_none<int32_t>("num_blocks"),
+      .src_strides = args.left() > 0 ? call.input("src_strides") : nullptr,
+      .dst_strides = args.left() > 0 ? call.input("dst_strides") : nullptr,
+      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0});
 }
 
 Object hisparse_reset(Arguments& args) {
@@ -105,6 +115,30 @@ Object hisparse_reset(Arguments& args) {
       .device_buffer_tokens = call.output("device_buffer_tokens"),
       .lru_slots = call.output("lru_slots"),
       .hot_buffer_size = args.positive_or_none<int64_t>("hot_buffer_size")});
+}
+
+Object hisparse_backup(Arguments& args) {
+  OpCall<11> call(args);
+  return call.run(jitney_hisparse_backup, {
+      .req_pool_indices = call.input("req_pool_indices"),
+      .seq_lens = call.input("seq_lens"),
+      .device_buffer_locs = call.input("device_buffer_locs"),
+      .host_cache_locs = call.input("host_cache_locs"),
+      .device_ptrs = call.input("device_ptrs"),
+      .host_ptrs = call.input("host_ptrs"),
+      .device_strides = call.input("device_strides"),
+      .host_strides = call.input("host_strides"),
+      .accepted = call.input("accepted"),
+      .num_real_reqs = call.in_place("num_real_reqs"),
+      .lost = call.output("lost"),
+      .item_size_bytes = args.integer<int64_t>("item_size_bytes"),
+      .hot_buffer_size = args.integer<int64_t>("hot_buffer_size"),
+      .queries = args.positive_or_none<int64_t>("queries"),
+      .device_rows = args.positive_or_none<int64_t>("device_rows"),
+      .host_rows = args.positive_or_none<int64_t>("host_rows"),
+      .pool_page_size = args.positive_or_none<int64_t>("pool_page_size"),
+      .layout = args.choice("layout", {"linear", "dsv4"}),
+      .num_blocks = args.positive_or_none<int32_t>("num_blocks")});
 }
 
 }  // namespace
@@ -118,6 +152,7 @@ Methods op_methods() {
       method<hisparse_copy>("hisparse_copy"),
       method<hisparse_transfer>("hisparse_transfer"),
       method<hisparse_reset>("hisparse_reset"),
+      method<hisparse_backup>("hisparse_backup"),
   };
 }
 

@@ -23,6 +23,7 @@ from jitney._fp8 import (
 )
 from jitney._hisparse import (
     admit_requests,
+    back_up_new_tokens,
     copy_cache_planned_mla,
     load_cache_to_device_buffer_dsv4_mla,
     load_cache_to_device_buffer_mla,
@@ -62,6 +63,7 @@ __all__ = [
     "StaticAttentionMetadata",
     "UnavailableError",
     "admit_requests",
+    "back_up_new_tokens",
     "cache_entries",
     "cache_export",
     "cache_import",

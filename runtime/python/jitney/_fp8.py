@@ -78,6 +78,9 @@ def store_mla_fp8(
     *,
     layout: Literal["linear", "dsv4"] = "linear",
     scale_format: Literal["fp32", "ue8m0"] = "fp32",
+    pool_page_size: int | None = None,
 ) -> None:
     """Quantises MLA latents to FP8 and stores them, with scales and RoPE values, as KV rows."""
-    _native.store_mla_fp8(k_nope, k_rope, kv_cache, out_cache_loc, layout, scale_format)
+    _native.store_mla_fp8(
+        k_nope, k_rope, kv_cache, out_cache_loc, layout, scale_format, pool_page_size
+    )

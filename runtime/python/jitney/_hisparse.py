@@ -3,6 +3,8 @@
 `page_size` and `block_size` are there for SGLang's callers, and never change a result.
 """
 
+from typing import Literal
+
 from jitney import _native
 from jitney._docstrings import takes_arguments_of
 from jitney._types import Tensor
@@ -34,6 +36,9 @@ def load_cache_to_device_buffer_mla(
     host_cache_v: Tensor | None = None,
     device_buffer_v: Tensor | None = None,
     counters: Tensor | None = None,
+    num_layers: int | None = None,
+    workspace: Tensor | None = None,
+    policy: Literal["lru", "frequency"] = "lru",
 ) -> None:
     """Makes the selected tokens resident in each request's buffer, and says where they are."""
     _native.hisparse_load(
@@ -42,6 +47,7 @@ def load_cache_to_device_buffer_mla(
         host_cache, device_buffer, num_real_reqs, host_cache_v, device_buffer_v,
         miss_src, miss_dst, miss_count, counters,
         item_size_bytes, num_top_k, hot_buffer_size, "linear", skip_io,
+        None, num_layers, workspace, policy,
     )  # fmt: skip
 
 
@@ -69,14 +75,19 @@ def load_cache_to_device_buffer_dsv4_mla(
     skip_io: bool = False,
     *,
     counters: Tensor | None = None,
+    pool_page_size: int | None = None,
+    num_layers: int | None = None,
+    workspace: Tensor | None = None,
+    policy: Literal["lru", "frequency"] = "lru",
 ) -> None:
-    """`load_cache_to_device_buffer_mla` for pools in DeepSeek-V4's pages of 37,440 bytes."""
+    """`load_cache_to_device_buffer_mla` for pools in DeepSeek-V4's pages."""
     _native.hisparse_load(
         top_k_tokens, top_k_device_locs, req_pool_indices, seq_lens,
         device_buffer_tokens, device_buffer_locs, lru_slots, host_cache_locs,
         host_cache, device_buffer, num_real_reqs, None, None,
         miss_src, miss_dst, miss_count, counters,
         item_size_bytes, num_top_k, hot_buffer_size, "dsv4", skip_io,
+        pool_page_size, num_layers, workspace, policy,
     )  # fmt: skip
 
 
@@ -96,6 +107,8 @@ def copy_cache_planned_mla(
     skip_io: bool = False,
     host_cache_v: Tensor | None = None,
     device_buffer_v: Tensor | None = None,
+    pool_page_size: int | None = None,
+    num_layers: int | None = None,
 ) -> None:
     """Makes the copies that a load recorded, between another layer's pools.
 
@@ -106,6 +119,7 @@ def copy_cache_planned_mla(
             miss_src, miss_dst, miss_count, num_real_reqs,
             host_cache, device_buffer, host_cache_v, device_buffer_v,
             item_size_bytes, "dsv4" if is_dsv4_layout else "linear", num_blocks,
+            pool_page_size, num_layers,
         )  # fmt: skip
 
 
@@ -121,12 +135,48 @@ def transfer_cache_dsv4_mla(
     src_rows: int | None = None,
     dst_rows: int | None = None,
     num_blocks: int | None = None,
+    src_strides: Tensor | None = None,
+    dst_strides: Tensor | None = None,
+    pool_page_size: int | None = None,
 ) -> None:
     """Copies the same rows in every layer, to the host or from it."""
     _native.hisparse_transfer(
         src_ptrs, dst_ptrs, src_indices, dst_indices,
         item_size_bytes, src_rows, dst_rows,
         "dsv4" if item_size_bytes is None else "linear", num_blocks,
+        src_strides, dst_strides, pool_page_size,
+    )  # fmt: skip
+
+
+@takes_arguments_of("hisparse_backup")
+def back_up_new_tokens(
+    *,
+    req_pool_indices: Tensor,
+    seq_lens: Tensor,
+    device_buffer_locs: Tensor,
+    host_cache_locs: Tensor,
+    device_ptrs: Tensor,
+    host_ptrs: Tensor,
+    item_size_bytes: int,
+    hot_buffer_size: int,
+    device_strides: Tensor | None = None,
+    host_strides: Tensor | None = None,
+    queries: int = 1,
+    accepted: Tensor | None = None,
+    num_real_reqs: Tensor | None = None,
+    lost: Tensor | None = None,
+    device_rows: int | None = None,
+    host_rows: int | None = None,
+    layout: Literal["linear", "dsv4"] = "linear",
+    pool_page_size: int | None = None,
+    num_blocks: int | None = None,
+) -> None:
+    """Copies each request's newest or accepted tokens to the host, in all layers."""
+    _native.hisparse_backup(
+        req_pool_indices, seq_lens, device_buffer_locs, host_cache_locs,
+        device_ptrs, host_ptrs, device_strides, host_strides, accepted, num_real_reqs, lost,
+        item_size_bytes, hot_buffer_size, queries, device_rows, host_rows, pool_page_size,
+        layout, num_blocks,
     )  # fmt: skip
 
 

@@ -28,6 +28,7 @@ def store_mla_fp8(
     out_cache_loc: Tensor,
     layout: Literal["linear", "dsv4"],
     scale_format: Literal["fp32", "ue8m0"],
+    pool_page_size: int | None = None,
     /,
 ) -> None: ...
 def hisparse_load(
@@ -53,6 +54,10 @@ def hisparse_load(
     hot_buffer_size: int | None,
     layout: Literal["linear", "dsv4"],
     skip_io: bool,
+    pool_page_size: int | None = None,
+    num_layers: int | None = None,
+    workspace: Tensor | None = None,
+    policy: Literal["lru", "frequency"] = "lru",
     /,
 ) -> None: ...
 def hisparse_copy(
@@ -67,6 +72,8 @@ def hisparse_copy(
     item_size_bytes: int,
     layout: Literal["linear", "dsv4"],
     num_blocks: int | None,
+    pool_page_size: int | None = None,
+    num_layers: int | None = None,
     /,
 ) -> None: ...
 def hisparse_transfer(
@@ -79,6 +86,9 @@ def hisparse_transfer(
     dst_rows: int | None,
     layout: Literal["linear", "dsv4"],
     num_blocks: int | None,
+    src_strides: Tensor | None = None,
+    dst_strides: Tensor | None = None,
+    pool_page_size: int | None = None,
     /,
 ) -> None: ...
 def hisparse_reset(
@@ -87,5 +97,27 @@ def hisparse_reset(
     device_buffer_tokens: Tensor,
     lru_slots: Tensor,
     hot_buffer_size: int | None,
+    /,
+) -> None: ...
+def hisparse_backup(
+    req_pool_indices: Tensor,
+    seq_lens: Tensor,
+    device_buffer_locs: Tensor,
+    host_cache_locs: Tensor,
+    device_ptrs: Tensor,
+    host_ptrs: Tensor,
+    device_strides: Tensor | None,
+    host_strides: Tensor | None,
+    accepted: Tensor | None,
+    num_real_reqs: Tensor | None,
+    lost: Tensor | None,
+    item_size_bytes: int,
+    hot_buffer_size: int,
+    queries: int | None,
+    device_rows: int | None,
+    host_rows: int | None,
+    pool_page_size: int | None,
+    layout: Literal["linear", "dsv4"],
+    num_blocks: int | None,
     /,
 ) -> None: ...

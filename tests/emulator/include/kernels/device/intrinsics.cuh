@@ -76,6 +76,9 @@ inline u32 atomic_compare_swap(u32* address, u32 expected, u32 desired) {
 inline void atomic_min(u32* address, u32 value) {
   atomically(address, [=](u32 old) { return smaller(old, value); });
 }
+inline void atomic_or(u32* address, u32 bits) {
+  atomically(address, [=](u32 old) { return old | bits; });
+}
 inline u32 atomic_add(u32* address, u32 value) {
   return atomically(address, [=](u32 old) { return old + value; });
 }
@@ -96,6 +99,9 @@ Word<kBytes> load_once(const void* address) {
 
 inline int lowest_bit(u32 bits) {
   return std::countr_zero(bits);
+}
+inline int count_bits(u32 bits) {
+  return std::popcount(bits);
 }
 inline u32 bits_of(float value) {
   return std::bit_cast<u32>(value);

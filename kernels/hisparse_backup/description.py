@@ -1,0 +1,37 @@
+from kernels.host import shared_arguments as shared
+from tools.opgen.description import INDEX, Access, Integer, Op, Tensor
+
+OP = Op(
+    "hisparse_backup",
+    "Copies each request's newest or accepted tokens from their slots to the host, in all layers.",
+    [
+        shared.STATE_ROWS,
+        Tensor("seq_lens", INDEX, "[B]", "each request's length, as the step's loads got it"),
+        shared.SLOT_ROWS,
+        shared.HOST_ROWS,
+        Tensor("device_ptrs", "uint64 int64", "[layers]", shared.ADDRESSES),
+        Tensor("host_ptrs", "uint64 int64", "[layers]", "likewise", access=Access.ADDRESSES),
+        shared.strides("device_strides"),
+        shared.strides("host_strides"),
+        Tensor("accepted", INDEX, "[B]", "how many of the Q newest tokens to keep", optional=True),
+        shared.REAL_REQUESTS,
+        Tensor(
+            "lost",
+            "int32",
+            "[1]",
+            "set to 1 if a token has no row in its pools; may be on the GPU too",
+            access=Access.OUT,
+            optional=True,
+            pinned=True,
+        ),
+        shared.ITEM_SIZE,
+        Integer("hot_buffer_size", "H"),
+        Integer("queries", "Q, the tokens that the step added to each request", default=1),
+        Integer("device_rows", "rows in each device pool", default="no limit"),
+        Integer("host_rows", "rows in each host pool", default="no limit"),
+        shared.TABLE_PAGE_SIZE,
+        shared.LAYOUT,
+        Integer("num_blocks", "the most SMs to take", default="all", bits=32),
+    ],
+    number=8,
+)
