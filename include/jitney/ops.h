@@ -148,6 +148,9 @@ typedef struct jitney_hisparse_load_args {
   const jitney_tensor* workspace;
   /* JITNEY_POLICY_* */
   int64_t policy;
+  /* top_k_tokens holds blocks of this many tokens; outputs have a column for each token;
+   * default single tokens */
+  int64_t sparse_block_size;
 } jitney_hisparse_load_args;
 
 /* Makes the selected tokens resident in each request's buffer, and says where they are. */

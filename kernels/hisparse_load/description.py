@@ -69,6 +69,11 @@ OP = Op(
             "workspace", "uint8", "[>= 16 B Q K]", "lets a large batch order its copies by address"
         ),
         Choice("policy", POLICIES, bits=64),
+        Integer(
+            "sparse_block_size",
+            "top_k_tokens holds blocks of this many tokens; outputs have a column for each token",
+            default="single tokens",
+        ),
     ],
     constants=[COUNTERS],
 )

@@ -24,6 +24,10 @@ constexpr int64_t kWorkspaceBytesPerColumn = 16;
 
 constexpr std::array kPolicies{OpChoice{"lru", "jitney::kernels::Policy::lru"},
                                OpChoice{"frequency", "jitney::kernels::Policy::frequency"}};
+constexpr OpParam kBlockSizeParam{.name = "sparse_block_size",
+                                  .summary = "tokens in a selected block; 0 for single tokens",
+                                  .max = kHotBufferSizeParam.max,
+                                  .defaults = kDefaults<0>};
 constexpr std::array kParams{OpParam{.name = "top_k",
                                      .summary = "tokens that a query selects",
                                      .min = 1,
@@ -35,7 +39,8 @@ constexpr std::array kParams{OpParam{.name = "top_k",
                              OpParam{.name = "policy",
                                      .summary = "which slots the misses take",
                                      .choices = kPolicies,
-                                     .defaults = kDefaults<0>}};
+                                     .defaults = kDefaults<0>},
+                             kBlockSizeParam};
 
 // Refuses a size that needs more than `shared_bytes`, and says which would fit.
 kernels::LoadGeometry geometry_within(OpValues values, int shared_bytes, std::string_view gpu) {
@@ -59,12 +64,23 @@ kernels::LoadGeometry geometry_within(OpValues values, int shared_bytes, std::st
       geometry.padded_columns, gpu, slots, queries, top_k);
 }
 
+void check_blocks(int64_t top_k, int64_t queries, int64_t block_size) {
+  if (block_size == 0) return;
+  if (queries != 1)
+    refuse_argument("queries", "expected 1 with sparse_block_size, got {}", queries);
+  if (top_k % block_size != 0) {
+    refuse_argument("top_k", "expected the tokens of whole blocks of {}, got {}", block_size,
+                    top_k);
+  }
+}
+
 void check_together(OpValues values) {
   const auto [top_k, slots, item_size_bytes, layout] =
       std::array{values[0], values[1], values[2], values[3]};
   if (top_k > slots) {
     refuse_argument("top_k", "expected at most hot_buffer_size, which is {}, got {}", slots, top_k);
   }
+  check_blocks(top_k, values[4], values[6]);
   geometry_within(values, kMostSharedBytes, "any GPU");
   check_item_size_fits_layout(item_size_bytes, layout);
 }
@@ -79,6 +95,14 @@ BatchShape batch_shape_of(const TensorArg& tokens, int64_t num_top_k) {
   if (tokens.rank() != 2 && tokens.rank() != 3) tokens.refuse("the shape [B, K] or [B, Q, K]");
   return {tokens.size(0), tokens.rank() == 3 ? tokens.size(1) : 1,
           size_or_last_axis(num_top_k, tokens)};
+}
+
+// The columns that the entries of top_k_tokens stand for.
+BatchShape in_tokens(BatchShape entries, int64_t block_size) {
+  check_value(kBlockSizeParam, block_size);
+  if (block_size != 0)
+    entries.top_k = clamped_to_int32(std::max<int64_t>(entries.top_k, 0)) * block_size;
+  return entries;
 }
 
 template <class T>
@@ -196,18 +220,20 @@ constinit const Op kHisparseLoad{
     .check_together = check_together};
 
 void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream stream) {
-  const BatchShape batch = batch_shape_of(args.top_k_tokens, args.num_top_k);
+  const BatchShape entries = batch_shape_of(args.top_k_tokens, args.num_top_k);
+  const BatchShape batch = in_tokens(entries, args.sparse_block_size);
   const int64_t slots = size_or_last_axis(args.hot_buffer_size, args.lru_slots);
   const RowFormat format(args.layout, args.item_size_bytes, args.pool_page_size);
-  const std::array<int64_t, kParams.size()> values{batch.top_k, slots,         format.bytes,
-                                                   args.layout, batch.queries, args.policy};
+  const std::array<int64_t, kParams.size()> values{
+      batch.top_k,   slots,       format.bytes,          args.layout,
+      batch.queries, args.policy, args.sparse_block_size};
   check_values(kHisparseLoad, values);
 
   const OpLauncher launcher(args.gpu);
   const cuda::Device& device = launcher.device();
   const kernels::LoadGeometry geometry =
       geometry_within(values, device.max_shared_bytes, device.name);
-  Params params{.tokens = selections_of(args.top_k_tokens, batch),
+  Params params{.tokens = selections_of(args.top_k_tokens, entries),
                 .results = selections_of(args.top_k_device_locs, batch),
                 .state_rows = indices_of(args.req_pool_indices, batch.requests),
                 .lengths = indices_of(args.seq_lens, batch.requests),

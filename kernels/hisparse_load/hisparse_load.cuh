@@ -8,6 +8,7 @@
 #include "kernels/hisparse_load/lru_policy.cuh"
 #include "kernels/hisparse_load/miss_copier.cuh"
 #include "kernels/hisparse_load/resolver.cuh"
+#include "kernels/hisparse_load/selections.cuh"
 
 namespace jitney::kernels {
 namespace load {
@@ -15,24 +16,8 @@ namespace load {
 template <class S>
 using PolicyOf = Either<S::kPolicy == Policy::lru, LruPolicy<S>, FrequencyPolicy<S>>;
 
-template <class S>
-JITNEY_DEVICE void read_tokens(const HisparseLoadParams& p, int request, const i32* first,
-                               i32 (&tokens)[S::kColumnsPerThread]) {
-  if constexpr (S::kQueries == 1 || S::kColumnsPerQuery % S::kColumnsPerThread == 0) {
-    Run<i32, S::kColumnsPerThread, S::kColumns> run;
-    run.load(first);
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) tokens[i] = run[i];
-  } else {  // a thread's columns may lie in two queries
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      tokens[i] = S::has_column(i) ? S::at(p.tokens, request, i) : -1;
-    }
-  }
-}
-
 /// A request that fits its buffer keeps token t in slot t. A padded row counts as one of length 0.
-template <class S>
+template <class S, class Selection>
 JITNEY_DEVICE void serve_short_request(const HisparseLoadParams& p, const Request& request,
                                        const i32 (&tokens)[S::kColumnsPerThread]) {
   if (!request.warp_writes()) return;
@@ -40,7 +25,7 @@ JITNEY_DEVICE void serve_short_request(const HisparseLoadParams& p, const Reques
   for (int i = 0; i < S::kColumnsPerThread; ++i) {
     if (!S::has_column(i)) continue;
     const bool present =
-        S::column(i) % S::kColumnsPerQuery < request.length && in_range(tokens[i], request.length);
+        Selection::is_filled(i, request.length) && in_range(tokens[i], request.length);
     S::at(p.results, request.index, i) = present ? request.device_rows[tokens[i]] : -1;
   }
   if (thread_index() == 0 && p.plan.counts.data != nullptr) p.plan.counts[request.index] = 0;
@@ -72,10 +57,12 @@ JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request
 
 }  // namespace load
 
-template <int kTopK, int kSlots, int kRowBytes, Layout kLayout, int kQueries, Policy kPolicy>
+template <int kTopK, int kSlots, int kRowBytes, Layout kLayout, int kQueries, Policy kPolicy,
+          int kBlock>
 JITNEY_KERNEL((load::Sizes<kTopK, kSlots, kQueries, kPolicy>::kThreads), 1)
 hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   using S = load::Sizes<kTopK, kSlots, kQueries, kPolicy>;
+  using Selection = Either<kBlock == 0, load::TokenSelection<S>, load::BlockSelection<S, kBlock>>;
   static_assert(sizeof(load::Misses<S>) <= S::kGeometry.misses_bytes);
   static_assert(sizeof(load::Shared<S>) - sizeof(load::Misses<S>) <=
                 S::kGeometry.other_shared_bytes);
@@ -86,14 +73,14 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   // All that needs no global memory is done while the previous kernel may still be running.
   const void* own_state_row = computed_once(p.state_rows.address_of(index));
   const void* own_length = computed_once(p.lengths.address_of(index));
-  const i32* own_tokens = computed_once(&S::at(p.tokens, index, 0));
+  const i32* own_entries = computed_once(Selection::own_entries(p.tokens, index));
   load::TokenTable<S>(shared, p.table_bits).clear();
   load::PolicyOf<S>::clear(shared);
   sync_block();  // the table and the policy's memory are clear
   wait_for_previous_kernel();
 
   i32 tokens[S::kColumnsPerThread];
-  load::read_tokens<S>(p, index, own_tokens, tokens);
+  Selection::read(p.tokens, index, own_entries, tokens);
   const i64 state_row = p.state_rows.read(own_state_row);
   const i64 length = p.lengths.read(own_length);
   const i32 real_requests = p.real_requests != nullptr ? *p.real_requests : index + 1;
@@ -110,7 +97,7 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
       .device_rows = computed_once(p.device_rows[row]),
       .host_rows = computed_once(p.host_rows[row])};
   if (request.length <= kSlots) {
-    load::serve_short_request<S>(p, request, tokens);
+    load::serve_short_request<S, Selection>(p, request, tokens);
   } else {
     load::serve_long_request<S, RowCopier<kLayout, kRowBytes, kWarpSize>>(p, request, shared,
                                                                           tokens);

@@ -78,6 +78,7 @@ struct HisparseLoadArgs {
   int64_t num_layers;
   OptionalTensorOf<uint8_t> workspace;
   int64_t policy;
+  int64_t sparse_block_size;
   int gpu;
 };
 

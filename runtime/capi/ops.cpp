@@ -112,6 +112,7 @@ jitney_status jitney_hisparse_load(
         .num_layers = given.num_layers,
         .workspace = read.optional<uint8_t>("workspace", given.workspace, {kUInt8}),
         .policy = checked_choice("policy", given.policy, {"lru", "frequency"}),
+        .sparse_block_size = given.sparse_block_size,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });

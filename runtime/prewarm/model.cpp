@@ -141,8 +141,10 @@ Json Model::kernels(const ServingChoices& choices) const {
       {"hot_buffer_size",
        Json::list_of(choices.hot_buffer_sizes.empty() ? usual_hot_buffer_sizes(top_k)
                                                       : choices.hot_buffer_sizes)}};
+  if (sparse_block_size) values["sparse_block_size"] = *sparse_block_size;
   if (!choices.page_sizes.empty()) values["page_size"] = Json::list_of(choices.page_sizes);
-  if (!choices.queries.empty()) values["queries"] = Json::list_of(choices.queries);
+  if (!choices.queries.empty() && !sparse_block_size)
+    values["queries"] = Json::list_of(choices.queries);
 
   // An op with one of these parameters writes a format that this model does not have.
   std::set<std::string_view> foreign;

@@ -67,8 +67,8 @@ class Garbage : public OpTest, public ::testing::WithParamInterface<int> {
       std::vector<BatchRow> batch(batch_size);
       for (BatchRow& row : batch) {
         row = {any_index(sizes.state_rows), any_index(sizes.context),
-               std::vector<int32_t>(sizes.columns())};
-        scramble<int32_t>(row.tokens, sizes.context);
+               std::vector<int32_t>(sizes.queries * sizes.entries())};
+        scramble<int32_t>(row.tokens, sizes.context * sizes.entries() / sizes.top_k);
       }
       scene.launch(batch, {.real_requests = static_cast<int32_t>(any_index(2 * batch_size)),
                            .wide_indices = random_.one_in(2),
@@ -169,6 +169,11 @@ TEST_P(Garbage, HisparseLoadByFrequencyInAGroup) {
         .layers = 2,
         .side_by_side = GetParam() < 2},
        {1, 18});
+}
+
+TEST_P(Garbage, HisparseLoadOfBlocks) {
+  load({.top_k = 105, .slots = 300, .row_bytes = 256, .pairs = 2, .state_rows = 9, .block_size = 3},
+       {1, 9});
 }
 
 TEST_P(Garbage, HisparseLoadAtProductionSizes) {

@@ -126,7 +126,7 @@ void LoadScene::launch(const std::vector<BatchRow>& batch, const StepOptions& op
   const int64_t query_stride = sizes.top_k + 1;
   jitney_hisparse_load_args args{
       .top_k_tokens =
-          keep(sizes.queries == 1 ? token_array.tensor({requests, sizes.top_k})
+          keep(sizes.queries == 1 ? token_array.tensor({requests, sizes.entries()})
                                   : token_array.tensor({requests, sizes.queries, sizes.top_k})),
       .top_k_device_locs = keep(
           sizes.queries == 1 ? view(results_, sizes.top_k)
@@ -152,7 +152,8 @@ void LoadScene::launch(const std::vector<BatchRow>& batch, const StepOptions& op
       .skip_io = options.skip_io ? 1 : 0,
       .num_layers = sizes.layers,
       .workspace = keep(workspace_.tensor(), options.workspace),
-      .policy = sizes.policy};
+      .policy = sizes.policy,
+      .sparse_block_size = sizes.block_size};
   if (change) change(args);
 
   const auto enqueue = [&] { hisparse_load(runtime_, args, placement_.stream); };
@@ -171,8 +172,11 @@ void LoadScene::apply_reference(const BatchRow& row, int64_t request, const Step
                       row.state_row >= sizes.state_rows;
   const reference::Resolution resolution =
       padded ? reference::Resolution{.results = std::vector<int32_t>(sizes.columns(), -1)}
-             : reference::resolve(state(row.state_row), row.tokens, sizes.queries, row.length,
-                                  pool_rows, sizes.policy);
+      : sizes.block_size != 0
+          ? reference::resolve_blocks(state(row.state_row), row.tokens, sizes.block_size,
+                                      row.length, pool_rows, sizes.policy)
+          : reference::resolve(state(row.state_row), row.tokens, sizes.queries, row.length,
+                               pool_rows, sizes.policy);
   for (int64_t query = 0; query < sizes.queries; ++query) {
     std::copy_n(&resolution.results[query * sizes.top_k], sizes.top_k,
                 &results_.expected[(request * sizes.queries + query) * (sizes.top_k + 1)]);

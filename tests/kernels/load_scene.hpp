@@ -20,8 +20,11 @@ struct LoadSizes {
   int64_t policy = JITNEY_POLICY_LRU;
   int64_t layers = 0;         // 0: the pools have no such axis
   bool side_by_side = false;  // on the host
+  int64_t block_size = 0;     // 0: single tokens are selected
 
   [[nodiscard]] int64_t columns() const { return int64_t{queries} * top_k; }
+  /// In a query's selection.
+  [[nodiscard]] int64_t entries() const { return block_size != 0 ? top_k / block_size : top_k; }
 };
 
 struct BatchRow {

@@ -126,6 +126,7 @@ TEST_F(Models, BlocksAreCountedInTokens) {
   EXPECT_EQ(layers(kBlockFields), "--FF");
   auto values = coverage(kBlockFields);
   EXPECT_THAT(values["hisparse_transfer.item_size_bytes"], ElementsAre("128", "256"));
+  EXPECT_THAT(values["hisparse_load.sparse_block_size"], ElementsAre("128"));
   EXPECT_THAT(values["op"], AllOf(Not(Contains("store_index_k")), Not(Contains("store_mla_fp8"))));
 }
 

@@ -144,6 +144,24 @@ def test_load_with_separate_values_and_counters(device):
         assert device.get(buffer)[22].tolist() == device.get(host)[17].tolist()
 
 
+def test_load_of_blocks_in_a_short_and_a_long_row(device):
+    hosts = [device.pin(random_bytes(700, 256)[first:]) for first in (0, 1)]
+    buffers = [zeros(device, 513, 256) for _ in hosts]
+    results = zeros(device, 2, 512, dtype=int32)
+    jitney.load_blocks_to_device_buffer_mha(
+        ints(device, [[2, 0, 1], [3, -1, 0]]), ints(device, [[-1] * 512] * 2),
+        ints(device, [range(600)] * 2, int64), ints(device, [range(513)] * 2), *hosts, *buffers,
+        results, ints(device, [0, 1]), ints(device, [300, 600]),
+        ints(device, [range(512)] * 2, int16), 256, 512, 128,
+    )  # fmt: skip
+
+    short, long = device.get(results)[:, :384].tolist()
+    assert short == [*range(256, 300), *[-1] * 84, *range(256)]
+    assert long == [*range(128), *[-1] * 128, *range(128, 256)]
+    for host, buffer in zip(hosts, buffers, strict=True):
+        assert (device.get(buffer)[:256] == device.get(host)[[*range(384, 512), *range(128)]]).all()
+
+
 @pytest.mark.parametrize("dsv4", [False, True])
 def test_admit_plan_copy_and_release(device, dsv4):
     top_k, slots, pool = (128, 256, (5, DSV4_PAGE_BYTES)) if dsv4 else (100, 300, (301, 656))

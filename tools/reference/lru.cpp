@@ -94,6 +94,20 @@ Resolution resolve(const StateRow& state, std::span<const int32_t> tokens, int q
   return resolution;
 }
 
+Resolution resolve_blocks(const StateRow& state, std::span<const int32_t> blocks,
+                          int64_t block_size, int64_t length, PoolRows pool_rows, int64_t policy) {
+  std::vector<int32_t> tokens;
+  for (const int64_t block : blocks) {
+    for (int64_t token = block * block_size; token < (block + 1) * block_size; ++token)
+      tokens.push_back(within(token, length) ? static_cast<int32_t>(token) : -1);
+  }
+  if (length > std::ssize(state.lru)) return resolve(state, tokens, 1, length, pool_rows, policy);
+  Resolution resolution;
+  for (const int32_t token : tokens)
+    resolution.results.push_back(token >= 0 ? state.device_rows[token] : -1);
+  return resolution;
+}
+
 void admit(const StateRow& state, int64_t length) {
   release(state);
   if (length <= std::ssize(state.lru)) std::iota(state.tags.begin(), state.tags.end(), 0);

@@ -39,6 +39,10 @@ struct Resolution {
 Resolution resolve(const StateRow& state, std::span<const int32_t> tokens, int queries,
                    int64_t length, PoolRows pool_rows, int64_t policy = JITNEY_POLICY_LRU);
 
+/// The same for one query that selects `blocks` of `block_size` tokens.
+Resolution resolve_blocks(const StateRow& state, std::span<const int32_t> blocks,
+                          int64_t block_size, int64_t length, PoolRows pool_rows, int64_t policy);
+
 void admit(const StateRow& state, int64_t length);
 void release(const StateRow& state);
 

@@ -69,7 +69,8 @@ Object hisparse_load(Arguments& args) {
       .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0,
       .num_layers = args.left() > 0 ? args.positive_or_none<int64_t>("num_layers") : 0,
       .workspace = args.left() > 0 ? call.output("workspace") : nullptr,
-      .policy = args.left() > 0 ? args.choice("policy", {"lru", "frequency"}) : 0});
+      .policy = args.left() > 0 ? args.choice("policy", {"lru", "frequency"}) : 0,
+      .sparse_block_size = args.left() > 0 ? args.positive_or_none<int64_t>("sparse_block_size") : 0});
 }
 
 Object hisparse_copy(Arguments& args) {

@@ -47,7 +47,7 @@ def load_cache_to_device_buffer_mla(
         host_cache, device_buffer, num_real_reqs, host_cache_v, device_buffer_v,
         miss_src, miss_dst, miss_count, counters,
         item_size_bytes, num_top_k, hot_buffer_size, "linear", skip_io,
-        None, num_layers, workspace, policy,
+        None, num_layers, workspace, policy, None,
     )  # fmt: skip
 
 
@@ -87,7 +87,48 @@ def load_cache_to_device_buffer_dsv4_mla(
         host_cache, device_buffer, num_real_reqs, None, None,
         miss_src, miss_dst, miss_count, counters,
         item_size_bytes, num_top_k, hot_buffer_size, "dsv4", skip_io,
-        pool_page_size, num_layers, workspace, policy,
+        pool_page_size, num_layers, workspace, policy, None,
+    )  # fmt: skip
+
+
+@takes_arguments_of("hisparse_load")
+def load_blocks_to_device_buffer_mha(
+    top_k_blocks: Tensor,
+    device_buffer_tokens: Tensor,
+    host_cache_locs: Tensor,
+    device_buffer_locs: Tensor,
+    host_cache_k: Tensor,
+    host_cache_v: Tensor,
+    device_buffer_k: Tensor,
+    device_buffer_v: Tensor,
+    top_k_device_locs: Tensor,
+    req_pool_indices: Tensor,
+    seq_lens: Tensor,
+    lru_slots: Tensor,
+    item_size_bytes: int,
+    hot_buffer_size: int,
+    sparse_block_size: int,
+    page_size: int = 1,
+    block_size: int = 256,
+    num_real_reqs: Tensor | None = None,
+    skip_io: bool = False,
+    *,
+    counters: Tensor | None = None,
+    workspace: Tensor | None = None,
+) -> None:
+    """`load_cache_to_device_buffer_mla` for selected blocks of tokens, with separate K and V.
+
+    `top_k_blocks` is int32 [B, n], and `top_k_device_locs` [B, >= n * sparse_block_size].
+    """
+    if not sparse_block_size:
+        raise ValueError(f"sparse_block_size: expected at least 1, got {sparse_block_size}")
+    _native.hisparse_load(
+        top_k_blocks, top_k_device_locs, req_pool_indices, seq_lens,
+        device_buffer_tokens, device_buffer_locs, lru_slots, host_cache_locs,
+        host_cache_k, device_buffer_k, num_real_reqs, host_cache_v, device_buffer_v,
+        None, None, None, counters,
+        item_size_bytes, None, hot_buffer_size, "linear", skip_io,
+        None, None, workspace, "lru", sparse_block_size,
     )  # fmt: skip
 
 

@@ -58,6 +58,7 @@ def hisparse_load(
     num_layers: int | None = None,
     workspace: Tensor | None = None,
     policy: Literal["lru", "frequency"] = "lru",
+    sparse_block_size: int | None = None,
     /,
 ) -> None: ...
 def hisparse_copy(

@@ -55,6 +55,7 @@ ARGUMENTS: dict[str, dict[str, tuple[str, bool, str]]] = {
         'num_layers': ('SymInt? num_layers=None', False, "the pools' first axis counts this many layers; default no such axis"),
         'workspace': ('Tensor(j!)? workspace=None', True, 'optional, out: uint8 [>= 16 B Q K]; lets a large batch order its copies by address'),
         'policy': ('str policy="lru"', False, "'lru' or 'frequency'"),
+        'sparse_block_size': ('SymInt? sparse_block_size=None', False, 'top_k_tokens holds blocks of this many tokens; outputs have a column for each token; default single tokens'),
     },
     'hisparse_copy': {
         'miss_src': ('Tensor miss_src', False, "int64 [B, n]; each miss's host row"),

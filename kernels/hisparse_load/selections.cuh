@@ -1,0 +1,60 @@
+// What a row of top_k_tokens selects. Either kind gives each thread the tokens of its columns.
+#pragma once
+
+#include "kernels/hisparse_load/block_state.cuh"
+
+namespace jitney::kernels::load {
+
+/// Column i selects the token in entry i.
+template <class S>
+struct TokenSelection {
+  JITNEY_DEVICE static const i32* own_entries(const Selections<const i32>& all, int request) {
+    return &S::at(all, request, 0);
+  }
+
+  JITNEY_DEVICE static void read(const Selections<const i32>& all, int request, const i32* own,
+                                 i32 (&tokens)[S::kColumnsPerThread]) {
+    if constexpr (S::kQueries == 1 || S::kColumnsPerQuery % S::kColumnsPerThread == 0) {
+      Run<i32, S::kColumnsPerThread, S::kColumns> run;
+      run.load(own);
+      JITNEY_UNROLL
+      for (int i = 0; i < S::kColumnsPerThread; ++i) tokens[i] = run[i];
+    } else {  // a thread's columns may lie in two queries
+      JITNEY_UNROLL
+      for (int i = 0; i < S::kColumnsPerThread; ++i) {
+        tokens[i] = S::has_column(i) ? S::at(all, request, i) : -1;
+      }
+    }
+  }
+
+  /// A short request's tokens come first, and what follows them is not a selection.
+  JITNEY_DEVICE static bool is_filled(int i, i32 length) {
+    return S::column(i) % S::kColumnsPerQuery < length;
+  }
+};
+
+/// Entry i selects a block of tokens, which become columns kBlock i and up.
+template <class S, int kBlock>
+struct BlockSelection {
+  static_assert(S::kQueries == 1);
+
+  JITNEY_DEVICE static const i32* own_entries(const Selections<const i32>& all, int request) {
+    return all.data + request * all.request_stride;
+  }
+
+  JITNEY_DEVICE static void read(const Selections<const i32>& /*all*/, int /*request*/,
+                                 const i32* blocks, i32 (&tokens)[S::kColumnsPerThread]) {
+    JITNEY_UNROLL
+    for (int i = 0; i < S::kColumnsPerThread; ++i) {
+      const u32 column = S::column(i);
+      const i64 block = S::has_column(i) ? blocks[column / kBlock] : -1;
+      const i64 token = block * kBlock + column % kBlock;
+      tokens[i] = in_range(token, i64{kMaxI32}) ? static_cast<i32>(token) : -1;
+    }
+  }
+
+  /// The last block, which is partial, may come before full ones.
+  JITNEY_DEVICE static bool is_filled(int /*i*/, i32 /*length*/) { return true; }
+};
+
+}  // namespace jitney::kernels::load
