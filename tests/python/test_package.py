@@ -21,7 +21,7 @@ def python(code):
 def test_nothing_is_public_by_accident():
     names = {name for name in dir(jitney) if not name.startswith("_")}
     modules = {path.stem for path in Path(jitney.get_prefix()).glob("[!_]*.py")}
-    assert (names - modules, modules) == (set(jitney.__all__), {"torch"})
+    assert (names - modules - {"engines"}, modules) == (set(jitney.__all__), {"torch"})
 
 
 def test_an_error_keeps_its_public_name_between_processes():

@@ -10,6 +10,10 @@ from jitney import get_prefix
 def main() -> None:
     tool = os.path.join(get_prefix(), "bin", "jitney")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on
+    if sys.argv[1:2] == ["doctor"] and not {"-h", "--help"} & set(sys.argv):
+        from jitney.engines import _doctor
+
+        sys.exit(_doctor.run(tool, sys.argv[1:]))
     os.execv(tool, ["jitney", *sys.argv[1:]])
 
 
