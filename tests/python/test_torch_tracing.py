@@ -36,8 +36,8 @@ CALLS = {
     ),
     "load_cache_to_device_buffer_mla": (
         [*LOAD_INPUTS, "host_cache_v"],
-        [*LOAD_STATE, *PLAN, "device_buffer_v", "counters"],
-        SIZES,
+        [*LOAD_STATE, *PLAN, "device_buffer_v", "counters", "workspace"],
+        {**SIZES, "num_layers": 2, "policy": "frequency"},
     ),
     "load_cache_to_device_buffer_dsv4_mla": (LOAD_INPUTS, LOAD_STATE, SIZES),
     "copy_cache_planned_mla": (
@@ -49,6 +49,23 @@ CALLS = {
         ["src_ptrs", "src_indices", "dst_indices"],
         ["dst_ptrs"],
         {"item_size_bytes": 8, "src_rows": 5, "dst_rows": 6, "num_blocks": 3},
+    ),
+    "back_up_new_tokens": (
+        [
+            *("req_pool_indices", "seq_lens", "device_buffer_locs", "host_cache_locs"),
+            *("device_ptrs", "device_strides", "host_strides", "accepted", "num_real_reqs"),
+        ],
+        ["host_ptrs", "lost"],
+        {
+            "item_size_bytes": 8,
+            "hot_buffer_size": 4,
+            "queries": 2,
+            "device_rows": 5,
+            "host_rows": 6,
+            "pool_page_size": 16,
+            "layout": "dsv4",
+            "num_blocks": 3,
+        },
     ),
     "admit_requests": (
         ["req_pool_indices", "seq_lens"],

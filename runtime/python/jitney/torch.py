@@ -4,6 +4,7 @@ Once this module is imported, `torch.compile` traces jitney's functions into tho
 compiled region they still bypass PyTorch's dispatcher.
 """
 
+import itertools
 from typing import Any
 
 import torch
@@ -14,17 +15,23 @@ from jitney._op_table import ARGUMENTS
 
 __all__: list[str] = []
 
+# Not torch.library.custom_op, which fails on a mutated argument that PyTorch has dropped for being
+# last and equal to its default.
+_LIBRARY = torch.library.Library("jitney", "FRAGMENT")
+
 
 def _register(name: str) -> None:
     native = getattr(_native, name)
-    arguments = ARGUMENTS[name]
-    op = torch.library.custom_op(
-        f"jitney::{name}",
-        native,
-        mutates_args=[argument for argument, (_, mutated, _) in arguments.items() if mutated],
-        schema=f"({', '.join(schema for schema, _, _ in arguments.values())}) -> ()",
-    )
-    op.register_fake(lambda *args: None)
+    schemas, mutated, _ = zip(*ARGUMENTS[name].values(), strict=True)
+
+    def run(*args: Any) -> None:
+        native(*args)
+        written = [tensor for tensor in itertools.compress(args, mutated) if tensor is not None]
+        torch.autograd.graph.increment_version(written)
+
+    _LIBRARY.define(f"{name}({', '.join(schemas)}) -> ()", tags=torch.Tag.pt2_compliant_tag)
+    _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"jitney::{name}", lambda *args: None, lib=_LIBRARY)
     overload = getattr(torch.ops.jitney, name).default
 
     @torch.compiler.substitute_in_graph(native, skip_signature_check=True)
