@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
-VERSION = "0.5.23"
+import torch
+
+VERSION = "1.0.1"
 INSTALL = f"pip install --no-deps sglang=={VERSION} apache-tvm-ffi==0.1.11 msgspec ninja"
 
 # Importing these for real would need all of SGLang's dependencies. The kernels need none of them.
@@ -30,6 +32,7 @@ _FUNCTIONS = {
         "copy_cache_planned_mla",
         "transfer_cache_dsv4_mla",
     ],
+    "kvcache.hicache": ["transfer_hicache_all_layer_mla"],
     "quantization.dsa_quant_k_cache": ["quantize_k_cache"],
     "attention.dsv4.attn": ["fused_store_cache"],
 }
@@ -50,7 +53,10 @@ def load() -> SimpleNamespace:
     for package in _SKIPPED_PACKAGES:
         _stand_in(f"sglang{package}", __path__=[str(root.joinpath(*package.split(".")))])
     _stand_in("sglang.srt.utils", is_gfx95_supported=lambda: False)
-    _stand_in("sglang.srt.utils.common", is_cuda=lambda: True)
+    cuda_version = tuple(map(int, str(torch.version.cuda).split(".")))
+    _stand_in(
+        "sglang.srt.utils.device", is_cuda=lambda: True, get_cuda_version=lambda: cuda_version
+    )
 
     return SimpleNamespace(
         **{
