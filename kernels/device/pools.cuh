@@ -14,20 +14,23 @@ struct Pool {
   i64 row_stride;  // within a page
   i32 page_bits;
 
-  /// In the dsv4 layout, these are the row's values.
-  JITNEY_HOST_DEVICE Byte* operator[](i64 row) const {
+  /// In the dsv4 layout, these are the row's values. A row of 32 bits takes fewer instructions.
+  template <class Row>
+  JITNEY_HOST_DEVICE Byte* operator[](Row row) const {
     return page_of(row) + position_of(row) * row_stride;
   }
 
-  [[nodiscard]] JITNEY_HOST_DEVICE Byte* dsv4_scales(i64 row) const {
+  template <class Row>
+  [[nodiscard]] JITNEY_HOST_DEVICE Byte* dsv4_scales(Row row) const {
     return page_of(row) + (row_stride << page_bits) + position_of(row) * kDsv4ScaleBytes;
   }
 
-  [[nodiscard]] JITNEY_HOST_DEVICE Byte* page_of(i64 row) const {
+  template <class Row>
+  [[nodiscard]] JITNEY_HOST_DEVICE Byte* page_of(Row row) const {
     return data + (row >> page_bits) * page_stride;
   }
-  [[nodiscard]] JITNEY_HOST_DEVICE i64 position_of(i64 row) const {
-    return static_cast<u32>(row) & ((1U << page_bits) - 1);
+  [[nodiscard]] JITNEY_HOST_DEVICE u32 position_of(u32 row) const {
+    return row & ((1U << page_bits) - 1);
   }
 };
 
@@ -37,7 +40,7 @@ struct PoolStack {
   Pool<Byte> first;
   i64 layer_stride;
 
-  JITNEY_HOST_DEVICE Pool<Byte> operator[](int layer) const {
+  JITNEY_HOST_DEVICE Pool<Byte> operator[](u32 layer) const {
     return {first.data + layer * layer_stride, first.page_stride, first.row_stride,
             first.page_bits};
   }

@@ -6,11 +6,18 @@
 
 namespace jitney::kernels {
 
-/// Copies rows with teams of `kLanes` neighbouring lanes. Smaller teams keep more rows in flight.
-template <Layout kLayout, int kRowBytes, int kLanes = kWarpSize>
+/// A row to swap in. It is skipped if `host` is negative, or `device` outside its pool.
+struct Swap {
+  i32 host;
+  i32 device;
+};
+
+/// Copies rows with teams of neighbouring lanes.
+template <Layout kLayout, int kRowBytes>
 class RowCopier {
  public:
-  static constexpr int kTeamLanes = kLanes;
+  /// Half a warp serves a short row, so that an SM still has enough bytes in flight.
+  static constexpr int kTeamLanes = kRowBytes <= 256 ? kWarpSize / 2 : kWarpSize;
 
   /// Copies a row. Its accesses line up with the destination, which suits writes to the host.
   JITNEY_DEVICE static void copy(const Pool<u8>& from, i64 from_row, const Pool<u8>& to,
@@ -18,45 +25,62 @@ class RowCopier {
     copy_row(from, from_row, to, to_row, to[to_row], true);
   }
 
-  /// Makes one pass's copies for a miss. The reads do not depend on `to_row`, so they are under
-  /// way while the caller's lookup of it is. If it is outside its pool, nothing is stored.
-  JITNEY_DEVICE static void swap_in(const SwapPools& pools, int pass, i32 from_row, i32 to_row) {
-    const int pair = pass & (pools.pairs - 1);
-    const int layer = pass >> (pools.pairs - 1);
-    const Pool<const u8> host = pools.host[pair][layer];
-    const Pool<u8> device = pools.device[pair][layer];
-    const bool store = in_range(to_row, pools.device_rows);
+  /// Team `team` of `teams` makes its share of the swaps `swap_at(0)` to `swap_at(count - 1)`, in
+  /// every pass. A host read does not wait for its swap's device row, which may still be loading.
+  template <class SwapAt>
+  JITNEY_DEVICE static void swap_in(const SwapPools& pools, int count, int team, int teams,
+                                    SwapAt swap_at) {
     if (kLayout == Layout::dsv4 || pools.layers_in_a_pass == 1) {
-      copy_row(host, from_row, device, to_row, host[from_row], store);
+      for_each_swap(pools.passes, count, team, teams, swap_at, [&](u32 pass, u32 from, u32 to) {
+        const u32 pair = pass & (pools.pairs - 1);
+        const u32 layer = pass >> (pools.pairs - 1);
+        const Pool<const u8> host = pools.host[pair][layer];
+        copy_row(host, from, pools.device[pair][layer], to, host[from],
+                 in_range(static_cast<i32>(to), pools.device_rows));
+      });
       return;
     }
-    u8* const to = device[to_row];
-    const i64 gap = pools.device[pair].layer_stride - kRowBytes;
-    copy_bytes<kMostLoads>(host[from_row], pools.layers_in_a_pass * kRowBytes, host[from_row],
-                           store,
-                           [=](u32 offset) { return to + offset + offset / kRowBytes * gap; });
+    for_each_swap(pools.passes, count, team, teams, swap_at, [&](u32 pair, u32 from, u32 to) {
+      const u8* const rows = pools.host[pair].first[from];
+      const PoolStack<u8>& device = pools.device[pair];
+      copy_bytes<kMostLoads>(rows, pools.layers_in_a_pass * kRowBytes, rows,
+                             in_range(static_cast<i32>(to), pools.device_rows), [&](u32 offset) {
+                               return device[offset / kRowBytes][to] + offset % kRowBytes;
+                             });
+    });
   }
 
  private:
   static constexpr int kBytes = kLayout == Layout::dsv4 ? kDsv4ValueBytes : kRowBytes;
   static constexpr int kWord = word_bytes_for(kBytes);
   static constexpr int kLine = 128;
-  static constexpr int kRound = kLanes * kWord;
+  static constexpr int kRound = kTeamLanes * kWord;
   static constexpr int kMostLoads = 6;
 
-  JITNEY_DEVICE static int team_lane() { return thread_index() & (kLanes - 1); }
+  JITNEY_DEVICE static int team_lane() { return thread_index() & (kTeamLanes - 1); }
 
-  template <class Byte>
-  JITNEY_DEVICE static void copy_row(const Pool<Byte>& from, i64 from_row, const Pool<u8>& to,
-                                     i64 to_row, const u8* line_up_with, bool store) {
+  template <class SwapAt, class Copy>
+  JITNEY_DEVICE static void for_each_swap(int passes, int count, int team, int teams,
+                                          SwapAt swap_at, Copy copy) {
+    // A pass goes on with the team at which the one before it ended.
+    for (int pass = 0, item = team; pass < passes; ++pass, item -= count) {
+      for (; item < count; item += teams) {
+        const Swap swap = swap_at(item);
+        if (swap.host >= 0) copy(pass, swap.host, swap.device);
+      }
+    }
+  }
+
+  template <class Byte, class Row>
+  JITNEY_DEVICE static void copy_row(const Pool<Byte>& from, Row from_row, const Pool<u8>& to,
+                                     Row to_row, const u8* line_up_with, bool store) {
     using Scales = Word<kDsv4ScaleBytes>;
     Scales scales;
     if constexpr (kLayout == Layout::dsv4)
       scales = load_once<sizeof scales>(from.dsv4_scales(from_row));
     constexpr int kLoads = smaller(ceil_div(kBytes + kLine - kWord, kRound), int{kMostLoads});
-    u8* const values = to[to_row];
     copy_bytes<kLoads>(from[from_row], kBytes, line_up_with, store,
-                       [=](u32 offset) { return values + offset; });
+                       [&](u32 offset) { return to[to_row] + offset; });
     if constexpr (kLayout == Layout::dsv4) {
       if (store && team_lane() == 0) *reinterpret_cast<Scales*>(to.dsv4_scales(to_row)) = scales;
     }
@@ -85,14 +109,5 @@ class RowCopier {
     }
   }
 };
-
-/// Deals `passes` passes over `count` items to `teams` teams, and runs team `team`'s share.
-template <class Work>
-JITNEY_DEVICE void for_each_in_passes(int passes, int count, int team, int teams, Work work) {
-  int item = team;
-  for (int pass = 0; pass < passes; ++pass, item -= count) {
-    for (; item < count; item += teams) work(pass, item);
-  }
-}
 
 }  // namespace jitney::kernels

@@ -1,4 +1,4 @@
-// Copies each request's newest tokens to the host, in all layers. A warp serves one row at a time.
+// Copies each request's newest tokens to the host, in all layers. A team of lanes serves a row.
 #pragma once
 
 #include "kernels/device/row_copy.cuh"
@@ -33,15 +33,15 @@ JITNEY_DEVICE void back_up(const HisparseBackupParams& p, i64 request, i64 query
 template <int kRowBytes, Layout kLayout>
 JITNEY_KERNEL(HisparseBackupParams::kThreads)
 hisparse_backup(const __grid_constant__ HisparseBackupParams p) {
-  constexpr u32 kWarpsPerBlock = HisparseBackupParams::kThreads / kWarpSize;
-  const u32 warps = block_count() * kWarpsPerBlock;
+  using Copier = RowCopier<kLayout, kRowBytes>;
+  constexpr u32 kTeams = HisparseBackupParams::kThreads / Copier::kTeamLanes;
+  const u32 first = block_index() * kTeams + thread_index() / Copier::kTeamLanes;
 
   wait_for_previous_kernel();
   // Layers vary fastest, since a token's rows may lie side by side on the host.
-  for (u32 task = block_index() * kWarpsPerBlock + warp_index(); task < p.tasks; task += warps) {
+  for (u32 task = first; task < p.tasks; task += block_count() * kTeams) {
     const u32 token = task / p.layers;
-    backup::back_up<RowCopier<kLayout, kRowBytes>>(p, token / p.queries, token % p.queries,
-                                                   task % p.layers);
+    backup::back_up<Copier>(p, token / p.queries, token % p.queries, task % p.layers);
   }
 }
 

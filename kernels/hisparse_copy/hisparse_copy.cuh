@@ -53,13 +53,10 @@ JITNEY_DEVICE void copy_entries(const SwapPools& pools, int count, PlannedCopies
   } else {
     sync_block();  // the entries are fetched
   }
-  for_each_in_passes(pools.passes, count, thread_index() / Copier::kTeamLanes, kTeams,
-                     [&](int pass, int position) {
-                       const int item = ordered ? shared.order[position] : position;
-                       if (shared.host_rows[item] >= 0)
-                         Copier::swap_in(pools, pass, shared.host_rows[item],
-                                         shared.device_rows[item]);
-                     });
+  Copier::swap_in(pools, count, thread_index() / Copier::kTeamLanes, kTeams, [&](int position) {
+    const int item = ordered ? shared.order[position] : position;
+    return Swap{shared.host_rows[item], shared.device_rows[item]};
+  });
   sync_block();  // the entries may be overwritten
 }
 
@@ -68,8 +65,7 @@ JITNEY_DEVICE void copy_entries(const SwapPools& pools, int count, PlannedCopies
 template <int kRowBytes, Layout kLayout>
 JITNEY_KERNEL(HisparseCopyParams::kThreads, 1)
 hisparse_copy(const __grid_constant__ HisparseCopyParams p) {
-  // With half a warp for each row, four SMs keep enough rows in flight to fill the link.
-  using Copier = RowCopier<kLayout, kRowBytes, kWarpSize / 2>;
+  using Copier = RowCopier<kLayout, kRowBytes>;
   auto& shared = shared_memory<PlannedCopies>();
 
   wait_for_previous_kernel();  // a next kernel that started early would only hold more SMs

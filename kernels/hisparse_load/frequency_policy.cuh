@@ -34,23 +34,24 @@ class FrequencyPolicy {
     atomic_or(&word_of(token), 1U << (token & 31));
   }
 
-  JITNEY_DEVICE void note_slot(int i, bool spare) {
-    u32 count = old_states_[i] >> 8;
-    if (request_.length % kDecayPeriod == 0) count -= (count + 4) >> 3;
-    if (!spare) count = smaller(count + kUse, 255U);
-    const u32 age = spare ? smaller((old_states_[i] & 255U) + 1, 255U) : 0;
-    states_[i] = count << 8 | age;
+  JITNEY_DEVICE void note_slot(int i, bool spare) { spare_[i] = spare && S::has_position(i); }
 
-    const u32 priority = tags_[i] < 0 ? 0 : priority_of(tags_[i], age, count);
-    priorities_[i] = spare && S::has_position(i) ? priority : kNotSpare;
-    if (priorities_[i] != kNotSpare) atomic_add(&shared_.policy.spares_by_priority[priority], 1);
-  }
-
-  [[nodiscard]] JITNEY_DEVICE u32 count_spares() const {
-    u32 count = 0;
+  /// Also ages the slots and files their priorities: here, while the misses' host rows are loading.
+  JITNEY_DEVICE u32 count_spares() {
+    u32 spares = 0;
     JITNEY_UNROLL
-    for (const u32 priority : priorities_) count += priority != kNotSpare ? 1 : 0;
-    return count;
+    for (int i = 0; i < S::kSlotsPerThread; ++i) {
+      u32 count = old_states_[i] >> 8;
+      if (request_.length % kDecayPeriod == 0) count -= (count + 4) >> 3;
+      const u32 age = smaller((old_states_[i] & 255U) + 1, 255U);
+      states_[i] = spare_[i] ? count << 8 | age : smaller(count + kUse, 255U) << 8;
+
+      const u32 priority = priority_of(tags_[i], age, count);
+      priorities_[i] = !spare_[i] ? kNotSpare : tags_[i] < 0 ? 0 : priority;
+      if (spare_[i]) atomic_add(&shared_.policy.spares_by_priority[priorities_[i]], 1);
+      spares += spare_[i] ? 1 : 0;
+    }
+    return spares;
   }
 
   /// Miss m takes the m-th victim in slot order. It has a barrier.
@@ -108,7 +109,7 @@ class FrequencyPolicy {
     const u32 window =
         static_cast<u32>((u64{word_of(first + 32)} << 32 | word_of(first)) >> first % 32);
     const u32 around = count_bits(window & 0xFFFF);
-    const u32 just_before = count_bits(window & 0x0C00);
+    const u32 just_before = (window >> 10 & 1) + (window >> 11 & 1);
     return 64 + log_of(count + 1) - log_of(age) + (3 * log_of(1 + around) >> 2) + 4 * just_before;
   }
 
@@ -136,6 +137,7 @@ class FrequencyPolicy {
   Shared<S>& shared_;
   Run<i32, S::kSlotsPerThread, S::kSlots> tags_;
   Run<u16, S::kSlotsPerThread, S::kSlots> old_states_;
+  bool spare_[S::kSlotsPerThread];
   u32 states_[S::kSlotsPerThread];
   u32 priorities_[S::kSlotsPerThread];
 };

@@ -18,8 +18,9 @@ constexpr int kMostSharedBytes = 227 << 10;  // that a block can have on any GPU
 constexpr int64_t kLinkBoundRequests = 16;   // up to here, ordering the copies only delays them
 
 // From here on, ordering the whole batch's copies gains more than a second launch costs.
-constexpr int64_t kRequestsWorthOrdering = 8;
-constexpr int kOrderedCopyBlocks = 8;  // more rows in flight would lie too far apart
+constexpr int64_t kRequestsWorthOrdering = 12;
+constexpr int64_t kLinkBoundReadBytes = 2048;  // such reads fill the link in any order
+constexpr int kOrderedCopyBlocks = 8;          // more rows in flight would lie too far apart
 constexpr int64_t kWorkspaceBytesPerColumn = 16;
 
 constexpr std::array kPolicies{OpChoice{"lru", "jitney::kernels::Policy::lru"},
@@ -195,6 +196,11 @@ void launch_load(const cuda::Function& kernel, const kernels::LoadGeometry& geom
                      params, stream);
 }
 
+bool is_worth_ordering(const kernels::SwapPools& pools, const RowFormat& format, int64_t requests) {
+  return pools.passes > 0 && requests >= kRequestsWorthOrdering &&
+         pools.layers_in_a_pass * format.bytes < kLinkBoundReadBytes;
+}
+
 // Hands the load's copies over to a planned copy, and returns that one's parameters.
 kernels::HisparseCopyParams take_copies(Params& load, BatchShape batch) {
   const auto [sources, destinations, counts] = load.plan;
@@ -249,7 +255,7 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
   const unsigned requests = blocks_for(batch.requests, 1, args.top_k_tokens.name());
   if (requests == 0) return;
   const cuda::Function& kernel = runtime.op_function(kHisparseLoad, values, device);
-  if (!args.workspace || args.skip_io || requests < kRequestsWorthOrdering) {
+  if (!args.workspace || !is_worth_ordering(params.pools, format, requests)) {
     launch_load(kernel, geometry, requests, params, stream);
     return;
   }

@@ -99,8 +99,7 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   if (request.length <= kSlots) {
     load::serve_short_request<S, Selection>(p, request, tokens);
   } else {
-    load::serve_long_request<S, RowCopier<kLayout, kRowBytes, kWarpSize>>(p, request, shared,
-                                                                          tokens);
+    load::serve_long_request<S, RowCopier<kLayout, kRowBytes>>(p, request, shared, tokens);
   }
 }
 

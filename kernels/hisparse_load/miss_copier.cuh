@@ -25,10 +25,9 @@ JITNEY_DEVICE void copy_misses(const HisparseLoadParams& p, const Request& reque
   // The warp after a writing one goes first, so that a few misses never wait for the writes.
   const int first_thread = (request.rank + 1) * kWarpSize;
   const int team = ((thread_index() - first_thread) & (S::kThreads - 1)) / Copier::kTeamLanes;
-  for_each_in_passes(p.pools.passes, share, team, kTeams, [&](int pass, int position) {
+  Copier::swap_in(p.pools, share, team, kTeams, [&](int position) {
     const int miss = miss_at(ordered ? all.copy_order[position] : position);
-    if (all.host_row[miss] < 0) return;
-    Copier::swap_in(p.pools, pass, all.host_row[miss], request.device_rows[all.slot[miss]]);
+    return Swap{all.host_row[miss], request.device_rows[all.slot[miss]]};
   });
 }
 

@@ -1,4 +1,5 @@
-// Copies the same rows in every layer's pool. A warp serves one row of one layer at a time.
+// Copies the same rows in every layer's pool. A team of lanes serves one row of one layer at a
+// time.
 #pragma once
 
 #include "kernels/device/row_copy.cuh"
@@ -9,13 +10,13 @@ namespace jitney::kernels {
 template <int kRowBytes, Layout kLayout>
 JITNEY_KERNEL(HisparseTransferParams::kThreads)
 hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
-  constexpr int kWarpsPerBlock = HisparseTransferParams::kThreads / kWarpSize;
-  const i64 warps = i64{block_count()} * kWarpsPerBlock;
+  using Copier = RowCopier<kLayout, kRowBytes>;
+  constexpr int kTeams = HisparseTransferParams::kThreads / Copier::kTeamLanes;
+  const i64 first = i64{block_index()} * kTeams + thread_index() / Copier::kTeamLanes;
 
   wait_for_previous_kernel();
   // Tokens vary fastest, which keeps the rows in flight close together in the host's memory.
-  for (i64 task = i64{block_index()} * kWarpsPerBlock + warp_index(); task < p.layers * p.tokens;
-       task += warps) {
+  for (i64 task = first; task < p.layers * p.tokens; task += i64{block_count()} * kTeams) {
     const i64 layer = task / p.tokens;
     const i64 token = task % p.tokens;
     const Pool<u8> from_pool = p.source_pools[layer];
@@ -23,7 +24,7 @@ hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
     const i64 from = p.source_rows[token];
     const i64 to = p.destination_rows[token];
     if (in_range(from, p.source_pools.rows) && in_range(to, p.destination_pools.rows)) {
-      RowCopier<kLayout, kRowBytes>::copy(from_pool, from, to_pool, to);
+      Copier::copy(from_pool, from, to_pool, to);
     }
   }
 }

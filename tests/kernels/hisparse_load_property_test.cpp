@@ -163,7 +163,7 @@ TEST_F(HisparseDecode, GroupsOfLayers) {
                       .row_bytes = 584,
                       .layout = JITNEY_LAYOUT_DSV4,
                       .pairs = 2,
-                      .state_rows = 9,
+                      .state_rows = 14,
                       .layers = 3,
                       .side_by_side = side_by_side},
                      10);
