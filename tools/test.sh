@@ -24,4 +24,4 @@ step "Testing the Python package, the installs and the examples"
 pytest "$@"
 
 step "Testing the ops' Python functions on the emulator"
-LD_LIBRARY_PATH=build/tests/python pytest tests/python/test_ops.py --emulated
+LD_LIBRARY_PATH=build/tests/python pytest tests/python/test_{ops,sparse_cache}.py --emulated

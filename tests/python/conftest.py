@@ -20,7 +20,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--emulated",
         action="store_true",
-        help="run test_ops.py on the emulator, whose libcuda.so.1 must be on LD_LIBRARY_PATH",
+        help="make `device` the emulator, whose libcuda.so.1 must be on LD_LIBRARY_PATH",
     )
 
 

@@ -50,6 +50,7 @@ from jitney._runtime import (
     statistics,
 )
 from jitney._scheduler import SparsityScheduler, make_scheduler
+from jitney._sparse_cache import SparseKVCache
 
 __version__ = _native.version()
 
@@ -60,6 +61,7 @@ __all__ = [
     "ForwardInputBuffers",
     "Kernel",
     "NotCachedError",
+    "SparseKVCache",
     "SparsityScheduler",
     "StaticAttentionMetadata",
     "UnavailableError",
