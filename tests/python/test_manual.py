@@ -93,7 +93,10 @@ def test_the_chart(checkout):
     report = {
         "gpu": "a GPU",
         "versions": {"sglang": "1.0"},
-        "grid": [{"row_bytes": 656, "batch": 1, "misses": n, **times} for n in (2, 274)],
+        "grid": [
+            {"step": step, "form": form, "row_bytes": 656, "batch": 1, "misses": 274, **times}
+            for step, form in (("own", "workspace"), ("shared", "side_by_side"))
+        ],
         "store": [{"tokens": 64, **times}],
     }
     (checkout / "sglang.json").write_text(json.dumps(report))

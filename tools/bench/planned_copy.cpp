@@ -1,4 +1,5 @@
-// The ops around the load: replaying its plan, moving whole layers, and resetting state.
+// The ops around the load: replaying its plan, moving whole layers, backing up, and resetting
+// state.
 #include "runtime/base/format.hpp"
 #include "tools/bench/swap_in_rig.hpp"
 
@@ -11,35 +12,12 @@ constexpr int64_t kRowBytes = 1152;
 
 // Each layer replays a plan of its own, so that none finds its rows in the L2 cache.
 void time_replay(const Session& session, const GpuTimer& timer, double link, SwapInRig& rig) {
-  constexpr int64_t kPlanSize = kMaxBatch * kTopK;
-  const GpuArray<int64_t> sources(kLayers * kPlanSize, {session.stream});
-  const GpuArray<int32_t> destinations(kLayers * kPlanSize, {session.stream});
-  const GpuArray<int32_t> counts(kLayers * kMaxBatch, {session.stream});
-  const auto plan = [](const auto& table, int64_t layer) {
-    return table.tensor({kMaxBatch, kTopK}, {}, layer * kPlanSize);
-  };
   rig.advance(kMaxBatch, kTypicalMisses);
-  for (int64_t layer = 0; layer < kLayers; ++layer) {
-    rig.load(layer, kMaxBatch,
-             {.miss_src = plan(sources, layer),
-              .miss_dst = plan(destinations, layer),
-              .miss_count = counts.tensor({kMaxBatch}, {}, layer * kMaxBatch),
-              .skip_io = 1});
-  }
+  for (int64_t layer = 0; layer < kLayers; ++layer) rig.load(layer, kMaxBatch, {}, {.skip_io = 1});
 
   for (const int32_t blocks : {4, 8}) {
     const double time = timer.replay([&] {
-      for (int64_t layer = 0; layer < kLayers; ++layer) {
-        hisparse_copy(session.runtime,
-                      {.miss_src = plan(sources, layer),
-                       .miss_dst = plan(destinations, layer),
-                       .miss_count = counts.tensor({kMaxBatch}, {}, layer * kMaxBatch),
-                       .host_cache = rig.host_pool(),
-                       .device_buffer = rig.device_pool(layer),
-                       .item_size_bytes = kRowBytes,
-                       .num_blocks = blocks},
-                      session.stream);
-      }
+      for (int64_t layer = 0; layer < kLayers; ++layer) rig.copy(layer, layer, kMaxBatch, blocks);
     }) / kLayers;
     session.report({formatted("planned copy, {} SMs", blocks), time, "us",
                     share_of("the link", link, kMaxBatch * kTypicalMisses * kRowBytes, time)});
@@ -52,8 +30,7 @@ void time_transfer(const Session& session, const GpuTimer& timer, double link,
   std::vector<uint64_t> host_pools;
   std::vector<uint64_t> device_pools;
   for (int64_t layer = 0; layer < kLayers; ++layer) {
-    host_pools.push_back(core::cuda::address_of(rig.host_pool()->data) +
-                         layer * kContext * kRowBytes);
+    host_pools.push_back(core::cuda::address_of(rig.host_pool(layer)->data));
     device_pools.push_back(core::cuda::address_of(rig.device_pool(layer)->data));
   }
   reference::Random random(1);
@@ -76,10 +53,29 @@ void time_transfer(const Session& session, const GpuTimer& timer, double link,
                               to_host ? "to" : "from", kTokens, kLayers),
                     time, "us", share_of("the link", link, kLayers * kTokens * kRowBytes, time)});
   }
+
+  const GpuArray<int32_t> requests(reference::counting<int32_t>(kMaxBatch), {session.stream});
+  const GpuArray<int32_t> slot_rows(reference::counting<int32_t>(kMaxBatch * (kSlots + 1)),
+                                    {session.stream});
+  const GpuArray<int32_t> lengths(std::vector<int32_t>(kMaxBatch, kTokens / kMaxBatch),
+                                  {session.stream});
+  const double time = timer.replay([&] {
+    hisparse_backup(session.runtime,
+                    {.req_pool_indices = requests.tensor(),
+                     .seq_lens = lengths.tensor(),
+                     .device_buffer_locs = slot_rows.tensor({kMaxBatch, kSlots + 1}),
+                     .host_cache_locs = rows.tensor({kMaxBatch, kTokens / kMaxBatch}),
+                     .device_ptrs = device.tensor(),
+                     .host_ptrs = host.tensor(),
+                     .item_size_bytes = kRowBytes,
+                     .hot_buffer_size = kSlots},
+                    session.stream);
+  });
+  session.report({formatted("back-up, {} requests in {} layers", kMaxBatch, kLayers), time, "us",
+                  share_of("the link", link, kLayers * kMaxBatch * kRowBytes, time)});
 }
 
 void time_reset(const Session& session, const GpuTimer& timer) {
-  constexpr int64_t kSlots = 4096;
   const GpuArray<int32_t> rows(reference::Random(1).permutation(kMaxBatch), {session.stream});
   const GpuArray<int32_t> tags(kMaxBatch * kSlots, {session.stream});
   const GpuArray<int16_t> lru(kMaxBatch * kSlots, {session.stream});
@@ -102,8 +98,8 @@ void planned_copy(const Session& session) {
   const double link = timer.link_ceiling();
   session.report({"link", link, "GB/s", "a copy from pinned memory"});
 
-  const GpuArray<uint8_t> pool(kGridPoolBytes, {.stream = session.stream, .pinned = true});
-  SwapInRig rig(session, pool, {.row_bytes = kRowBytes, .extent = kContext});
+  const GpuArray<uint8_t> pools(kLayers * kPoolBytes, {.stream = session.stream, .pinned = true});
+  SwapInRig rig(session, pools, {.row_bytes = kRowBytes, .extent = kContext});
   time_replay(session, timer, link, rig);
   time_transfer(session, timer, link, rig);
   time_reset(session, timer);

@@ -8,10 +8,10 @@ namespace jitney::bench {
 
 using reference::counting;
 
-SwapInRig::SwapInRig(const Session& session, const GpuArray<uint8_t>& host_pool,
+SwapInRig::SwapInRig(const Session& session, const GpuArray<uint8_t>& host_pools,
                      const SwapInShape& shape)
     : session_(session),
-      host_pool_(host_pool),
+      host_pools_(host_pools),
       shape_(shape),
       layout_(reference::PoolLayout::kv(shape.layout, shape.row_bytes)),
       selections_(kLayers * shape.requests),
@@ -26,8 +26,12 @@ SwapInRig::SwapInRig(const Session& session, const GpuArray<uint8_t>& host_pool,
           {session.stream}),
       state_rows_(counting<int32_t>(shape.requests), {session.stream}),
       lengths_(std::vector<int32_t>(shape.requests, kContext), {session.stream}),
-      real_requests_(std::vector<int32_t>{kMaxBatch}, {session.stream}) {
-  const int64_t pool_rows = host_pool.size() / halves() / layout_.page_stride * layout_.page_tokens;
+      real_requests_(std::vector<int32_t>{kMaxBatch}, {session.stream}),
+      plan_sources_(tokens_.size(), {session.stream}),
+      plan_destinations_(tokens_.size(), {session.stream}),
+      plan_counts_(kLayers * shape.requests, {session.stream}),
+      workspace_(16 * tokens_.size() / kLayers, {session.stream}) {
+  const int64_t pool_rows = kPoolBytes / halves() / layout_.page_stride * layout_.page_tokens;
   const auto host_rows =
       reference::scattered_rows(random_, shape.requests * kContext, shape.extent, pool_rows);
   const auto device_rows = counting<int32_t>(shape.requests * device_rows_per_request());
@@ -53,7 +57,8 @@ void SwapInRig::fill_buffers() {
                  session_.stream);
   for (int64_t filled = 0; filled < shape_.slots; filled += distinct_tokens()) {
     advance(shape_.requests, distinct_tokens());
-    for (int64_t layer = 0; layer < kLayers; ++layer) load(layer, shape_.requests, {.skip_io = 1});
+    for (int64_t layer = 0; layer < kLayers; ++layer)
+      load(layer, shape_.requests, {}, {.skip_io = 1});
   }
 }
 
@@ -77,9 +82,17 @@ void SwapInRig::advance(int64_t batch, int64_t misses) {
   }
 }
 
-Tensor SwapInRig::host_pool(int half) const {
-  const int64_t bytes = host_pool_.size() / halves() / layout_.page_stride * layout_.page_stride;
-  return host_pool_.tensor({bytes}, {}, half * bytes);
+Tensor SwapInRig::host_pool(int64_t layer, int half) const {
+  const int64_t bytes = kPoolBytes / halves() / layout_.page_stride * layout_.page_stride;
+  return host_pools_.tensor({bytes}, {}, layer * kPoolBytes + half * bytes);
+}
+
+std::array<Tensor, 3> SwapInRig::plan(int64_t layer, int64_t batch) const {
+  const int64_t columns = shape_.queries * kTopK;
+  const int64_t first = layer * shape_.requests;
+  return {plan_sources_.tensor({batch, columns}, {}, first * columns),
+          plan_destinations_.tensor({batch, columns}, {}, first * columns),
+          plan_counts_.tensor({batch}, {}, first)};
 }
 
 Tensor SwapInRig::device_pool(int64_t layer, int half) const {
@@ -87,8 +100,8 @@ Tensor SwapInRig::device_pool(int64_t layer, int half) const {
   return device_pools_.tensor({bytes}, {}, (layer * halves() + half) * bytes);
 }
 
-void SwapInRig::load(int64_t layer, int64_t batch, jitney_hisparse_load_args fields,
-                     int64_t query) const {
+void SwapInRig::load(int64_t layer, int64_t batch, const StepForm& form,
+                     jitney_hisparse_load_args fields, int64_t query) const {
   const auto selections = [&](const GpuArray<int32_t>& all) {
     const int64_t stride = shape_.queries * kTopK;
     return all.tensor({batch, query < 0 ? shape_.queries : 1, kTopK}, {stride, kTopK, 1},
@@ -98,7 +111,20 @@ void SwapInRig::load(int64_t layer, int64_t batch, jitney_hisparse_load_args fie
     const int64_t size = all.size() / kLayers;
     return all.tensor({shape_.requests, size / shape_.requests}, {}, layer * size);
   };
-  const Tensor host_v = host_pool(1);
+  const int64_t width = shape_.row_bytes;
+  const int64_t device_bytes = device_pools_.size() / kLayers;
+  const Tensor host =
+      form.side_by_side
+          ? host_pools_.tensor({kLayersInAGroup, kPoolBytes / width, width},
+                               {width, kLayersInAGroup * width, 1}, layer * kPoolBytes)
+          : host_pool(layer);
+  const Tensor device = form.side_by_side ? device_pools_.tensor({kLayersInAGroup, device_bytes},
+                                                                 {}, layer * device_bytes)
+                                          : device_pool(layer);
+  const auto [sources, destinations, counts] = plan(layer, batch);
+  const bool records = fields.skip_io != 0 || (form.shared && !form.side_by_side);
+  const Tensor workspace = workspace_.tensor();
+  const Tensor host_v = host_pool(layer, 1);
   const Tensor device_v = device_pool(layer, 1);
   hisparse_load(session_.runtime,
                 {.top_k_tokens = selections(tokens_),
@@ -109,28 +135,59 @@ void SwapInRig::load(int64_t layer, int64_t batch, jitney_hisparse_load_args fie
                  .device_buffer_locs = state(device_rows_),
                  .lru_slots = state(lru_),
                  .host_cache_locs = state(host_rows_),
-                 .host_cache = host_pool(),
-                 .device_buffer = device_pool(layer),
+                 .host_cache = host,
+                 .device_buffer = device,
                  .num_real_reqs = real_requests_.tensor(),
                  .host_cache_v = shape_.separate_v ? host_v.get() : nullptr,
                  .device_buffer_v = shape_.separate_v ? device_v.get() : nullptr,
-                 .miss_src = fields.miss_src,
-                 .miss_dst = fields.miss_dst,
-                 .miss_count = fields.miss_count,
+                 .miss_src = records ? sources.get() : nullptr,
+                 .miss_dst = records ? destinations.get() : nullptr,
+                 .miss_count = records ? counts.get() : nullptr,
                  .counters = fields.counters,
                  .item_size_bytes = shape_.row_bytes,
                  .layout = shape_.layout,
-                 .skip_io = fields.skip_io},
+                 .skip_io = fields.skip_io,
+                 .num_layers = form.side_by_side ? kLayersInAGroup : 0,
+                 .workspace = form.workspace ? workspace.get() : nullptr,
+                 .policy = shape_.policy},
                 session_.stream);
 }
 
-void SwapInRig::expect_misses(int64_t batch, int64_t misses) {
+void SwapInRig::copy(int64_t layer, int64_t planning_layer, int64_t batch, int32_t blocks) const {
+  const auto [sources, destinations, counts] = plan(planning_layer, batch);
+  hisparse_copy(session_.runtime,
+                {.miss_src = sources,
+                 .miss_dst = destinations,
+                 .miss_count = counts,
+                 .num_real_reqs = real_requests_.tensor(),
+                 .host_cache = host_pool(layer),
+                 .device_buffer = device_pool(layer),
+                 .item_size_bytes = shape_.row_bytes,
+                 .layout = shape_.layout,
+                 .num_blocks = blocks},
+                session_.stream);
+}
+
+void SwapInRig::step(int64_t batch, const StepForm& form, const jitney_tensor* counters) const {
+  for (int64_t layer = 0; layer < kLayers; ++layer) {
+    const int64_t selecting = form.shared ? layer - layer % kLayersInAGroup : layer;
+    if (layer != selecting) {
+      if (!form.side_by_side) copy(layer, selecting, batch, form.workspace ? 8 : 0);
+    } else if (form.query_by_query) {
+      for (int64_t query = 0; query < shape_.queries; ++query)
+        load(layer, batch, form, {.counters = counters}, query);
+    } else {
+      load(layer, batch, form, {.counters = counters});
+    }
+  }
+}
+
+void SwapInRig::expect_misses(int64_t batch, int64_t misses, const StepForm& form) {
   const GpuArray<int64_t> counters(std::vector<int64_t>(4), {session_.stream});
   advance(batch, misses);
-  for (int64_t layer = 0; layer < kLayers; ++layer)
-    load(layer, batch, {.counters = counters.tensor()});
+  step(batch, form, counters.tensor());
   const int64_t counted = counters.read()[JITNEY_COUNTER_MISSES];
-  const int64_t wanted = kLayers * batch * misses;
+  const int64_t wanted = kLayers / (form.shared ? kLayersInAGroup : 1) * batch * misses;
   // A token that stayed selected until its turn came again is no miss, but that is rare.
   if (counted > wanted || counted < wanted - wanted / 100) {
     core::fail(JITNEY_ERROR_INTERNAL, "the workload should miss {} tokens, and missed {}", wanted,
@@ -138,16 +195,10 @@ void SwapInRig::expect_misses(int64_t batch, int64_t misses) {
   }
 }
 
-double SwapInRig::time(const GpuTimer& timer, int64_t batch, int64_t misses, bool one_by_one) {
-  const auto step = [&] {
-    for (int64_t layer = 0; layer < kLayers; ++layer) {
-      if (!one_by_one) load(layer, batch);
-      for (int64_t query = 0; one_by_one && query < shape_.queries; ++query)
-        load(layer, batch, {}, query);
-    }
-  };
-  const double microseconds = timer.replay(step, [&] { advance(batch, misses); });
-  expect_misses(batch, misses);
+double SwapInRig::time(const GpuTimer& timer, int64_t batch, int64_t misses, const StepForm& form) {
+  const double microseconds =
+      timer.replay([&] { step(batch, form); }, [&] { advance(batch, misses); });
+  expect_misses(batch, misses, form);
   return microseconds / kLayers;
 }
 

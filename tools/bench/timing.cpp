@@ -4,18 +4,11 @@
 #include <limits>
 
 #include "runtime/base/format.hpp"
+#include "tools/bench/grid.hpp"
 
 namespace jitney::bench {
-namespace {
 
 namespace cuda = core::cuda;
-
-constexpr int kReplays = 9;
-constexpr int kRounds = 3;
-// Several times any L2 cache, and slow enough to write that the host queues the rest meanwhile.
-constexpr int64_t kFlushBytes = 512 << 20;
-
-}  // namespace
 
 std::string share_of(std::string_view ceiling_name, double ceiling, int64_t bytes,
                      double microseconds) {

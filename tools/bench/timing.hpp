@@ -25,8 +25,9 @@ class GpuTimer {
  public:
   explicit GpuTimer(CUstream stream);
 
-  /// Captures `enqueue` as a graph, and returns the median microseconds of 9 replays: the best of 3
-  /// such medians, since other tenants of a host slow its link. `prepare` runs before each replay.
+  /// Captures `enqueue` as a graph, and returns the median microseconds of its replays: the best
+  /// of a few such medians, since other tenants of a host slow its link. `prepare` runs before each
+  /// replay.
   double replay(const std::function<void()>& enqueue,
                 const std::function<void()>& prepare = {}) const;
 

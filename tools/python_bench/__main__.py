@@ -1,20 +1,25 @@
 """Benchmarks of the installed Python package. Run as `python tools/python_bench COMMAND`."""
 
 import argparse
+import importlib
 import json
 import sys
 from pathlib import Path
-from typing import Any
+
+# Each command's function, which returns its report, and what it does.
+MEASUREMENTS = {
+    "sglang": ("comparison.compare", "check the bytes against SGLang, then time both"),
+    "traces": ("traces.measure", "the policies and SparseKVCache on recorded selections"),
+    "overheads": ("overheads.measure", "time calls from Python on the host"),
+    "overlap": ("overlap.measure_overlap", "time a planned copy beside matrix multiplies"),
+}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python tools/python_bench", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    sglang = commands.add_parser("sglang", help="check the bytes against SGLang, then time both")
-    sglang.add_argument("--no-large-pool", action="store_true", help="do not pin 16 GiB")
-    overheads = commands.add_parser("overheads", help="time calls from Python on the host")
-    overlap = commands.add_parser("overlap", help="time a planned copy beside matrix multiplies")
-    for command in sglang, overheads, overlap:
+    for name, (_, summary) in MEASUREMENTS.items():
+        command = commands.add_parser(name, help=summary)
         command.add_argument("--json", type=Path, metavar="FILE", help="write the figures here")
     chart = commands.add_parser("chart", help="draw the JSON that `sglang` wrote")
     chart.add_argument("report", type=Path)
@@ -34,23 +39,12 @@ def main() -> None:
 
     if not torch.cuda.is_available():
         sys.exit("This benchmark needs a GPU, and PyTorch finds none.")
-    report: dict[str, Any]
-    if arguments.command == "sglang":
-        from comparison import compare
-
-        report = compare(with_large_pool=not arguments.no_large_pool)
-    elif arguments.command == "overlap":
-        from overlap import measure_overlap
-
-        report = measure_overlap()
-    else:
-        from overheads import measure
-
-        report = measure()
+    module, function = MEASUREMENTS[arguments.command][0].split(".")
+    report = getattr(importlib.import_module(module), function)()
     if arguments.json:
         arguments.json.write_text(json.dumps(report, indent=1) + "\n")
     if not report.get("passed", True):
-        sys.exit("The results differ from SGLang's, so nothing was timed.")
+        sys.exit("The results differ from the peer's, so nothing was timed.")
 
 
 if __name__ == "__main__":

@@ -32,16 +32,16 @@ def _panel(axes: Axes, title: str, cells: dict[str, dict[str, Any]]) -> None:
 
 
 def draw(report: dict[str, Any], path: Path) -> None:
-    def swap_in(misses: int) -> dict[str, dict[str, Any]]:
-        cells = (c for c in report["grid"] if (c["row_bytes"], c["misses"]) == (656, misses))
-        return {f"batch {cell['batch']}": cell for cell in cells}
+    def swap_in(step: str, form: str) -> dict[str, dict[str, Any]]:
+        wanted = {"step": step, "form": form, "row_bytes": 656, "misses": 274}
+        return {f"batch {c['batch']}": c for c in report["grid"] if wanted.items() <= c.items()}
 
     stores = {f"{c['tokens']:,} tokens": c for c in report["store"] if c["tokens"] > 1}
     with matplotlib.rc_context({"text.color": _INK, "font.size": 9.5, "svg.hashsalt": "jitney"}):
         figure = Figure(figsize=(12, 3.2), layout="constrained")
         left, middle, right = figure.subplots(1, 3, gridspec_kw={"wspace": 0.1})
-        _panel(left, "Swap-in, 2 misses of 656 bytes", swap_in(2))
-        _panel(middle, "Swap-in, 274 misses of 656 bytes", swap_in(274))
+        _panel(left, "Swap-in, every layer selects", swap_in("own", "workspace"))
+        _panel(middle, "Swap-in, one layer in four selects", swap_in("shared", "side_by_side"))
         _panel(right, "FP8 index store", stores)
         bars, _ = left.get_legend_handles_labels()
         names = [f"SGLang {report['versions']['sglang']}", f"jitney, both on one {report['gpu']}"]

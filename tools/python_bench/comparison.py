@@ -10,8 +10,10 @@ import equality
 import jitney
 import kernels
 import peer
+from grid import LAYERS, POOL_BYTES, TYPICAL_MISSES
 from kernels import Cell
 from timer import copy_rate
+from workload import pinned_pools
 
 _MEASURES = ("bytes", "jitney_us", "sglang_us")
 
@@ -24,13 +26,13 @@ def _table(title: str, cells: Iterable[Cell], ceiling: float) -> list[Cell]:
         labels = {name: value for name, value in cell.items() if name not in _MEASURES}
         if not measured:
             names = [*labels, "SGLang us", "jitney us", "speed-up", "GB/s", "of ceiling"]
-            print(*(f"{name:>10}" for name in names))
+            print(*(f"{name:>12}" for name in names))
         ours, theirs = cell["jitney_us"], cell["sglang_us"]
         rate = cell["bytes"] / ours / 1e3
         print(
-            *(f"{value:10}" for value in labels.values()),
-            f"{theirs:10.2f} {ours:10.2f} {theirs / ours:10.2f}",
-            f"{rate:10.1f} {rate / ceiling:10.0%}",
+            *(f"{value:>12}" for value in labels.values()),
+            f"{theirs:12.2f} {ours:12.2f} {theirs / ours:12.2f}",
+            f"{rate:12.1f} {rate / ceiling:12.0%}",
             flush=True,
         )
         measured.append(cell)
@@ -41,7 +43,7 @@ def _speedup(cells: Iterable[Cell]) -> float:
     return statistics.geometric_mean(cell["sglang_us"] / cell["jitney_us"] for cell in cells)
 
 
-def compare(with_large_pool: bool) -> dict[str, Any]:
+def compare() -> dict[str, Any]:
     """The report. It has no times unless every check of the bytes passed."""
     sglang = peer.load()
     report: dict[str, Any] = {
@@ -59,21 +61,29 @@ def compare(with_large_pool: bool) -> dict[str, Any]:
     if not report["passed"]:
         return report
 
-    pool_bytes = kernels.LARGE_POOL_BYTES if with_large_pool else kernels.GRID_POOL_BYTES
-    pool = torch.empty(pool_bytes, dtype=torch.uint8, pin_memory=True)
-    link = copy_rate(pool[: 128 << 20])
+    pools = pinned_pools(LAYERS, POOL_BYTES)
+    link = copy_rate(pools[0, : 128 << 20])
     copy = 2 * copy_rate(torch.empty(2 << 30, dtype=torch.uint8, device="cuda"))
     report["ceilings_gb_per_s"] = {"link": link, "copy": copy}
     print(f"\n{report['gpu']}: link {link:.1f} GB/s, device copy {copy:.0f} GB/s")
 
-    grid = report["grid"] = _table("Swap-in, per layer", kernels.grid(sglang, pool), link)
+    grid = report["grid"] = _table(
+        "Swap-in, per layer", kernels.swap_in(sglang, pools, "swap_in"), link
+    )
+    typical = [c for c in grid if (c["row_bytes"], c["misses"]) == (656, TYPICAL_MISSES)]
     means = report["speedups"] = {
-        "batch_1": _speedup(cell for cell in grid if cell["batch"] == 1),
-        "grid": _speedup(grid),
+        "batch_1": _speedup(
+            c for c in grid if (c["batch"], c["step"], c["form"]) == (1, "own", "plain")
+        ),
+        "large_batches": _speedup(
+            c for c in typical if c["batch"] >= 16 and c["form"] == "workspace"
+        ),
     }
-    print(f"Geometric means: {means['batch_1']:.2f} at batch 1, {means['grid']:.2f} over the grid")
-    if with_large_pool:
-        cells = kernels.large_pool(sglang, pool)
-        report["large_pool"] = _table("Swap-in from a pool of 16 GiB, per layer", cells, link)
+    print("Geometric means:", ", ".join(f"{mean:.2f} at {name}" for name, mean in means.items()))
+    cells = kernels.swap_in(sglang, pools, "large_pool")
+    report["large_pool"] = _table(
+        "Swap-in with one extent for each request, per layer", cells, link
+    )
+    report["back_up"] = _table("Back-up of all layers", kernels.back_up(sglang, pools), link)
     report["store"] = _table("FP8 store", kernels.store(sglang), copy)
     return report

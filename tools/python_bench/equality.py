@@ -18,6 +18,7 @@ from workload import (
     PEER_BLOCK_SIZES,
     TOP_K,
     Random,
+    addresses,
     pinned_copy,
 )
 
@@ -149,9 +150,6 @@ def transfer(peer: Any) -> str:
     random, layers, rows = Random(2), 3, 4096
     shape = (layers, *pool_shape(rows, DSV4_ROW_BYTES))
 
-    def addresses(pools: Tensor) -> Tensor:
-        return torch.tensor([pool.data_ptr() for pool in pools], dtype=torch.uint64, device="cuda")
-
     for place_source, place_target in (torch.clone, pinned_copy), (pinned_copy, torch.clone):
         source, old = place_source(random.bytes(*shape)), random.bytes(*shape)
         ours, theirs = place_target(old), place_target(old)
@@ -163,6 +161,34 @@ def transfer(peer: Any) -> str:
         torch.cuda.synchronize()
         expect_equal("the pools", ours, theirs)
     return "equal, in both directions"
+
+
+def strided_transfer(peer: Any) -> str:
+    random, layers, rows, width = Random(5), 3, 4096, 1152
+    source, old = random.bytes(layers, rows, width), random.bytes(rows, layers, width)
+    ours, theirs = pinned_copy(old).transpose(0, 1), pinned_copy(old).transpose(0, 1)
+    source_rows, target_rows = random.permutations(2, rows)[:, : rows // 2]
+    strides = torch.tensor([layers * width, width], device="cuda").expand(layers, 2)
+    jitney.transfer_cache_dsv4_mla(
+        addresses(source),
+        addresses(ours),
+        source_rows,
+        target_rows,
+        item_size_bytes=width,
+        dst_strides=strides,
+    )
+    peer.transfer_hicache_all_layer_mla(
+        addresses(theirs),
+        target_rows,
+        addresses(source),
+        source_rows,
+        cache_src_stride_bytes=width,
+        cache_dst_stride_bytes=layers * width,
+        element_size=width,
+    )
+    torch.cuda.synchronize()
+    expect_equal("the pools", ours, theirs)
+    return "equal, into layers side by side"
 
 
 def store_mla(peer: Any) -> str:
@@ -211,6 +237,7 @@ def all_checks() -> dict[str, Callable[[Any], str]]:
         )
         checks[f"planned copy, {name}"] = functools.partial(planned_copy, row_bytes=row_bytes)
     checks["transfer, V4 layout"] = transfer
+    checks["transfer, strided rows"] = strided_transfer
     checks["store_mla_fp8, 656 B"] = store_mla
     checks["store_mla_fp8, V4 layout"] = store_mla_dsv4
     return checks

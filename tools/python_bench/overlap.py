@@ -6,9 +6,9 @@ from typing import Any
 import torch
 
 import jitney
-from kernels import CONTEXT, GRID_POOL_BYTES, LAYERS, TYPICAL_MISSES
+from grid import CONTEXT, LAYERS, POOL_BYTES, TYPICAL_MISSES
 from timer import as_graph, best_medians
-from workload import Random
+from workload import Random, pinned_pools
 
 BATCH = 64
 ROW_BYTES = 1152
@@ -18,8 +18,8 @@ HIDDEN_SIZE = 7168
 MULTIPLIES = {"decode": (BATCH, 16), "prefill": (4096, 1)}
 
 
-def _planned_copies(pool: torch.Tensor) -> Callable[[int], None]:
-    """Each layer has a plan of its own, for requests whose rows lie in one extent each."""
+def _planned_copies(pools: torch.Tensor) -> Callable[[int], None]:
+    """Each layer has a pool and a plan of its own, and each request one extent."""
     tokens = Random(0).permutations(LAYERS, BATCH, CONTEXT)[..., :TYPICAL_MISSES]
     sources = tokens + CONTEXT * torch.arange(BATCH, device="cuda")[:, None]
     rows = BATCH * TYPICAL_MISSES
@@ -32,7 +32,7 @@ def _planned_copies(pool: torch.Tensor) -> Callable[[int], None]:
         miss_dst=destinations,
         miss_count=counts,
         num_real_reqs=real_requests,
-        host_cache=pool,
+        host_cache=pools[layer],
         device_buffer=buffer,
         item_size_bytes=ROW_BYTES,
         num_blocks=COPY_SMS,
@@ -65,7 +65,7 @@ def _cell(copy: Callable[[int], None], rows: int, products: int) -> dict[str, fl
 
 
 def measure_overlap() -> dict[str, Any]:
-    copy = _planned_copies(torch.empty(GRID_POOL_BYTES, dtype=torch.uint8, pin_memory=True))
+    copy = _planned_copies(pinned_pools(LAYERS, POOL_BYTES))
     report: dict[str, Any] = {"gpu": torch.cuda.get_device_name()}
     for name, sizes in MULTIPLIES.items():
         cell = report[name] = _cell(copy, *sizes)

@@ -1,5 +1,6 @@
 """SGLang's own kernels, from its installed wheel."""
 
+import functools
 import importlib
 import importlib.metadata
 import importlib.util
@@ -43,6 +44,7 @@ def _stand_in(name: str, **attributes: object) -> None:
     vars(sys.modules[name]).update(attributes)
 
 
+@functools.cache
 def load() -> SimpleNamespace:
     """Returns SGLang's functions by name. Each compiles with nvcc when first called."""
     spec = importlib.util.find_spec("sglang")

@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 import torch
 from torch import Tensor
 
-REPLAYS = 9
-ROUNDS = 3
+from grid import METHOD
+
+REPLAYS = METHOD["replays"]
+ROUNDS = METHOD["rounds"]
 
 Work = Callable[[], object]
 
@@ -16,7 +18,7 @@ Work = Callable[[], object]
 @functools.cache
 def _flush_buffer() -> Tensor:
     """Larger than any L2 cache, and so slow to write that the host queues the rest meanwhile."""
-    return torch.empty(512 << 20, dtype=torch.uint8, device="cuda")
+    return torch.empty(METHOD["flush_bytes"], dtype=torch.uint8, device="cuda")
 
 
 def as_graph(work: Work) -> Work:
@@ -28,18 +30,23 @@ def as_graph(work: Work) -> Work:
     return graph.replay
 
 
+def time_once(work: Work) -> float:
+    """Microseconds."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    _flush_buffer().zero_()
+    start.record()
+    work()
+    end.record()
+    end.synchronize()
+    return 1e3 * float(start.elapsed_time(end))
+
+
 def best_medians(rivals: Mapping[str, Work], prepare: Work = lambda: None) -> dict[str, float]:
     """Microseconds for each rival. A busy host slows single rounds, so the best one counts."""
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
     def once(work: Work) -> float:
         prepare()
-        _flush_buffer().zero_()
-        start.record()
-        work()
-        end.record()
-        end.synchronize()
-        return 1e3 * float(start.elapsed_time(end))
+        return time_once(work)
 
     rounds = [
         {

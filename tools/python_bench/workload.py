@@ -1,10 +1,14 @@
 """Seeded random tensors on the GPU, for the checks and the timings."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
-TOP_K = 2048
-HOT_BUFFER_SIZE = 4096
+from grid import METHOD
+
+TOP_K = METHOD["top_k"]
+HOT_BUFFER_SIZE = METHOD["slots"]
 PAGE_TOKENS = 64
 INDEX_PAGE_BYTES = 132 * PAGE_TOKENS
 DSV4_ROW_BYTES = 584
@@ -12,6 +16,8 @@ DSV4_PAGE_BYTES = 37_440
 
 # SGLang is timed at both, and the faster counts.
 PEER_BLOCK_SIZES = (960, 1024)
+
+_PINNED: list[Tensor] = []
 
 
 class Random:
@@ -42,6 +48,19 @@ class Random:
         """The rows of `tokens` tokens, which lie in extents at random places of a pool."""
         starts = self.permutations(pool_rows // extent)[: -(-tokens // extent)] * extent
         return (starts[:, None] + torch.arange(extent, device="cuda")).flatten()[:tokens]
+
+
+def addresses(pools: Tensor) -> Tensor:
+    return torch.tensor([pool.data_ptr() for pool in pools], dtype=torch.uint64, device="cuda")
+
+
+def pinned_pools(count: int, size: int) -> Tensor:
+    """uint8 [count, size], pinned for good. PyTorch's own would round up to a power of two."""
+    pools = torch.empty(count, size, dtype=torch.uint8).fill_(1)
+    runtime: Any = torch.cuda.cudart()
+    torch.cuda.check_error(runtime.cudaHostRegister(pools.data_ptr(), pools.nbytes, 0))
+    _PINNED.append(pools)
+    return pools
 
 
 def pinned_copy(tensor: Tensor) -> Tensor:
