@@ -2,6 +2,9 @@
 jitney_add_test(compat stored_files_test.cpp)
 target_compile_definitions(compat_test PRIVATE JITNEY_COMPAT_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
+jitney_add_test(manifest_coverage manifest_coverage_test.cpp)
+target_link_libraries(manifest_coverage_test PRIVATE jitney_reference)
+
 set(stored ${CMAKE_CURRENT_SOURCE_DIR}/0.1/stored)
 add_executable(c_client_0.1 0.1/client.c 0.1/layout.c)
 add_executable(cpp_client_0.1 0.1/client.cpp)

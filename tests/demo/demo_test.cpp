@@ -28,7 +28,7 @@ TEST_F(Demo, ServesWholeLivesAndReusesStateRows) {
 }
 
 TEST_F(Demo, ServesTheDsv4Layout) {
-  const demo::Model model{8, JITNEY_LAYOUT_DSV4, JITNEY_SCALE_UE8M0, {false}};
+  const demo::Model model{8, JITNEY_LAYOUT_DSV4, JITNEY_SCALE_UE8M0, {false, true}};
   EXPECT_GT(demo::run(shared_runtime(), model, {3, 8}, stream()).rows_checked, 2 * 4 * 8);
 }
 
@@ -50,7 +50,7 @@ TEST_F(Demo, NoticesAWrongRowOnTheDevice) {
   engine.admit(request);
   checker.after_admit(request);
 
-  pools.layers[1].device.data()[3 * 656] ^= 1;
+  pools.device.data()[pools.device_start(1) + 3 * 656L] ^= 1;
   ++request.length;
   EXPECT_THAT([&] { checker.after_decode({&request, 1}, engine.decode({&request, 1})); },
               ThrowsMessage<Error>(HasSubstr("layer 1: a selected row differs")));

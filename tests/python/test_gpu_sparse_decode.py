@@ -58,21 +58,21 @@ class HostCache:
     def addresses(pools):
         return torch.tensor([pool.data_ptr() for pool in pools], device="cuda")
 
-    def back_up(self, pointers, rows, host_rows):
-        jitney.transfer_cache_dsv4_mla(
-            pointers, self.host_ptrs, rows, host_rows, item_size_bytes=ROW_BYTES
-        )
-
     def admit(self, request, prompt):
         length = prompt.shape[1]
         rows = torch.arange(length, device="cuda")
-        self.back_up(self.addresses(prompt), rows, self.host_locs[request, :length])
+        jitney.transfer_cache_dsv4_mla(
+            self.addresses(prompt),
+            self.host_ptrs,
+            rows,
+            self.host_locs[request, :length],
+            item_size_bytes=ROW_BYTES,
+        )
         if length <= SLOTS:
             self.device[:, self.device_locs[request, :length]] = prompt
         row, lengths = torch.tensor([[request], [length]], device="cuda")
-        for tags, lru in zip(self.tags, self.lru, strict=True):
-            jitney.release_requests(row, tags, lru)
-            jitney.admit_requests(row, lengths, tags, lru)
+        jitney.release_requests(row, self.tags, self.lru)
+        jitney.admit_requests(row, lengths, self.tags, self.lru)
 
     def newest_rows(self, requests, positions):
         return self.device_locs[requests, positions.clamp(max=SLOTS)]
@@ -112,8 +112,17 @@ class HostCache:
         return self.device[layer, self.selected_rows]
 
     def end_step(self, requests, positions):
-        rows = self.newest_rows(requests, positions)
-        self.back_up(self.device_ptrs, rows, self.host_locs[requests, positions])
+        jitney.back_up_new_tokens(
+            req_pool_indices=requests,
+            seq_lens=positions + 1,
+            device_buffer_locs=self.device_locs,
+            host_cache_locs=self.host_locs,
+            device_ptrs=self.device_ptrs,
+            host_ptrs=self.host_ptrs,
+            item_size_bytes=ROW_BYTES,
+            hot_buffer_size=SLOTS,
+            num_real_reqs=self.runner.real_sequences,
+        )
 
 
 def runner_on(cache):

@@ -50,6 +50,18 @@ def test_the_pytorch_example(capsys):
     assert capsys.readouterr().out.splitlines()[-1] == "batch 11 ran in the bucket of 16"
 
 
+@pytest.mark.gpu
+def test_the_sparse_cache_example(capsys, monkeypatch, tmp_path):
+    config = {"index_topk": 2048, "kv_lora_rank": 512, "qk_rope_head_dim": 64}
+    (tmp_path / "config.json").write_text(
+        json.dumps({**config, "indexer_types": ["full", "shared"]})
+    )
+    monkeypatch.setattr(sys, "argv", ["", str(tmp_path)])
+    runpy.run_path(str(DOCS / "examples" / "sparse_cache.py"))
+    hits, _, _, misses, _ = capsys.readouterr().out.split()
+    assert 10 * 2047 <= int(hits) + int(misses) <= 10 * 2048
+
+
 @pytest.fixture
 def checkout(tmp_path):
     """Stands for the top of one, so that what the commands write stays out of the real one."""

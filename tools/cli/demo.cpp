@@ -52,31 +52,6 @@ demo::Model model_at(const std::string& path) {
   return model;
 }
 
-// The kernels that the demo would launch on an sm_90.
-std::string prewarm_request(const demo::Model& model) {
-  const bool dsv4 = model.layout == JITNEY_LAYOUT_DSV4;
-  const Json scale_format = model.scale_format == JITNEY_SCALE_UE8M0 ? "ue8m0" : "fp32";
-  const Json::Members rows{{"item_size_bytes", model.kv().row_bytes()},
-                           {"layout", dsv4 ? "dsv4" : "linear"}};
-  Json::Members load = rows;
-  load.insert(load.end(), {{"top_k", model.top_k}, {"hot_buffer_size", model.slots()}});
-
-  std::vector<Json> kernels;
-  const auto add = [&](const char* op, const Json::Members& params = {}) {
-    kernels.push_back(Json::object({{"op", op}, {"params", Json::object(params)}}));
-  };
-  add("stage");
-  add("store_index_k",
-      {{"dtype", "bf16"}, {"index_dtype", "int64"}, {"scale_format", scale_format}});
-  add("store_mla_fp8", {{"row_format", dsv4 ? "dsv4" : scale_format}});
-  add("hisparse_load", load);
-  if (std::ranges::count(model.reuses_selection, true) > 0) add("hisparse_copy", rows);
-  add("hisparse_transfer", rows);
-  add("hisparse_reset");
-  add("gather_index_k");
-  return Json::object({{"kernels", Json::list(kernels)}, {"arch", "sm_90"}}).text();
-}
-
 void print_kernels(const JsonNode& statistics) {
   for (const JsonNode& kernel : statistics["kernels"].items()) {
     print("  {:<9}{:>8.2f} ms  {}\n", kernel["status"].text(), kernel["milliseconds"].number(),
@@ -130,7 +105,8 @@ int run(const Arguments& arguments) {
     summary = demo::run(runtime, model, arguments.traffic, cuda::make_stream().get());
   } else {
     for (const JsonNode& kernel :
-         JsonNode::parse(runtime.prewarm(prewarm_request(model)), "report")["kernels"].items()) {
+         JsonNode::parse(runtime.prewarm(demo::prewarm_request(model)), "report")["kernels"]
+             .items()) {
       if (const auto error = kernel.find("error"))
         core::fail(JITNEY_ERROR_COMPILE, "{}", error->text());
     }

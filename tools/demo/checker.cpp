@@ -32,6 +32,10 @@ Checker::Checker(Runtime& runtime, const Model& model, const Corpus& corpus, con
       counting_(reference::counting<int32_t>(model.host_rows()), {stream}),
       gathered_(model.max_context() * kGatheredStride, {stream}) {}
 
+core::Json Checker::kernel() {
+  return core::Json::object({{"op", "gather_index_k"}});
+}
+
 reference::StateRow Checker::state(const Request& request, int64_t layer) {
   const int64_t first = (layer * model_.batch + request.state_row) * model_.slots();
   return {
@@ -90,11 +94,10 @@ void Checker::after_decode(std::span<const Request> batch, const jitney_tensor& 
 
 void Checker::check_state(const Request& request, int64_t layer) {
   if (model_.reuses_selection[layer]) return;
-  const LayerPools& pools = pools_.layers[layer];
-  const int64_t first = request.state_row * model_.slots();
-  expect(std::ranges::equal(pools.tags.read(first, model_.slots()), state(request, layer).tags),
+  const int64_t first = (layer * model_.batch + request.state_row) * model_.slots();
+  expect(std::ranges::equal(pools_.tags.read(first, model_.slots()), state(request, layer).tags),
          request, layer, "the tags differ from the reference's");
-  expect(std::ranges::equal(pools.lru.read(first, model_.slots()), state(request, layer).lru),
+  expect(std::ranges::equal(pools_.lru.read(first, model_.slots()), state(request, layer).lru),
          request, layer, "the LRU order differs from the reference's");
 }
 
@@ -132,8 +135,8 @@ void Checker::check_selected_rows(const Request& request, int64_t layer,
   const reference::PoolLayout kv = model_.kv();
   const int64_t first_row = model_.device_row(request.state_row, 0) / kPageSize * kPageSize;
   const int64_t end_row = model_.device_row(request.state_row + 1, 0);
-  const reference::Bytes buffer = pools_.layers[layer].device.read(
-      kv.pool_bytes(first_row), kv.pool_bytes(end_row - first_row));
+  const reference::Bytes buffer = pools_.device.read(
+      pools_.device_start(layer) + kv.pool_bytes(first_row), kv.pool_bytes(end_row - first_row));
   for (std::size_t i = 0; i < tokens.size() && tokens[i] >= 0; ++i, ++rows_checked_) {
     expect(kv.read(buffer, rows[i] - first_row) == host_copy(request, layer, tokens[i]), request,
            layer, "a selected row differs from the host's copy");
@@ -141,9 +144,8 @@ void Checker::check_selected_rows(const Request& request, int64_t layer,
 }
 
 reference::Bytes Checker::host_copy(const Request& request, int64_t layer, int64_t token) const {
-  const GpuArray<uint8_t>& pool = pools_.layers[layer].host;
-  return model_.kv().read(std::span(pool.data(), pool.size()),
-                          model_.host_row(request.state_row, token));
+  return model_.host_layout(layer).read(std::span(pools_.host.data(), pools_.host.size()),
+                                        model_.host_row(request.state_row, token));
 }
 
 }  // namespace jitney::demo

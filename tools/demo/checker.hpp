@@ -5,6 +5,7 @@
 
 #include <jitney/runtime.hpp>
 
+#include "runtime/json/json.hpp"
 #include "tools/demo/corpus.hpp"
 #include "tools/demo/pools.hpp"
 #include "tools/reference/lru.hpp"
@@ -16,6 +17,9 @@ class Checker {
  public:
   Checker(Runtime& runtime, const Model& model, const Corpus& corpus, const Pools& pools,
           jitney_stream stream);
+
+  /// A manifest item for what it launches.
+  static core::Json kernel();
 
   void after_admit(const Request& request);
   void after_release(const Request& request);

@@ -126,4 +126,10 @@ Summary run(Runtime& runtime, const Model& model, const Traffic& traffic, jitney
   return Server(runtime, model, traffic, stream).serve();
 }
 
+std::string prewarm_request(const Model& model) {
+  std::vector<core::Json> kernels = Engine::kernels(model);
+  kernels.push_back(Checker::kernel());
+  return core::Json::object({{"kernels", core::Json::list(kernels)}, {"arch", "sm_90"}}).text();
+}
+
 }  // namespace jitney::demo

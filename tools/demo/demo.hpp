@@ -30,4 +30,7 @@ struct Summary {
 /// first one that is wrong.
 Summary run(Runtime& runtime, const Model& model, const Traffic& traffic, jitney_stream stream);
 
+/// For the kernels that run() can launch, on an sm_90.
+std::string prewarm_request(const Model& model);
+
 }  // namespace jitney::demo

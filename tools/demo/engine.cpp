@@ -7,6 +7,8 @@
 namespace jitney::demo {
 namespace {
 
+using core::Json;
+
 enum Input : uint8_t { kValues, kSelected, kStateRows, kLengths, kHostRows, kDeviceRows };
 
 // Layer `layer` of a dense [requests, layers, width] tensor.
@@ -40,6 +42,28 @@ Engine::Engine(Runtime& runtime, const Model& model, const Corpus& corpus, const
   executor_.capture(stream);
 }
 
+std::vector<Json> Engine::kernels(const Model& model) {
+  const bool dsv4 = model.layout == JITNEY_LAYOUT_DSV4;
+  const Json scale_format = model.scale_format == JITNEY_SCALE_UE8M0 ? "ue8m0" : "fp32";
+  const Json::Members rows{{"item_size_bytes", model.kv().row_bytes()},
+                           {"layout", dsv4 ? "dsv4" : "linear"}};
+  Json::Members load = rows;
+  load.insert(load.end(), {{"top_k", model.top_k}, {"hot_buffer_size", model.slots()}});
+
+  std::vector<Json> kernels;
+  const auto add = [&](const char* op, const Json::Members& params = {}) {
+    kernels.push_back(Json::object({{"op", op}, {"params", Json::object(params)}}));
+  };
+  add("stage");
+  add("store_index_k",
+      {{"dtype", "bf16"}, {"index_dtype", "int64"}, {"scale_format", scale_format}});
+  add("store_mla_fp8", {{"row_format", dsv4 ? "dsv4" : scale_format}});
+  add("hisparse_load", load);
+  for (const char* op : {"hisparse_copy", "hisparse_transfer", "hisparse_backup"}) add(op, rows);
+  add("hisparse_reset");
+  return kernels;
+}
+
 // The ops skip a row of -1, so padding can touch no request's memory.
 ExecutorOptions Engine::executor_options(int64_t max_batch) {
   const int64_t layers = model_.layers();
@@ -56,48 +80,45 @@ ExecutorOptions Engine::executor_options(int64_t max_batch) {
 }
 
 void Engine::enqueue_step(const Frame& frame) {
-  const Tensor sources = pools_.plan_sources.tensor({frame.sequences, model_.top_k});
-  const Tensor destinations = pools_.plan_destinations.tensor({frame.sequences, model_.top_k});
-  const Tensor counts = pools_.plan_counts.tensor({frame.sequences});
   for (int64_t layer = 0; layer < model_.layers(); ++layer) {
-    const LayerPools& own = pools_.layers[layer];
     store(layer, layer_of(*frame.inputs[kValues], layer), frame.inputs[kHostRows],
           frame.inputs[kDeviceRows], frame.stream);
-    if (model_.reuses_selection[layer]) {
-      hisparse_copy(runtime_,
-                    {.miss_src = sources,
-                     .miss_dst = destinations,
-                     .miss_count = counts,
-                     .num_real_reqs = frame.real_sequences,
-                     .host_cache = own.host.tensor(),
-                     .device_buffer = own.device.tensor(),
-                     .item_size_bytes = model_.kv().row_bytes(),
-                     .layout = model_.layout},
-                    frame.stream);
-      continue;
-    }
-    hisparse_load(runtime_,
-                  {.top_k_tokens = layer_of(*frame.inputs[kSelected], layer),
-                   .top_k_device_locs = layer_of(*frame.outputs[0], layer),
-                   .req_pool_indices = frame.inputs[kStateRows],
-                   .seq_lens = frame.inputs[kLengths],
-                   .device_buffer_tokens = pools_.by_request(own.tags),
-                   .device_buffer_locs = pools_.by_request(pools_.device_rows),
-                   .lru_slots = pools_.by_request(own.lru),
-                   .host_cache_locs = pools_.by_request(pools_.host_rows),
-                   .host_cache = own.host.tensor(),
-                   .device_buffer = own.device.tensor(),
-                   .num_real_reqs = frame.real_sequences,
-                   .miss_src = sources,
-                   .miss_dst = destinations,
-                   .miss_count = counts,
-                   .counters = pools_.counters.tensor(),
-                   .item_size_bytes = model_.kv().row_bytes(),
-                   .layout = model_.layout},
-                  frame.stream);
+    if (!model_.reuses_selection[layer]) load(model_.group_of(layer), frame);
   }
   // The next step overwrites the newest token's slot, so that token goes to the host now.
-  transfer(true, frame.inputs[kHostRows], frame.inputs[kDeviceRows], frame.stream);
+  hisparse_backup(runtime_,
+                  {.req_pool_indices = frame.inputs[kStateRows],
+                   .seq_lens = frame.inputs[kLengths],
+                   .device_buffer_locs = pools_.by_request(pools_.device_rows),
+                   .host_cache_locs = pools_.by_request(pools_.host_rows),
+                   .device_ptrs = pools_.device_addresses.tensor(),
+                   .host_ptrs = pools_.host_addresses.tensor(),
+                   .host_strides = pools_.host_strides.tensor({model_.layers(), 2}),
+                   .item_size_bytes = model_.kv().row_bytes(),
+                   .hot_buffer_size = model_.slots(),
+                   .layout = model_.layout},
+                  frame.stream);
+}
+
+void Engine::load(Group group, const Frame& frame) {
+  hisparse_load(runtime_,
+                {.top_k_tokens = layer_of(*frame.inputs[kSelected], group.first),
+                 .top_k_device_locs = layer_of(*frame.outputs[0], group.first),
+                 .req_pool_indices = frame.inputs[kStateRows],
+                 .seq_lens = frame.inputs[kLengths],
+                 .device_buffer_tokens = pools_.state_of(pools_.tags, group.first),
+                 .device_buffer_locs = pools_.by_request(pools_.device_rows),
+                 .lru_slots = pools_.state_of(pools_.lru, group.first),
+                 .host_cache_locs = pools_.by_request(pools_.host_rows),
+                 .host_cache = pools_.host_pools(group),
+                 .device_buffer = pools_.device_pools(group),
+                 .num_real_reqs = frame.real_sequences,
+                 .counters = pools_.counters.tensor(),
+                 .item_size_bytes = model_.kv().row_bytes(),
+                 .layout = model_.layout,
+                 .num_layers = group.layers,
+                 .workspace = pools_.workspace.tensor()},
+                frame.stream);
 }
 
 void Engine::store(int64_t layer, const Tensor& values, const jitney_tensor* index_rows,
@@ -111,7 +132,7 @@ void Engine::store(int64_t layer, const Tensor& values, const jitney_tensor* ind
   store_mla_fp8(runtime_,
                 {.k_nope = columns_of(values, kKeyValues, model_.latent_values()),
                  .k_rope = columns_of(values, kKeyValues + model_.latent_values(), kRopeValues),
-                 .kv_cache = pools_.layers[layer].device.tensor(),
+                 .kv_cache = pools_.device_pools({layer, 1}),
                  .out_cache_loc = kv_rows,
                  .layout = model_.layout,
                  .scale_format = model_.scale_format},
@@ -119,7 +140,8 @@ void Engine::store(int64_t layer, const Tensor& values, const jitney_tensor* ind
 }
 
 void Engine::transfer(bool to_host, const jitney_tensor* host_rows,
-                      const jitney_tensor* device_rows, jitney_stream stream) {
+                      const jitney_tensor* device_rows) {
+  const Tensor strides = pools_.host_strides.tensor({model_.layers(), 2});
   hisparse_transfer(
       runtime_,
       {.src_ptrs = (to_host ? pools_.device_addresses : pools_.host_addresses).tensor(),
@@ -129,21 +151,21 @@ void Engine::transfer(bool to_host, const jitney_tensor* host_rows,
        .item_size_bytes = model_.kv().row_bytes(),
        .src_rows = to_host ? model_.device_rows() : model_.host_rows(),
        .dst_rows = to_host ? model_.host_rows() : model_.device_rows(),
-       .layout = model_.layout},
-      stream);
+       .layout = model_.layout,
+       .src_strides = to_host ? nullptr : strides.get(),
+       .dst_strides = to_host ? strides.get() : nullptr},
+      stream_);
 }
 
 void Engine::reset(const Request& request, bool admitted) {
   const Tensor length = counting_.tensor({1}, {}, request.length);
-  for (int64_t layer = 0; layer < model_.layers(); ++layer) {
-    if (model_.reuses_selection[layer]) continue;
-    hisparse_reset(runtime_,
-                   {.req_pool_indices = counting_.tensor({1}, {}, request.state_row),
-                    .seq_lens = admitted ? length.get() : nullptr,
-                    .device_buffer_tokens = pools_.by_request(pools_.layers[layer].tags),
-                    .lru_slots = pools_.by_request(pools_.layers[layer].lru)},
-                   stream_);
-  }
+  const std::initializer_list<int64_t> states{model_.layers(), model_.batch, model_.slots()};
+  hisparse_reset(runtime_,
+                 {.req_pool_indices = counting_.tensor({1}, {}, request.state_row),
+                  .seq_lens = admitted ? length.get() : nullptr,
+                  .device_buffer_tokens = pools_.tags.tensor(states),
+                  .lru_slots = pools_.lru.tensor(states)},
+                 stream_);
 }
 
 void Engine::admit(const Request& request) {
@@ -155,9 +177,9 @@ void Engine::admit(const Request& request) {
   for (int64_t layer = 0; layer < model_.layers(); ++layer) {
     store(layer, corpus_.prompt(request, layer), host_rows, prompt_rows, stream_);
   }
-  transfer(true, host_rows, prompt_rows, stream_);
+  transfer(true, host_rows, prompt_rows);
   if (request.length <= model_.slots()) {
-    transfer(false, host_rows, rows_from(model_.device_row(request.state_row, 0)), stream_);
+    transfer(false, host_rows, rows_from(model_.device_row(request.state_row, 0)));
   }
   reset(request, true);
 }

@@ -5,6 +5,7 @@
 
 #include <jitney/executor.hpp>
 
+#include "runtime/json/json.hpp"
 #include "tools/demo/corpus.hpp"
 #include "tools/demo/pools.hpp"
 
@@ -15,6 +16,9 @@ class Engine {
   /// Captures a graph for each bucket up to `max_batch`.
   Engine(Runtime& runtime, const Model& model, const Corpus& corpus, const Pools& pools,
          int64_t max_batch, jitney_stream stream);
+
+  /// Manifest items for what it can launch.
+  static std::vector<core::Json> kernels(const Model& model);
 
   /// Stores the prompt, backs it up to the host, and sets the request's state up.
   void admit(const Request& request);
@@ -29,10 +33,10 @@ class Engine {
  private:
   ExecutorOptions executor_options(int64_t max_batch);
   void enqueue_step(const Frame& frame);
+  void load(Group group, const Frame& frame);
   void store(int64_t layer, const Tensor& values, const jitney_tensor* index_rows,
              const jitney_tensor* kv_rows, jitney_stream stream);
-  void transfer(bool to_host, const jitney_tensor* host_rows, const jitney_tensor* device_rows,
-                jitney_stream stream);
+  void transfer(bool to_host, const jitney_tensor* host_rows, const jitney_tensor* device_rows);
   void reset(const Request& request, bool admitted);
 
   Runtime& runtime_;

@@ -18,6 +18,11 @@ inline constexpr int64_t kPageSize = 64;
 inline constexpr int64_t kKeyValues = 128;
 inline constexpr int64_t kRopeValues = 64;
 
+struct Group {
+  int64_t first;
+  int64_t layers;
+};
+
 struct Model {
   int64_t top_k = 2048;
   int32_t layout = JITNEY_LAYOUT_LINEAR;
@@ -28,6 +33,14 @@ struct Model {
   std::optional<int64_t> prompt_limit;
 
   [[nodiscard]] int64_t layers() const { return std::ssize(reuses_selection); }
+  /// The layers that attend to one selection: the one that makes it, and those that reuse it.
+  [[nodiscard]] Group group_of(int64_t layer) const {
+    int64_t first = layer;
+    int64_t end = layer + 1;
+    while (reuses_selection[first]) --first;
+    while (end < layers() && reuses_selection[end]) ++end;
+    return {first, end - first};
+  }
   [[nodiscard]] int64_t slots() const { return std::min<int64_t>(2 * top_k, 32768); }
   [[nodiscard]] int64_t latent_values() const { return layout == JITNEY_LAYOUT_DSV4 ? 448 : 512; }
   /// A token's activations in one layer: its index key, its latent and its RoPE values.
@@ -44,6 +57,14 @@ struct Model {
     return state_row * max_context() + token;
   }
   [[nodiscard]] int64_t host_rows() const { return host_row(batch, 0); }
+
+  /// The layers of a group lie side by side on the host, so that a miss is read in one piece.
+  [[nodiscard]] reference::PoolLayout host_layout(int64_t layer) const {
+    const Group group = group_of(layer);
+    reference::PoolLayout own = kv().beside(group.layers, layer - group.first);
+    own.start += group.first * kv().pool_bytes(host_rows());
+    return own;
+  }
 
   /// The device's pool has every request's slots, and then room for one prompt.
   [[nodiscard]] int64_t device_row(int64_t state_row, int64_t slot) const {

@@ -1,7 +1,5 @@
-// The memory of a HiSparse engine.
+// The memory of a HiSparse engine. Each array holds all layers.
 #pragma once
-
-#include <vector>
 
 #include "tools/demo/model.hpp"
 #include "tools/reference/gpu_array.hpp"
@@ -10,37 +8,42 @@ namespace jitney::demo {
 
 using reference::GpuArray;
 
-struct LayerPools {
-  LayerPools(const Model& model, const reference::Placement& placement);
-
-  GpuArray<uint8_t> index_cache;
-  GpuArray<uint8_t> host;
-  GpuArray<uint8_t> device;
-  // Unused in a layer that reuses a selection.
-  GpuArray<int32_t> tags;
-  GpuArray<int16_t> lru;
-};
-
 struct Pools {
   Pools(const Model& model, const reference::Placement& placement);
 
   [[nodiscard]] Tensor index_cache(int64_t layer) const;
-
-  /// A state table as [batch, width].
-  template <class T>
-  [[nodiscard]] Tensor by_request(const GpuArray<T>& table) const {
-    return table.tensor({plan_counts.size(), table.size() / plan_counts.size()});
+  /// [layers, pages, bytes of a page], where a linear pool has one row in a page.
+  [[nodiscard]] Tensor host_pools(Group group) const;
+  [[nodiscard]] Tensor device_pools(Group group) const;
+  [[nodiscard]] int64_t device_start(int64_t layer) const {
+    return layer * device.size() / model.layers();
   }
 
-  std::vector<LayerPools> layers;
+  /// A table that all layers share, as [batch, width].
+  template <class T>
+  [[nodiscard]] Tensor by_request(const GpuArray<T>& table) const {
+    return table.tensor({model.batch, table.size() / model.batch});
+  }
+
+  /// A layer's tags or LRU order. Those of a layer that reuses a selection stay unused.
+  template <class T>
+  [[nodiscard]] Tensor state_of(const GpuArray<T>& table, int64_t layer) const {
+    return table.tensor({model.batch, model.slots()}, {}, layer * model.batch * model.slots());
+  }
+
+  const Model& model;
+  GpuArray<uint8_t> index_caches;
+  GpuArray<uint8_t> host;
+  GpuArray<uint8_t> device;
+  GpuArray<int32_t> tags;
+  GpuArray<int16_t> lru;
   GpuArray<uint64_t> host_addresses;
   GpuArray<uint64_t> device_addresses;
-  // All layers number their rows alike, which is what lets one replay another's copies.
+  GpuArray<int64_t> host_strides;
+  // All layers number their rows alike, which is what lets one load serve a group.
   GpuArray<int64_t> host_rows;
   GpuArray<int32_t> device_rows;
-  GpuArray<int64_t> plan_sources;
-  GpuArray<int32_t> plan_destinations;
-  GpuArray<int32_t> plan_counts;
+  GpuArray<uint8_t> workspace;
   GpuArray<int64_t> counters;
 };
 
