@@ -295,4 +295,49 @@ typedef struct jitney_hisparse_backup_args {
 JITNEY_API jitney_status jitney_hisparse_backup(
     jitney_runtime* runtime, const jitney_hisparse_backup_args* args, jitney_stream stream);
 
+typedef struct jitney_hisparse_load_drafts_args {
+  size_t struct_size;
+  /* int32 [B, Q, K]; what each of Q queries selects */
+  const jitney_tensor* top_k_tokens;
+  /* out: int32 [B, Q, K]; each token's device row, or -1; 0 in a padded row */
+  const jitney_tensor* top_k_device_locs;
+  /* index [B]; each request's row in the [R, ...] tables */
+  const jitney_tensor* req_pool_indices;
+  /* index [B Q]; each query's length */
+  const jitney_tensor* seq_lens;
+  /* in and out: int32 [R, H + E]; the token in each slot, or -1. The last E slots are the
+   * caller's */
+  const jitney_tensor* device_buffer_tokens;
+  /* int32 [R, >= H + E]; each slot's device row */
+  const jitney_tensor* device_buffer_locs;
+  /* in and out: int32 [R, H]; the calls since each slot was used; zeros for a new request */
+  const jitney_tensor* slot_ages;
+  /* int32 [R, >= Q K - H]; device rows for the misses that find no slot */
+  const jitney_tensor* scratch_locs;
+  /* int64 [R, max length]; each token's host row */
+  const jitney_tensor* host_cache_locs;
+  /* any dtype, in pinned host memory; all rows */
+  const jitney_tensor* host_cache;
+  /* out: any dtype; receives the rows that miss */
+  const jitney_tensor* device_buffer;
+  /* out: int64 [B, >= Q K]; the plan: each miss's host row */
+  const jitney_tensor* miss_src;
+  /* out: int32 [B, >= Q K]; the plan: each miss's device row */
+  const jitney_tensor* miss_dst;
+  /* out: int32 [B]; the plan: each request's misses */
+  const jitney_tensor* miss_count;
+  /* optional: int32 [1]; later rows of the batch are padding. It is read when the kernel runs */
+  const jitney_tensor* num_real_reqs;
+  /* of a linear row; the dsv4 layout ignores it */
+  int64_t item_size_bytes;
+  /* the pools' first axis counts this many layers; default no such axis */
+  int64_t num_layers;
+  /* non-zero: make the plan, but copy nothing */
+  int64_t skip_io;
+} jitney_hisparse_load_drafts_args;
+
+/* Makes the selections of a request's draft tokens resident, even if they outnumber its slots. */
+JITNEY_API jitney_status jitney_hisparse_load_drafts(
+    jitney_runtime* runtime, const jitney_hisparse_load_drafts_args* args, jitney_stream stream);
+
 #endif /* JITNEY_OPS_H */

@@ -57,4 +57,10 @@ inline void hisparse_backup(
   check(jitney_hisparse_backup(runtime.get(), &sized, stream));
 }
 
+inline void hisparse_load_drafts(
+    const Runtime& runtime, const jitney_hisparse_load_drafts_args& args, jitney_stream stream) {
+  const auto sized = detail::with_size(args);
+  check(jitney_hisparse_load_drafts(runtime.get(), &sized, stream));
+}
+
 JITNEY_END_NAMESPACE

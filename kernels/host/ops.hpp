@@ -162,4 +162,29 @@ struct HisparseBackupArgs {
 extern const Op kHisparseBackup;
 void enqueue(Runtime& runtime, const HisparseBackupArgs& args, jitney_stream stream);
 
+struct HisparseLoadDraftsArgs {
+  TensorOf<const int32_t> top_k_tokens;
+  TensorOf<int32_t> top_k_device_locs;
+  TensorOf<const void> req_pool_indices;
+  TensorOf<const void> seq_lens;
+  TensorOf<int32_t> device_buffer_tokens;
+  TensorOf<const int32_t> device_buffer_locs;
+  TensorOf<int32_t> slot_ages;
+  TensorOf<const int32_t> scratch_locs;
+  TensorOf<const int64_t> host_cache_locs;
+  TensorOf<const void> host_cache;
+  TensorOf<void> device_buffer;
+  TensorOf<int64_t> miss_src;
+  TensorOf<int32_t> miss_dst;
+  TensorOf<int32_t> miss_count;
+  OptionalTensorOf<const int32_t> num_real_reqs;
+  int64_t item_size_bytes;
+  int64_t num_layers;
+  bool skip_io;
+  int gpu;
+};
+
+extern const Op kHisparseLoadDrafts;
+void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream stream);
+
 }  // namespace jitney::core

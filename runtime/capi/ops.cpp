@@ -20,6 +20,7 @@ std::span<const Op* const> jitney::core::builtin_ops() {
       &kHisparseTransfer,
       &kHisparseReset,
       &kHisparseBackup,
+      &kHisparseLoadDrafts,
       &kStageOp};
   return kOps;
 }
@@ -210,6 +211,36 @@ jitney_status jitney_hisparse_backup(
         .pool_page_size = given.pool_page_size,
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
         .num_blocks = given.num_blocks,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_hisparse_load_drafts(
+    jitney_runtime* runtime, const jitney_hisparse_load_drafts_args* args, jitney_stream stream) {
+  return guarded("hisparse_load_drafts", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<152>(args, "args");
+    ArgumentReader read;
+    const HisparseLoadDraftsArgs checked{
+        .top_k_tokens = read.tensor<const int32_t>("top_k_tokens", given.top_k_tokens, {kInt32}),
+        .top_k_device_locs = read.tensor<int32_t>("top_k_device_locs", given.top_k_device_locs, {kInt32}),
+        .req_pool_indices = read.tensor<const void>("req_pool_indices", given.req_pool_indices, {kInt32, kInt64}),
+        .seq_lens = read.tensor<const void>("seq_lens", given.seq_lens, {kInt32, kInt64}),
+        .device_buffer_tokens = read.tensor<int32_t>("device_buffer_tokens", given.device_buffer_tokens, {kInt32}),
+        .device_buffer_locs = read.tensor<const int32_t>("device_buffer_locs", given.device_buffer_locs, {kInt32}),
+        .slot_ages = read.tensor<int32_t>("slot_ages", given.slot_ages, {kInt32}),
+        .scratch_locs = read.tensor<const int32_t>("scratch_locs", given.scratch_locs, {kInt32}),
+        .host_cache_locs = read.tensor<const int64_t>("host_cache_locs", given.host_cache_locs, {kInt64}),
+        .host_cache = read.tensor<const void>("host_cache", given.host_cache, {}, kAnyDevice),
+        .device_buffer = read.tensor<void>("device_buffer", given.device_buffer, {}),
+        .miss_src = read.tensor<int64_t>("miss_src", given.miss_src, {kInt64}),
+        .miss_dst = read.tensor<int32_t>("miss_dst", given.miss_dst, {kInt32}),
+        .miss_count = read.tensor<int32_t>("miss_count", given.miss_count, {kInt32}),
+        .num_real_reqs = read.optional<const int32_t>("num_real_reqs", given.num_real_reqs, {kInt32}),
+        .item_size_bytes = given.item_size_bytes,
+        .num_layers = given.num_layers,
+        .skip_io = given.skip_io != 0,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });

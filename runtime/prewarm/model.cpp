@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernels/host/catalog.hpp"
+#include "kernels/host/ops.hpp"
 #include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/os/file.hpp"
@@ -92,6 +93,35 @@ std::vector<int64_t> usual_hot_buffer_sizes(int64_t top_k) {
   return sizes;
 }
 
+// Whether a loader takes so many queries of this model, at the least buffer that holds one.
+bool takes_queries(const Op& loader, const Model& model, int64_t queries) {
+  const std::map<std::string_view, int64_t> given{{"top_k", model.top_k},
+                                                  {"hot_buffer_size", model.top_k},
+                                                  {"item_size_bytes", model.row_bytes[0]},
+                                                  {"queries", queries}};
+  std::vector<int64_t> values;
+  for (const OpParam& param : loader.params)
+    values.push_back(given.contains(param.name) ? given.at(param.name) : param.defaults[0]);
+  try {
+    check_values(loader, values);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// The numbers of queries that a loader is prewarmed for. One that neither takes stays with
+// hisparse_load, which refuses it.
+std::vector<int64_t> queries_for(const Op& loader, const Model& model, std::vector<int64_t> all) {
+  std::erase_if(all, [&](int64_t queries) {
+    const bool drafts = queries > 1 && model.layout == "linear" && !model.sparse_block_size &&
+                        takes_queries(kHisparseLoadDrafts, model, queries);
+    return &loader == &kHisparseLoadDrafts ? !drafts
+                                           : drafts && !takes_queries(loader, model, queries);
+  });
+  return all;
+}
+
 }  // namespace
 
 Model Model::read(const std::string& path) {
@@ -143,8 +173,6 @@ Json Model::kernels(const ServingChoices& choices) const {
                                                       : choices.hot_buffer_sizes)}};
   if (sparse_block_size) values["sparse_block_size"] = *sparse_block_size;
   if (!choices.page_sizes.empty()) values["page_size"] = Json::list_of(choices.page_sizes);
-  if (!choices.queries.empty() && !sparse_block_size)
-    values["queries"] = Json::list_of(choices.queries);
 
   // An op with one of these parameters writes a format that this model does not have.
   std::set<std::string_view> foreign;
@@ -156,6 +184,14 @@ Json Model::kernels(const ServingChoices& choices) const {
   for (const Op* op : builtin_ops()) {
     if (std::ranges::any_of(op->params, is_foreign)) continue;
     Json::Members params;
+    if (op == &kHisparseLoad || op == &kHisparseLoadDrafts) {
+      const std::vector<int64_t> queries = queries_for(*op, *this, choices.queries);
+      if (!queries.empty() && !sparse_block_size) {
+        params.emplace_back("queries", Json::list_of(queries));
+      } else if (op == &kHisparseLoadDrafts) {
+        continue;
+      }
+    }
     for (const OpParam& param : op->params) {
       if (values.contains(param.name)) params.emplace_back(param.name, values[param.name]);
     }

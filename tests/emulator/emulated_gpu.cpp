@@ -11,6 +11,7 @@
 #include "kernels/hisparse_backup/hisparse_backup.cuh"
 #include "kernels/hisparse_copy/hisparse_copy.cuh"
 #include "kernels/hisparse_load/hisparse_load.cuh"
+#include "kernels/hisparse_load_drafts/hisparse_load_drafts.cuh"
 #include "kernels/hisparse_reset/hisparse_reset.cuh"
 #include "kernels/hisparse_transfer/hisparse_transfer.cuh"
 #include "kernels/stage/stage.cuh"
@@ -68,6 +69,10 @@ Entries specialisations() {
       entry(hisparse_load<384, 512, 256, linear, 1, lru, 128>),
       entry(hisparse_load<105, 300, 256, linear, 1, lru, 3>),
       entry(hisparse_copy<256, linear>),
+      entry(hisparse_load_drafts<2, 4, 3>),
+      entry(hisparse_load_drafts<33, 70, 5>),
+      entry(hisparse_load_drafts<64, 512, 8>),
+      entry(hisparse_load_drafts<2048, 4096, 4>),
       entry(hisparse_copy<7, linear>),
       entry(hisparse_copy<3000, linear>),
       entry(hisparse_copy<656, linear>),

@@ -131,7 +131,7 @@ TEST_F(Models, BlocksAreCountedInTokens) {
 }
 
 TEST_F(Models, EveryOpIsCoveredForTheUsualSizes) {
-  auto values = coverage(kMlaFields);
+  auto values = coverage(kMlaFields, R"("queries": [1, 2])");
   EXPECT_THAT(values["op"], SizeIs(parsed(list_ops())["ops"].items().size()));
   EXPECT_THAT(values["hisparse_load.top_k"], ElementsAre("64"));
   EXPECT_THAT(values["hisparse_load.hot_buffer_size"], ElementsAre("128", "4096", "6144"));
@@ -160,6 +160,18 @@ TEST_F(Models, TheEnginesChoicesReplaceTheUsualOnes) {
   EXPECT_THAT(values["gather_index_k.page_size"], ElementsAre("1", "16"));
   EXPECT_THAT(refusal_of([&] { coverage(kMlaFields, R"("hot_buffer_sizes": 32)"); }),
               HasSubstr("expected at most hot_buffer_size, which is 32, got 64"));
+}
+
+TEST_F(Models, EachLoaderGetsTheQueriesThatItTakes) {
+  EXPECT_THAT(coverage(kMlaFields)["op"], Not(Contains("hisparse_load_drafts")));
+  EXPECT_THAT(coverage(kMlaFields, R"("queries": [1, 4, 9])")["hisparse_load_drafts.queries"],
+              ElementsAre("4"));
+
+  const std::string wide = R"("index_topk": 2048, "kv_lora_rank": 512, "qk_rope_head_dim": 64)";
+  auto values = coverage(wide, R"("queries": [1, 4, 8])");
+  EXPECT_THAT(values["hisparse_load.queries"], ElementsAre("1", "4"));
+  EXPECT_THAT(values["hisparse_load_drafts.queries"], ElementsAre("4", "8"));
+  EXPECT_THAT(refusal_of([&] { coverage(wide, R"("queries": 9)"); }), HasSubstr("got 9 x 2048"));
 }
 
 TEST_F(Models, AConfigThatCannotBeServedIsRefusedByItsKey) {

@@ -142,6 +142,29 @@ Object hisparse_backup(Arguments& args) {
       .num_blocks = args.positive_or_none<int32_t>("num_blocks")});
 }
 
+Object hisparse_load_drafts(Arguments& args) {
+  OpCall<15> call(args);
+  return call.run(jitney_hisparse_load_drafts, {
+      .top_k_tokens = call.input("top_k_tokens"),
+      .top_k_device_locs = call.output("top_k_device_locs"),
+      .req_pool_indices = call.input("req_pool_indices"),
+      .seq_lens = call.input("seq_lens"),
+      .device_buffer_tokens = call.output("device_buffer_tokens"),
+      .device_buffer_locs = call.input("device_buffer_locs"),
+      .slot_ages = call.output("slot_ages"),
+      .scratch_locs = call.input("scratch_locs"),
+      .host_cache_locs = call.input("host_cache_locs"),
+      .host_cache = call.in_place("host_cache"),
+      .device_buffer = call.output("device_buffer"),
+      .miss_src = call.output("miss_src"),
+      .miss_dst = call.output("miss_dst"),
+      .miss_count = call.output("miss_count"),
+      .num_real_reqs = call.in_place("num_real_reqs"),
+      .item_size_bytes = args.integer<int64_t>("item_size_bytes"),
+      .num_layers = args.positive_or_none<int64_t>("num_layers"),
+      .skip_io = args.flag() ? 1 : 0});
+}
+
 }  // namespace
 
 Methods op_methods() {
@@ -154,6 +177,7 @@ Methods op_methods() {
       method<hisparse_transfer>("hisparse_transfer"),
       method<hisparse_reset>("hisparse_reset"),
       method<hisparse_backup>("hisparse_backup"),
+      method<hisparse_load_drafts>("hisparse_load_drafts"),
   };
 }
 

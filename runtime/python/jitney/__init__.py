@@ -13,6 +13,7 @@ from jitney._buffers import (
     share_input_buffer,
 )
 from jitney._distributed import gather_dp_counts
+from jitney._drafts import load_with_drafts
 from jitney._errors import CompileError, Error, NotCachedError, UnavailableError
 from jitney._fp8 import (
     can_use_dsa_fused_store,
@@ -90,6 +91,7 @@ __all__ = [
     "load_blocks_to_device_buffer_mha",
     "load_cache_to_device_buffer_dsv4_mla",
     "load_cache_to_device_buffer_mla",
+    "load_with_drafts",
     "make_scheduler",
     "prewarm",
     "read_model",

@@ -1,0 +1,58 @@
+from kernels.host import shared_arguments as shared
+from tools.opgen.description import INDEX, Access, Flag, Op, Tensor
+
+OP = Op(
+    "hisparse_load_drafts",
+    "Makes the selections of a request's draft tokens resident, even if they outnumber its slots.",
+    [
+        Tensor("top_k_tokens", "int32", "[B, Q, K]", "what each of Q queries selects"),
+        Tensor(
+            "top_k_device_locs",
+            "int32",
+            "[B, Q, K]",
+            "each token's device row, or -1; 0 in a padded row",
+            access=Access.OUT,
+        ),
+        shared.STATE_ROWS,
+        Tensor("seq_lens", INDEX, "[B Q]", "each query's length"),
+        Tensor(
+            "device_buffer_tokens",
+            "int32",
+            "[R, H + E]",
+            "the token in each slot, or -1. The last E slots are the caller's",
+            access=Access.IN_OUT,
+        ),
+        Tensor("device_buffer_locs", "int32", "[R, >= H + E]", "each slot's device row"),
+        Tensor(
+            "slot_ages",
+            "int32",
+            "[R, H]",
+            "the calls since each slot was used; zeros for a new request",
+            access=Access.IN_OUT,
+        ),
+        Tensor(
+            "scratch_locs",
+            "int32",
+            "[R, >= Q K - H]",
+            "device rows for the misses that find no slot",
+        ),
+        shared.HOST_ROWS,
+        *shared.POOLS,
+        Tensor(
+            "miss_src", "int64", "[B, >= Q K]", "the plan: each miss's host row", access=Access.OUT
+        ),
+        Tensor(
+            "miss_dst",
+            "int32",
+            "[B, >= Q K]",
+            "the plan: each miss's device row",
+            access=Access.OUT,
+        ),
+        Tensor("miss_count", "int32", "[B]", "the plan: each request's misses", access=Access.OUT),
+        shared.REAL_REQUESTS,
+        shared.ITEM_SIZE,
+        shared.NUM_LAYERS,
+        Flag("skip_io", "make the plan, but copy nothing", bits=64),
+    ],
+    number=20,
+)

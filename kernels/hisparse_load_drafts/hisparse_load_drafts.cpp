@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <bit>
+
+#include "kernels/hisparse_copy/planned_copy.hpp"
+#include "kernels/hisparse_load_drafts/params.cuh"
+#include "kernels/host/op_params.hpp"
+#include "kernels/host/ops.hpp"
+#include "kernels/host/shapes.hpp"
+
+namespace jitney::core {
+namespace {
+
+using Params = kernels::HisparseLoadDraftsParams;
+
+constexpr int kCopyBlocks = 8;  // more rows in flight would lie too far apart
+
+constexpr std::array kParams{OpParam{.name = "top_k",
+                                     .summary = "tokens that a query selects",
+                                     .min = 1,
+                                     .max = Params::kMostColumns},
+                             kHotBufferSizeParam,
+                             OpParam{.name = "queries",
+                                     .summary = "queries in a request",
+                                     .min = 1,
+                                     .max = Params::kMostQueries}};
+
+void check_together(OpValues values) {
+  if (values[0] * values[2] > Params::kMostColumns) {
+    refuse_argument("top_k", "expected at most {} over all queries, got {} x {}",
+                    Params::kMostColumns, values[2], values[0]);
+  }
+}
+
+struct Shape {
+  int64_t requests;
+  int64_t queries;
+  int64_t top_k;
+  int64_t slots;
+
+  [[nodiscard]] int64_t columns() const { return queries * top_k; }
+};
+
+Shape shape_of(const HisparseLoadDraftsArgs& args) {
+  const TensorArg& tokens = args.top_k_tokens;
+  if (tokens.rank() != 3) tokens.refuse("the shape [B, Q, K]");
+  if (args.slot_ages.rank() != 2) args.slot_ages.refuse("the shape [R, H]");
+  return {tokens.size(0), tokens.size(1), tokens.size(2), args.slot_ages.size(1)};
+}
+
+template <class T>
+kernels::Selections<T> selections_of(const TensorOf<T>& tensor, const Shape& shape) {
+  if (tensor.rank() != 3 || tensor.size(0) < shape.requests || tensor.size(1) != shape.queries ||
+      tensor.size(2) < shape.top_k) {
+    tensor.refuse(
+        formatted("the shape [>= {}, {}, >= {}]", shape.requests, shape.queries, shape.top_k));
+  }
+  const TableStack<T> stack = table_stack_of(tensor, shape.top_k);
+  return {stack.first.data, stack.stride, stack.first.stride};
+}
+
+// The size is exact, so that a longer vector with a length for each request is not taken for it.
+kernels::Indices lengths_of(const TensorArg& lengths, const Shape& shape) {
+  const int64_t count = shape.requests * shape.queries;
+  if (lengths.rank() != 1 || lengths.size(0) != count)
+    lengths.refuse(formatted("the shape [{}], a length for each query", count));
+  return indices_of(lengths, count);
+}
+
+void add_state(Params& params, const HisparseLoadDraftsArgs& args, const Shape& shape) {
+  const auto& tags = args.device_buffer_tokens;
+  table_of(tags, 0, shape.slots);
+  const int64_t width = tags.size(1);
+  if (width - shape.slots > Params::kMostExtraSlots) {
+    tags.refuse(formatted("at most {} slots past the {} of slot_ages", Params::kMostExtraSlots,
+                          shape.slots));
+  }
+  params.tags = table_of(tags, 0, width);
+  params.ages = table_of(args.slot_ages, 0, shape.slots);
+  params.device_rows = table_of(args.device_buffer_locs, 0, width);
+  params.scratch_rows =
+      table_of(args.scratch_locs, 0, std::max<int64_t>(shape.columns() - shape.slots, 0));
+  params.host_rows = table_of(args.host_cache_locs, 0, 0);
+  params.state_row_count = clamped_to_int32(
+      std::min({tags.size(0), args.slot_ages.size(0), args.device_buffer_locs.size(0),
+                args.scratch_locs.size(0), args.host_cache_locs.size(0)}));
+  params.extra_slots = static_cast<int32_t>(width - shape.slots);
+  params.host_rows_width = clamped_to_int32(args.host_cache_locs.size(1));
+}
+
+// The table needs more entries than there are columns. A sparser one has shorter probes.
+int table_bits_for(const Shape& shape, int other_shared_bytes, const cuda::Device& device) {
+  const auto bits_within = [](int64_t entries) {
+    return static_cast<int>(std::bit_width(static_cast<uint64_t>(entries))) - 1;
+  };
+  const int64_t room = std::max(device.max_shared_bytes - other_shared_bytes, 4) / 4;
+  if (bits_within(room) <= bits_within(shape.columns())) {
+    refuse_argument("top_k", "{} x {} tokens need {} bytes of shared memory, and {} has {}",
+                    shape.queries, shape.top_k,
+                    other_shared_bytes + (8 << bits_within(shape.columns())), device.name,
+                    device.max_shared_bytes);
+  }
+  return bits_within(std::min(room, 4 * shape.columns()));
+}
+
+kernels::HisparseCopyParams copies_of(const kernels::MissPlan& plan,
+                                      const kernels::SwapPools& pools, const Shape& shape) {
+  return {.sources = {plan.sources.data, plan.sources.stride},
+          .destinations = {plan.destinations.data, plan.destinations.stride},
+          .counts = {plan.counts.data, plan.counts.stride},
+          .pools = pools,
+          .requests = shape.requests,
+          .plan_width = static_cast<int32_t>(shape.columns())};
+}
+
+}  // namespace
+
+constinit const Op kHisparseLoadDrafts{
+    .name = "hisparse_load_drafts",
+    .summary = "make the selections of a request's draft tokens resident",
+    .header = "kernels/hisparse_load_drafts/hisparse_load_drafts.cuh",
+    .sources = kernel_sources,
+    .params = kParams,
+    .check_together = check_together};
+
+void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream stream) {
+  const Shape shape = shape_of(args);
+  const std::array values{shape.top_k, shape.slots, shape.queries};
+  check_values(kHisparseLoadDrafts, values);
+  const RowFormat format(static_cast<int64_t>(kernels::Layout::linear), args.item_size_bytes, 0);
+  const kernels::DraftGeometry geometry(static_cast<int>(shape.top_k),
+                                        static_cast<int>(shape.slots),
+                                        static_cast<int>(shape.queries));
+
+  const OpLauncher launcher(args.gpu);
+  const cuda::Device& device = launcher.device();
+  kernels::SwapPools pools{.host_rows = kernels::kMaxI32, .device_rows = kernels::kMaxI32};
+  add_pair(runtime, pools, args.host_cache, args.device_buffer, format, args.num_layers);
+  Params params{.tokens = selections_of(args.top_k_tokens, shape),
+                .results = selections_of(args.top_k_device_locs, shape),
+                .state_rows = indices_of(args.req_pool_indices, shape.requests),
+                .lengths = lengths_of(args.seq_lens, shape),
+                .real_requests = scalar_of(args.num_real_reqs),
+                .host_pool_rows = pools.host_rows,
+                .device_pool_rows = pools.device_rows,
+                .table_bits = table_bits_for(shape, geometry.other_shared_bytes, device),
+                .plan = {table_of(args.miss_src, shape.requests, shape.columns()),
+                         table_of(args.miss_dst, shape.requests, shape.columns()),
+                         vector_of(args.miss_count, shape.requests)}};
+  add_state(params, args, shape);
+
+  const unsigned requests = blocks_for(shape.requests, 1, args.top_k_tokens.name());
+  if (requests == 0) return;
+  const cuda::Function& kernel = runtime.op_function(kHisparseLoadDrafts, values, device);
+  const PlannedCopy copy(runtime, format, device);
+  OpLauncher::launch(kernel,
+                     {.grid = {requests},
+                      .block = {static_cast<unsigned>(geometry.threads)},
+                      .shared_bytes = geometry.other_shared_bytes + (4U << params.table_bits)},
+                     params, stream);
+  if (!args.skip_io)
+    copy.launch(copies_of(params.plan, pools, shape), launcher.at_most_blocks(kCopyBlocks), stream);
+}
+
+}  // namespace jitney::core

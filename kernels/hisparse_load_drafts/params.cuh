@@ -1,0 +1,61 @@
+#pragma once
+
+#include "kernels/hisparse_load/params.cuh"
+
+namespace jitney::kernels {
+
+struct HisparseLoadDraftsParams {
+  static constexpr int kMostQueries = 8;
+  static constexpr int kMostColumns = 16384;  // over all queries
+  static constexpr int kMostExtraSlots = 64;
+
+  Selections<const i32> tokens;
+  Selections<i32> results;
+  Indices state_rows;
+  Indices lengths;           // one for each query
+  const i32* real_requests;  // or null
+
+  Table<i32> tags;
+  Table<i32> ages;
+  Table<const i32> device_rows;
+  Table<const i32> scratch_rows;
+  Table<const i64> host_rows;
+  i32 state_row_count;
+  i32 extra_slots;
+  i32 host_rows_width;
+  i32 host_pool_rows;
+  i32 device_pool_rows;
+
+  i32 table_bits;  // the hash table has 2^table_bits entries
+  MissPlan plan;
+};
+
+/// How a block divides Q queries of K columns, and H slots. Each thread has a run of one query's
+/// columns and a run of slots, in whole 16-byte words.
+struct DraftGeometry {
+  static constexpr int kMostThreads = 1024;
+
+  int columns_per_thread;
+  int threads_per_query;
+  int threads;
+  int slots_per_thread;
+  /// Room for the part of drafts::Shared that comes before the table.
+  int other_shared_bytes;
+
+  JITNEY_HOST_DEVICE constexpr DraftGeometry(int top_k, int slots, int queries)
+      : columns_per_thread(run_for(top_k, kMostThreads / queries)),
+        threads_per_query(ceil_div(top_k, columns_per_thread)),
+        threads(kWarpSize * ceil_div(larger(queries * threads_per_query,
+                                            ceil_div(slots, run_for(slots, kMostThreads))),
+                                     kWarpSize)),
+        slots_per_thread(run_for(slots, threads)),
+        other_shared_bytes(4 * threads * columns_per_thread +
+                           4 * (queries + 1) * HisparseLoadDraftsParams::kMostExtraSlots + 512) {}
+
+ private:
+  JITNEY_HOST_DEVICE static constexpr int run_for(int items, int threads) {
+    return 4 * ceil_div(items, 4 * threads);
+  }
+};
+
+}  // namespace jitney::kernels
