@@ -118,6 +118,11 @@ JITNEY_DEVICE T* computed_once(T* address) {
   return address;
 }
 
+/// Has the loads before it issued by now. The compiler would rather put each off until its use.
+JITNEY_DEVICE void issue_pending_loads() {
+  __syncwarp();
+}
+
 /// Loads data that is read once. The load is issued where it stands, not where its value is used.
 template <int kBytes>
 JITNEY_DEVICE Word<kBytes> load_once(const void* address) {

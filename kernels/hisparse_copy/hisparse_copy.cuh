@@ -20,8 +20,12 @@ struct Requests {
 /// Returns how many entries the requests have.
 JITNEY_DEVICE u32 number_entries(const HisparseCopyParams& p, Requests requests,
                                  PlannedCopies& shared) {
-  const i32 given = thread_index() < requests.count ? p.counts[requests.first + thread_index()] : 0;
-  const PrefixSum sum = block_prefix_sum(larger(smaller(given, p.plan_width), 0), shared.warp_sums);
+  const auto count_of = [&](int request) {
+    return larger(smaller(p.counts[requests.first + request], p.plan_width), 0);
+  };
+  if (requests.count == 1) return count_of(0);  // which spares a batch of 1 two barriers
+  const PrefixSum sum = block_prefix_sum(
+      thread_index() < requests.count ? count_of(thread_index()) : 0, shared.warp_sums);
   shared.first_entries[thread_index()] = sum.before;
   sync_block();  // every request's first entry is known
   return sum.total;
@@ -34,7 +38,7 @@ JITNEY_DEVICE void fetch_entries(const HisparseCopyParams& p, Requests requests,
     for (int left = requests.count; left > 1; left -= left / 2) {
       if (shared.first_entries[request + left / 2] <= first + item) request += left / 2;
     }
-    const u32 column = first + item - shared.first_entries[request];
+    const u32 column = first + item - (request > 0 ? shared.first_entries[request] : 0);
     const i64 source = p.sources[requests.first + request][column];
     shared.host_rows[item] =
         in_range(source, i64{p.pools.host_rows}) ? static_cast<i32>(source) : -1;
@@ -45,7 +49,7 @@ JITNEY_DEVICE void fetch_entries(const HisparseCopyParams& p, Requests requests,
 template <class Copier>
 JITNEY_DEVICE void copy_entries(const SwapPools& pools, int count, PlannedCopies& shared) {
   constexpr int kTeams = kThreads / Copier::kTeamLanes;
-  const bool ordered = count > kTeams;  // else all are in flight at once
+  const bool ordered = count > 4 * kTeams;  // fewer are done before the order would pay
   if (ordered) {
     order_by_address(
         pools.host[0].first, count, [&](int item) { return shared.host_rows[item]; }, shared.order,

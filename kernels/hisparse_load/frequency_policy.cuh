@@ -38,6 +38,7 @@ class FrequencyPolicy {
 
   /// Also ages the slots and files their priorities: here, while the misses' host rows are loading.
   JITNEY_DEVICE u32 count_spares() {
+    issue_pending_loads();
     u32 spares = 0;
     JITNEY_UNROLL
     for (int i = 0; i < S::kSlotsPerThread; ++i) {

@@ -170,10 +170,12 @@ class Engine:
 )
 def test_every_selected_row_holds_its_token(make_cache, config, options):
     engine = Engine(make_cache(config, **options), config)
-    for _ in range(14):
+    for step in range(14):
         engine.churn()
         inputs = engine.next_inputs()
-        engine.check(inputs[-1], engine.forward(*inputs))
+        engine.check(
+            inputs[-1], engine.forward(*inputs, side_stream=inputs[0].is_cuda and step % 2)
+        )
     assert min(engine.cache.counters.tolist()[:2]) > 0
     assert engine.cache.layers == ([0, 2] if config is DSV4 else list(range(6)))
 
@@ -238,7 +240,7 @@ def test_extents_go_lowest_first_and_requests_run_out():
 def test_a_token_past_its_reservation_is_an_error(make_cache):
     cache = make_cache()
     request = torch.tensor([cache.admit(0)], device=cache.device)
-    with cache.step(request, request + 61):
+    with cache.step(request, request + 61, side_stream=False):
         pass
     cache.counters.cpu()  # waits for the step
     with pytest.raises(jitney.Error, match="longer than its reserved length"):
@@ -255,7 +257,7 @@ def test_misuse_is_named(make_cache):
     with pytest.raises(ValueError, match=r"len\(k_nope\): expected 0 to 1, got 2"):
         cache.store_prompt(request, 0, *Engine(cache, LINEAR).latents(2), start=1)
     one = torch.ones(1, dtype=torch.int32, device=cache.device)
-    with cache.step(one * request, one * 3) as step:
+    with cache.step(one * request, one * 3, side_stream=False) as step:
         with pytest.raises(jitney.Error, match="selection of layer 1: load that first"):
             step.load(2)
         with pytest.raises(ValueError, match="for layer 2, expected none"):

@@ -163,7 +163,7 @@ class SparseKVCache:
 
     @contextlib.contextmanager
     def step(
-        self, requests: Any, lengths: Any, num_real_reqs: Any = None, *, side_stream: bool = False
+        self, requests: Any, lengths: Any, num_real_reqs: Any = None, *, side_stream: bool = True
     ) -> Iterator["Step"]:
         """One decode step, which a graph can capture. Leaving it backs up the new tokens.
 
@@ -172,7 +172,7 @@ class SparseKVCache:
             lengths: their lengths with this step's tokens, likewise.
             num_real_reqs: int32 [1] on the GPU. Later rows of the batch are padding.
             side_stream: copy the rows of layers that reuse a selection on a second stream, while
-                the selecting layer computes, instead of at once with that layer's.
+                the selecting layer computes. False copies them at once with that layer's.
         """
         from jitney._sparse_step import Step
 

@@ -91,6 +91,8 @@ T* computed_once(T* address) {
   return address;
 }
 
+inline void issue_pending_loads() {}
+
 template <int kBytes>
 Word<kBytes> load_once(const void* address) {
   emulator::expect_previous_kernel_awaited();
