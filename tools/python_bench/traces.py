@@ -21,7 +21,7 @@ from overlap import HIDDEN_SIZE
 from timer import Work, as_graph, copy_rate, time_once
 from workload import PAGE_TOKENS, PEER_BLOCK_SIZES, TOP_K, Random, pinned_pools
 
-TRACES = Path(__file__).parents[2] / "tests/traces/selections.npz"
+TRACES = Path(__file__).resolve().parents[2] / "tests/traces/selections.npz"
 TRACE_TOKENS, FIRST_LENGTH, WARM_STEPS = 8192, 7553, 128
 TIMED_STEPS = 32
 BATCH = METHOD["max_batch"]
