@@ -159,7 +159,7 @@ JITNEY_API jitney_status jitney_hisparse_load(
 
 typedef struct jitney_hisparse_copy_args {
   size_t struct_size;
-  /* int64 [B, n]; each miss's host row */
+  /* index [B, n]; each miss's host row */
   const jitney_tensor* miss_src;
   /* int32 [B, n]; each miss's device row */
   const jitney_tensor* miss_dst;
@@ -294,6 +294,63 @@ typedef struct jitney_hisparse_backup_args {
 /* Copies each request's newest or accepted tokens from their slots to the host, in all layers. */
 JITNEY_API jitney_status jitney_hisparse_backup(
     jitney_runtime* runtime, const jitney_hisparse_backup_args* args, jitney_stream stream);
+
+typedef struct jitney_hisparse_load_paged_args {
+  size_t struct_size;
+  /* int32 [N, K]; what each query selects */
+  const jitney_tensor* top_k_tokens;
+  /* out: int32 [N, K]; each token's device row, or -1 */
+  const jitney_tensor* top_k_device_locs;
+  /* int32 [N]; each query's request, whose queries are adjacent */
+  const jitney_tensor* request_ids;
+  /* index [B]; each request's row in the [R, ...] tables */
+  const jitney_tensor* req_pool_indices;
+  /* in and out: int32 [R, >= H]; the host row in each slot, or -1 */
+  const jitney_tensor* device_buffer_tags;
+  /* in and out: int16 [R, H]; the slots, oldest first */
+  const jitney_tensor* lru_slots;
+  /* int32 [B, pages]; each page's host block, or 0 */
+  const jitney_tensor* host_block_table;
+  /* int32 [B, >= H / P]; the device blocks of the slots */
+  const jitney_tensor* slot_block_table;
+  /* any dtype, in pinned host memory; all rows */
+  const jitney_tensor* host_cache;
+  /* out: any dtype; receives the rows that miss */
+  const jitney_tensor* device_buffer;
+  /* optional: int32 [R, pages]; the device block of each page that is on the GPU, or 0 */
+  const jitney_tensor* resident_block_table;
+  /* optional: int32 [1]; later queries are padding. It is read when the kernel runs */
+  const jitney_tensor* num_real_queries;
+  /* optional, out: int32 [N, K]; the results as block * page_stride + offset */
+  const jitney_tensor* strided_locs;
+  /* optional, out: int32 [N]; each query's tokens that are in either pool */
+  const jitney_tensor* valid_counts;
+  /* optional, out: int32 [N, >= K]; the plan: each miss's host row */
+  const jitney_tensor* miss_src;
+  /* optional, out: int32 [N, >= K]; the plan: each miss's device row */
+  const jitney_tensor* miss_dst;
+  /* optional, out: int32 [N]; the plan: the entries in each of its rows */
+  const jitney_tensor* miss_count;
+  /* optional, out: int64 or uint64 [2]; adds hits and misses */
+  const jitney_tensor* counters;
+  /* optional, out: int64 [1], in pinned host memory; adds the results that are -1 for want of a
+   * slot; may be on the GPU too */
+  const jitney_tensor* overflows;
+  /* of a row */
+  int64_t item_size_bytes;
+  /* H; default the last size of lru_slots */
+  int64_t hot_buffer_size;
+  /* Q, the most queries of a request; default 1 */
+  int64_t queries;
+  /* P, the tokens in a page, a power of two; default 64 */
+  int64_t page_size;
+  /* rows from one block to the next in strided_locs; default P */
+  int64_t page_stride;
+} jitney_hisparse_load_paged_args;
+
+/* hisparse_load for a cache that is addressed by block tables, and may keep pages on the GPU. */
+JITNEY_API jitney_status jitney_hisparse_load_paged(
+    jitney_runtime* runtime, const jitney_hisparse_load_paged_args* args, jitney_stream stream);
 
 typedef struct jitney_hisparse_load_drafts_args {
   size_t struct_size;

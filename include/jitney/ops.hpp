@@ -57,6 +57,12 @@ inline void hisparse_backup(
   check(jitney_hisparse_backup(runtime.get(), &sized, stream));
 }
 
+inline void hisparse_load_paged(
+    const Runtime& runtime, const jitney_hisparse_load_paged_args& args, jitney_stream stream) {
+  const auto sized = detail::with_size(args);
+  check(jitney_hisparse_load_paged(runtime.get(), &sized, stream));
+}
+
 inline void hisparse_load_drafts(
     const Runtime& runtime, const jitney_hisparse_load_drafts_args& args, jitney_stream stream) {
   const auto sized = detail::with_size(args);

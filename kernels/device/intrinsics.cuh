@@ -123,6 +123,10 @@ JITNEY_DEVICE void issue_pending_loads() {
   __syncwarp();
 }
 
+JITNEY_DEVICE void prefetch(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 /// Loads data that is read once. The load is issued where it stands, not where its value is used.
 template <int kBytes>
 JITNEY_DEVICE Word<kBytes> load_once(const void* address) {

@@ -1,11 +1,11 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import Integer, Op, Tensor
+from tools.opgen.description import INDEX, Integer, Op, Tensor
 
 OP = Op(
     "hisparse_copy",
     "Makes the copies that a load recorded, between another layer's pools.",
     [
-        Tensor("miss_src", "int64", "[B, n]", "each miss's host row"),
+        Tensor("miss_src", INDEX, "[B, n]", "each miss's host row"),
         Tensor("miss_dst", "int32", "[B, n]", "each miss's device row"),
         Tensor("miss_count", "int32", "[B]", "each request's misses"),
         shared.REAL_REQUESTS,

@@ -1,10 +1,7 @@
 #include <algorithm>
-#include <bit>
 
 #include "kernels/hisparse_copy/planned_copy.hpp"
-#include "kernels/hisparse_load/params.cuh"
-#include "kernels/host/launch.hpp"
-#include "kernels/host/op_params.hpp"
+#include "kernels/hisparse_load/load_launch.hpp"
 #include "kernels/host/ops.hpp"
 #include "kernels/host/pools.hpp"
 #include "kernels/host/shapes.hpp"
@@ -14,8 +11,7 @@ namespace {
 
 using Params = kernels::HisparseLoadParams;
 
-constexpr int kMostSharedBytes = 227 << 10;  // that a block can have on any GPU
-constexpr int64_t kLinkBoundRequests = 16;   // up to here, ordering the copies only delays them
+constexpr int64_t kLinkBoundRequests = 16;  // up to here, ordering the copies only delays them
 
 // From here on, ordering the whole batch's copies gains more than a second launch costs.
 constexpr int64_t kRequestsWorthOrdering = 12;
@@ -29,10 +25,7 @@ constexpr OpParam kBlockSizeParam{.name = "sparse_block_size",
                                   .summary = "tokens in a selected block; 0 for single tokens",
                                   .max = kHotBufferSizeParam.max,
                                   .defaults = kDefaults<0>};
-constexpr std::array kParams{OpParam{.name = "top_k",
-                                     .summary = "tokens that a query selects",
-                                     .min = 1,
-                                     .max = kHotBufferSizeParam.max},
+constexpr std::array kParams{kTopKParam,
                              kHotBufferSizeParam,
                              kItemSizeParam,
                              kLayoutParam,
@@ -43,26 +36,11 @@ constexpr std::array kParams{OpParam{.name = "top_k",
                                      .defaults = kDefaults<0>},
                              kBlockSizeParam};
 
-// Refuses a size that needs more than `shared_bytes`, and says which would fit.
-kernels::LoadGeometry geometry_within(OpValues values, int shared_bytes, std::string_view gpu) {
-  const auto [top_k, slots, queries] = std::array{values[0], values[1], values[4]};
-  const auto geometry_for = [&](int64_t columns) {
-    return kernels::LoadGeometry(static_cast<int>(columns), static_cast<int>(values[1]),
-                                 static_cast<kernels::Policy>(values[5]));
-  };
-  const auto fits = [&](const kernels::LoadGeometry& geometry) {
-    return geometry.other_shared_bytes + geometry.misses_bytes <= shared_bytes;
-  };
-  kernels::LoadGeometry geometry = geometry_for(queries * top_k);
-  if (fits(geometry)) return geometry;
-  while (geometry.padded_columns > 0 && !fits(geometry)) {
-    geometry = geometry_for(geometry.padded_columns - geometry.threads);
-  }
-  refuse_argument(
-      "top_k",
-      "expected at most {} over all queries, which is what the shared memory of {} holds "
-      "beside {} slots, got {} x {}",
-      geometry.padded_columns, gpu, slots, queries, top_k);
+ResolverSizes sizes_of(OpValues values) {
+  return {.top_k = values[0],
+          .slots = values[1],
+          .queries = values[4],
+          .policy = static_cast<kernels::Policy>(values[5])};
 }
 
 void check_blocks(int64_t top_k, int64_t queries, int64_t block_size) {
@@ -76,14 +54,9 @@ void check_blocks(int64_t top_k, int64_t queries, int64_t block_size) {
 }
 
 void check_together(OpValues values) {
-  const auto [top_k, slots, item_size_bytes, layout] =
-      std::array{values[0], values[1], values[2], values[3]};
-  if (top_k > slots) {
-    refuse_argument("top_k", "expected at most hot_buffer_size, which is {}, got {}", slots, top_k);
-  }
-  check_blocks(top_k, values[4], values[6]);
-  geometry_within(values, kMostSharedBytes, "any GPU");
-  check_item_size_fits_layout(item_size_bytes, layout);
+  check_resolver_sizes(sizes_of(values));
+  check_item_size_fits_layout(values[2], values[3]);
+  check_blocks(values[0], values[4], values[6]);
 }
 
 struct BatchShape {
@@ -161,46 +134,6 @@ void add_state(Params& params, const HisparseLoadArgs& args, int64_t slots, int6
   params.host_rows_width = clamped_to_int32(args.host_cache_locs.size(1));
 }
 
-// A cluster has to fit in one GPC, so large ones cannot count on more than half of the SMs.
-unsigned cluster_blocks_for(int64_t requests, const cuda::Device& device) {
-  if (!device.has_clusters() || 2 * requests > device.sm_count) return 1;
-  unsigned blocks = cuda::kPortableClusterBlocks;
-  while (blocks > 2 && requests > device.sm_count / 2 / blocks) blocks /= 2;
-  return blocks;
-}
-
-// A warp probes for as long as its unluckiest lane, so the table is as sparse as there is room for.
-int table_bits_for(const kernels::LoadGeometry& geometry, const cuda::Device& device) {
-  const int room = device.max_shared_bytes - geometry.other_shared_bytes;
-  return std::bit_width(static_cast<unsigned>(std::min(8 * geometry.misses_bytes, room))) - 1;
-}
-
-void launch_load(const cuda::Function& kernel, const kernels::LoadGeometry& geometry,
-                 unsigned requests, Params params, CUstream stream) {
-  params.table_bits = table_bits_for(geometry, kernel.device());
-  params.translation_bound = params.pools.passes > 0 && requests > kLinkBoundRequests;
-  const auto threads = static_cast<unsigned>(geometry.threads);
-  const unsigned shared_bytes =
-      geometry.other_shared_bytes + std::max(1 << params.table_bits, geometry.misses_bytes);
-  unsigned cluster = cluster_blocks_for(requests, kernel.device());
-  if (cluster > 1) {
-    cluster =
-        std::min(cluster, std::bit_floor(kernel.largest_cluster(threads, shared_bytes, stream)));
-  }
-  params.cluster_bits = std::countr_zero(cluster);
-  OpLauncher::launch(kernel,
-                     {.grid = {requests * cluster},
-                      .block = {threads},
-                      .cluster = {cluster},
-                      .shared_bytes = shared_bytes},
-                     params, stream);
-}
-
-bool is_worth_ordering(const kernels::SwapPools& pools, const RowFormat& format, int64_t requests) {
-  return pools.passes > 0 && requests >= kRequestsWorthOrdering &&
-         pools.layers_in_a_pass * format.bytes < kLinkBoundReadBytes;
-}
-
 // Hands the load's copies over to a planned copy, and returns that one's parameters.
 kernels::HisparseCopyParams take_copies(Params& load, BatchShape batch) {
   const auto [sources, destinations, counts] = load.plan;
@@ -216,6 +149,15 @@ kernels::HisparseCopyParams take_copies(Params& load, BatchShape batch) {
 }
 
 }  // namespace
+
+CopySchedule copy_schedule_for(const kernels::SwapPools& pools, const RowFormat& format,
+                               int64_t requests) {
+  if (pools.passes == 0) return {};
+  const bool is_worth_ordering = requests >= kRequestsWorthOrdering &&
+                                 pools.layers_in_a_pass * format.bytes < kLinkBoundReadBytes;
+  return {.translation_bound = requests > kLinkBoundRequests,
+          .ordered_copy_blocks = is_worth_ordering ? kOrderedCopyBlocks : 0};
+}
 
 constinit const Op kHisparseLoad{
     .name = "hisparse_load",
@@ -237,8 +179,7 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
 
   const OpLauncher launcher(args.gpu);
   const cuda::Device& device = launcher.device();
-  const kernels::LoadGeometry geometry =
-      geometry_within(values, device.max_shared_bytes, device.name);
+  const kernels::LoadGeometry geometry = geometry_on(device, sizes_of(values));
   Params params{.tokens = selections_of(args.top_k_tokens, entries),
                 .results = selections_of(args.top_k_device_locs, batch),
                 .state_rows = indices_of(args.req_pool_indices, batch.requests),
@@ -255,7 +196,9 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
   const unsigned requests = blocks_for(batch.requests, 1, args.top_k_tokens.name());
   if (requests == 0) return;
   const cuda::Function& kernel = runtime.op_function(kHisparseLoad, values, device);
-  if (!args.workspace || !is_worth_ordering(params.pools, format, requests)) {
+  const CopySchedule schedule = copy_schedule_for(params.pools, format, requests);
+  if (!args.workspace || schedule.ordered_copy_blocks == 0) {
+    params.translation_bound = schedule.translation_bound;
     launch_load(kernel, geometry, requests, params, stream);
     return;
   }
@@ -263,7 +206,7 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
   if (!args.miss_count) params.plan = own_plan;
   const kernels::HisparseCopyParams copy_params = take_copies(params, batch);
   launch_load(kernel, geometry, requests, params, stream);
-  copy.launch(copy_params, launcher.at_most_blocks(kOrderedCopyBlocks), stream);
+  copy.launch(copy_params, launcher.at_most_blocks(schedule.ordered_copy_blocks), stream);
 }
 
 }  // namespace jitney::core

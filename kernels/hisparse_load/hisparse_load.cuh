@@ -9,6 +9,7 @@
 #include "kernels/hisparse_load/miss_copier.cuh"
 #include "kernels/hisparse_load/resolver.cuh"
 #include "kernels/hisparse_load/selections.cuh"
+#include "kernels/hisparse_load/token_rows.cuh"
 
 namespace jitney::kernels {
 namespace load {
@@ -35,7 +36,9 @@ template <class S, class Copier>
 JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request& request,
                                       Shared<S>& shared,
                                       const i32 (&tokens)[S::kColumnsPerThread]) {
-  Resolver<S, PolicyOf<S>> resolver(p, request, shared, tokens);
+  TokenRows<S> rows(p, request);
+  Resolver<S, PolicyOf<S>, TokenRows<S>> resolver(rows, p.pools, p.table_bits, request, shared,
+                                                  tokens);
   resolver.fetch_state();
   resolver.classify_tokens();
   sync_block();  // every column has claimed its entry, and its token can be compared
@@ -52,7 +55,7 @@ JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request
   // A kernel that starts early lands on other SMs, whose cached address translations are not ours.
   if (!p.translation_bound) let_next_kernel_start();
   if (request.warp_writes()) resolver.write_results_and_state();
-  copy_misses<S, Copier>(p, request, shared, resolver.placed_misses());
+  copy_misses<S, Copier>(p, request, rows, shared, resolver.placed_misses());
 }
 
 }  // namespace load

@@ -7,8 +7,8 @@
 
 namespace jitney::kernels::load {
 
-template <class S, class Copier>
-JITNEY_DEVICE void copy_misses(const HisparseLoadParams& p, const Request& request,
+template <class S, class Copier, class Params, class Rows>
+JITNEY_DEVICE void copy_misses(const Params& p, const Request& request, const Rows& rows,
                                Shared<S>& shared, int misses) {
   constexpr int kTeams = S::kThreads / Copier::kTeamLanes;
   Misses<S>& all = shared.misses;
@@ -27,7 +27,7 @@ JITNEY_DEVICE void copy_misses(const HisparseLoadParams& p, const Request& reque
   const int team = ((thread_index() - first_thread) & (S::kThreads - 1)) / Copier::kTeamLanes;
   Copier::swap_in(p.pools, share, team, kTeams, [&](int position) {
     const int miss = miss_at(ordered ? all.copy_order[position] : position);
-    return Swap{all.host_row[miss], request.device_rows[all.slot[miss]]};
+    return Swap{all.host_row[miss], rows.device_row(all.slot[miss])};
   });
 }
 

@@ -1,4 +1,4 @@
-// One step of a long request, as the phases that hisparse_load.cuh runs in order. The members
+// One step of a long request, as the phases that a load's kernel runs in order. The members
 // are one thread's registers.
 #pragma once
 
@@ -6,36 +6,36 @@
 
 namespace jitney::kernels::load {
 
-template <class S, class Eviction>
+/// `Rows` says which tokens need a slot and where their rows are, and writes the outputs.
+template <class S, class Eviction, class Rows>
 class Resolver {
  public:
-  JITNEY_DEVICE Resolver(const HisparseLoadParams& p, const Request& request, Shared<S>& shared,
-                         const i32 (&tokens)[S::kColumnsPerThread])
-      : p_(p),
+  JITNEY_DEVICE Resolver(Rows& rows, const SwapPools& pools, int table_bits, const Request& request,
+                         Shared<S>& shared, const i32 (&tokens)[S::kColumnsPerThread])
+      : rows_(rows),
+        pools_(pools),
         request_(request),
         shared_(shared),
-        table_(shared, p.table_bits),
+        table_(shared, table_bits),
         policy_(request, shared),
         tokens_(tokens) {}
 
   /// Issues every load of the state at once. Nothing waits for them until find_hits().
   JITNEY_DEVICE void fetch_state() { policy_.fetch_state(); }
 
-  /// Settles invalid tokens, and the newest ones, which have slots of their own past the others.
-  /// All others go into the table, and count as missed until a tag turns up for them.
+  /// Settles the tokens that are never tags. All others go into the table, and count as missed
+  /// until a tag turns up for them.
   JITNEY_DEVICE void classify_tokens() {
-    token_limit_ = smaller(request_.length, p_.host_rows_width);
-    first_untagged_ = smaller(larger(int{S::kSlots}, request_.length - S::kQueries), token_limit_);
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      const Place untagged = is_valid(i) ? S::kSlots + (tokens_[i] - first_untagged_) : kNowhere;
+      const Place untagged = rows_.place_of_untagged(tokens_[i]);
       shared_.places[S::column(i)] = is_tagged(i) ? kMissed : untagged;
       shared_.tokens[S::column(i)] = tokens_[i];
     }
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       if (is_tagged(i)) table_.claim_home(tokens_[i], S::column(i));
-      if (is_valid(i)) policy_.note_selected(tokens_[i]);
+      if (rows_.is_valid(tokens_[i])) policy_.note_selected(tokens_[i]);
     }
   }
 
@@ -77,7 +77,7 @@ class Resolver {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       const bool missed = shared_.places[S::column(i)] == kMissed && is_first(i);
-      host_rows_[i] = missed ? request_.host_rows[static_cast<u32>(tokens_[i])] : -1;
+      host_rows_[i] = missed ? rows_.host_row(tokens_[i]) : -1;
       missed_[i] = missed ? 1 : 0;
       counts += missed_[i] * kOneMiss;
     }
@@ -97,7 +97,7 @@ class Resolver {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       if (missed_[i] == 0) continue;
-      const bool in_pool = in_range(host_rows_[i], i64{p_.pools.host_rows});
+      const bool in_pool = in_range(host_rows_[i], i64{pools_.host_rows});
       shared_.misses.host_row[miss] = in_pool ? static_cast<i32>(host_rows_[i]) : -1;
       shared_.places[S::column(i)] = miss < ranks_.spares ? kMissed - miss : kNowhere;
       ++miss;
@@ -115,62 +115,40 @@ class Resolver {
       const Place place = shared_.places[first_columns_[i]];
       misses[i] = kMissed - place;
       slots[i] = misses[i] >= 0 ? shared_.misses.slot[misses[i]] : place;
-      rows[i] = slots[i] != kNowhere ? request_.device_rows[static_cast<u32>(slots[i])] : -1;
+      rows[i] = slots[i] != kNowhere ? rows_.device_row(slots[i]) : -1;
     }
     policy_.write_state(ranks_);  // while those loads are under way
 
-    u32 invalid = 0;
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       if (!S::has_column(i)) continue;
       const i32 source = misses[i] >= 0 ? shared_.misses.host_row[misses[i]] : -1;
-      const bool lost = misses[i] >= 0 && (source < 0 || !in_range(rows[i], p_.pools.device_rows));
+      const bool lost = misses[i] >= 0 && (source < 0 || !in_range(rows[i], pools_.device_rows));
       const i32 row = lost ? -1 : rows[i];
-      S::at(p_.results, request_.index, i) = row;
-      invalid += !is_valid(i) || (lost && is_first(i)) ? 1 : 0;
+      rows_.write_result(i, tokens_[i], row, lost && is_first(i));
 
       if (misses[i] < 0 || !is_first(i)) continue;
       request_.tags[static_cast<u32>(slots[i])] = lost ? -1 : tokens_[i];
-      if (p_.plan.counts.data == nullptr) continue;
-      p_.plan.sources[request_.index][misses[i]] = lost ? -1 : source;
-      p_.plan.destinations[request_.index][misses[i]] = row;
+      rows_.write_plan_entry(misses[i], lost ? -1 : source, row);
     }
-    write_totals(invalid);
+    rows_.write_totals(ranks_);
   }
 
   [[nodiscard]] JITNEY_DEVICE int placed_misses() const { return ranks_.placed(); }
 
  private:
-  [[nodiscard]] JITNEY_DEVICE bool is_valid(int i) const {
-    return in_range(tokens_[i], token_limit_);
-  }
-  [[nodiscard]] JITNEY_DEVICE bool is_tagged(int i) const {
-    return in_range(tokens_[i], first_untagged_);
-  }
+  [[nodiscard]] JITNEY_DEVICE bool is_tagged(int i) const { return rows_.is_tagged(tokens_[i]); }
   [[nodiscard]] JITNEY_DEVICE bool is_first(int i) const {
     return first_columns_[i] == static_cast<u32>(S::column(i));
   }
 
-  JITNEY_DEVICE void write_totals(u32 invalid) const {
-    const bool leads = thread_index() == 0;
-    if (leads && p_.plan.counts.data != nullptr) p_.plan.counts[request_.index] = placed_misses();
-    if (p_.counters == nullptr) return;
-    invalid = warp_sum(invalid);
-    if (lane_index() == 0 && invalid != 0) atomic_add(&p_.counters->invalid, invalid);
-    if (!leads) return;
-    atomic_add(&p_.counters->hits, S::kSlots - ranks_.spares);
-    atomic_add(&p_.counters->misses, placed_misses());
-    atomic_add(&p_.counters->overflows, ranks_.misses - placed_misses());
-  }
-
-  const HisparseLoadParams& p_;
+  Rows& rows_;
+  const SwapPools& pools_;
   const Request& request_;
   Shared<S>& shared_;
   TokenTable<S> table_;
   Eviction policy_;
   const i32 (&tokens_)[S::kColumnsPerThread];
-  i32 token_limit_;
-  i32 first_untagged_;
 
   u32 displaced_ = 0;  // a bit for each column whose token lost its home entry
   u32 first_columns_[S::kColumnsPerThread];

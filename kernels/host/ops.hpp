@@ -86,7 +86,7 @@ extern const Op kHisparseLoad;
 void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream stream);
 
 struct HisparseCopyArgs {
-  TensorOf<const int64_t> miss_src;
+  TensorOf<const void> miss_src;
   TensorOf<const int32_t> miss_dst;
   TensorOf<const int32_t> miss_count;
   OptionalTensorOf<const int32_t> num_real_reqs;
@@ -161,6 +161,37 @@ struct HisparseBackupArgs {
 
 extern const Op kHisparseBackup;
 void enqueue(Runtime& runtime, const HisparseBackupArgs& args, jitney_stream stream);
+
+struct HisparseLoadPagedArgs {
+  TensorOf<const int32_t> top_k_tokens;
+  TensorOf<int32_t> top_k_device_locs;
+  TensorOf<const int32_t> request_ids;
+  TensorOf<const void> req_pool_indices;
+  TensorOf<int32_t> device_buffer_tags;
+  TensorOf<int16_t> lru_slots;
+  TensorOf<const int32_t> host_block_table;
+  TensorOf<const int32_t> slot_block_table;
+  TensorOf<const void> host_cache;
+  TensorOf<void> device_buffer;
+  OptionalTensorOf<const int32_t> resident_block_table;
+  OptionalTensorOf<const int32_t> num_real_queries;
+  OptionalTensorOf<int32_t> strided_locs;
+  OptionalTensorOf<int32_t> valid_counts;
+  OptionalTensorOf<int32_t> miss_src;
+  OptionalTensorOf<int32_t> miss_dst;
+  OptionalTensorOf<int32_t> miss_count;
+  OptionalTensorOf<void> counters;
+  OptionalTensorOf<int64_t> overflows;
+  int64_t item_size_bytes;
+  int64_t hot_buffer_size;
+  int64_t queries;
+  int64_t page_size;
+  int64_t page_stride;
+  int gpu;
+};
+
+extern const Op kHisparseLoadPaged;
+void enqueue(Runtime& runtime, const HisparseLoadPagedArgs& args, jitney_stream stream);
 
 struct HisparseLoadDraftsArgs {
   TensorOf<const int32_t> top_k_tokens;

@@ -20,6 +20,7 @@ std::span<const Op* const> jitney::core::builtin_ops() {
       &kHisparseTransfer,
       &kHisparseReset,
       &kHisparseBackup,
+      &kHisparseLoadPaged,
       &kHisparseLoadDrafts,
       &kStageOp};
   return kOps;
@@ -126,7 +127,7 @@ jitney_status jitney_hisparse_copy(
     const auto given = read_struct<88>(args, "args");
     ArgumentReader read;
     const HisparseCopyArgs checked{
-        .miss_src = read.tensor<const int64_t>("miss_src", given.miss_src, {kInt64}),
+        .miss_src = read.tensor<const void>("miss_src", given.miss_src, {kInt32, kInt64}),
         .miss_dst = read.tensor<const int32_t>("miss_dst", given.miss_dst, {kInt32}),
         .miss_count = read.tensor<const int32_t>("miss_count", given.miss_count, {kInt32}),
         .num_real_reqs = read.optional<const int32_t>("num_real_reqs", given.num_real_reqs, {kInt32}),
@@ -211,6 +212,42 @@ jitney_status jitney_hisparse_backup(
         .pool_page_size = given.pool_page_size,
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
         .num_blocks = given.num_blocks,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_hisparse_load_paged(
+    jitney_runtime* runtime, const jitney_hisparse_load_paged_args* args, jitney_stream stream) {
+  return guarded("hisparse_load_paged", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<200>(args, "args");
+    ArgumentReader read;
+    const HisparseLoadPagedArgs checked{
+        .top_k_tokens = read.tensor<const int32_t>("top_k_tokens", given.top_k_tokens, {kInt32}),
+        .top_k_device_locs = read.tensor<int32_t>("top_k_device_locs", given.top_k_device_locs, {kInt32}),
+        .request_ids = read.tensor<const int32_t>("request_ids", given.request_ids, {kInt32}),
+        .req_pool_indices = read.tensor<const void>("req_pool_indices", given.req_pool_indices, {kInt32, kInt64}),
+        .device_buffer_tags = read.tensor<int32_t>("device_buffer_tags", given.device_buffer_tags, {kInt32}),
+        .lru_slots = read.tensor<int16_t>("lru_slots", given.lru_slots, {kInt16}),
+        .host_block_table = read.tensor<const int32_t>("host_block_table", given.host_block_table, {kInt32}),
+        .slot_block_table = read.tensor<const int32_t>("slot_block_table", given.slot_block_table, {kInt32}),
+        .host_cache = read.tensor<const void>("host_cache", given.host_cache, {}, kAnyDevice),
+        .device_buffer = read.tensor<void>("device_buffer", given.device_buffer, {}),
+        .resident_block_table = read.optional<const int32_t>("resident_block_table", given.resident_block_table, {kInt32}),
+        .num_real_queries = read.optional<const int32_t>("num_real_queries", given.num_real_queries, {kInt32}),
+        .strided_locs = read.optional<int32_t>("strided_locs", given.strided_locs, {kInt32}),
+        .valid_counts = read.optional<int32_t>("valid_counts", given.valid_counts, {kInt32}),
+        .miss_src = read.optional<int32_t>("miss_src", given.miss_src, {kInt32}),
+        .miss_dst = read.optional<int32_t>("miss_dst", given.miss_dst, {kInt32}),
+        .miss_count = read.optional<int32_t>("miss_count", given.miss_count, {kInt32}),
+        .counters = read.optional<void>("counters", given.counters, {kInt64, kUInt64}),
+        .overflows = read.optional<int64_t>("overflows", given.overflows, {kInt64}, kAnyDevice),
+        .item_size_bytes = given.item_size_bytes,
+        .hot_buffer_size = given.hot_buffer_size,
+        .queries = given.queries != 0 ? given.queries : 1,
+        .page_size = given.page_size != 0 ? given.page_size : 64,
+        .page_stride = given.page_stride,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });

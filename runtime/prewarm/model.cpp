@@ -17,6 +17,7 @@ namespace {
 constexpr int64_t kIndexHeadDim = 128;
 constexpr int64_t kValuesPerScale = 128;
 constexpr int64_t kMlaRowBytes = 656;
+constexpr int64_t kMlaRowBytesWithoutRope = 528;
 constexpr int64_t kDsv4HeadDim = 512;
 constexpr int64_t kDsv4RowBytes = 584;
 constexpr int64_t kMaxSlots = 32768;
@@ -93,10 +94,9 @@ std::vector<int64_t> usual_hot_buffer_sizes(int64_t top_k) {
   return sizes;
 }
 
-// Whether a loader takes so many queries of this model, at the least buffer that holds one.
-bool takes_queries(const Op& loader, const Model& model, int64_t queries) {
+bool takes(const Op& loader, const Model& model, int64_t slots, int64_t queries) {
   const std::map<std::string_view, int64_t> given{{"top_k", model.top_k},
-                                                  {"hot_buffer_size", model.top_k},
+                                                  {"hot_buffer_size", slots},
                                                   {"item_size_bytes", model.row_bytes[0]},
                                                   {"queries", queries}};
   std::vector<int64_t> values;
@@ -110,6 +110,11 @@ bool takes_queries(const Op& loader, const Model& model, int64_t queries) {
   }
 }
 
+// Whether a loader takes so many queries of this model, at the least buffer that holds one.
+bool takes_queries(const Op& loader, const Model& model, int64_t queries) {
+  return takes(loader, model, model.top_k, queries);
+}
+
 // The numbers of queries that a loader is prewarmed for. One that neither takes stays with
 // hisparse_load, which refuses it.
 std::vector<int64_t> queries_for(const Op& loader, const Model& model, std::vector<int64_t> all) {
@@ -120,6 +125,34 @@ std::vector<int64_t> queries_for(const Op& loader, const Model& model, std::vect
                                            : drafts && !takes_queries(loader, model, queries);
   });
   return all;
+}
+
+std::vector<int64_t> given_or(const std::vector<int64_t>& given, int64_t usual) {
+  return given.empty() ? std::vector{usual} : given;
+}
+
+// An engine with block tables gives a request (Q + 1) K slots, unless it is told otherwise, and
+// keeps room for RoPE in an FP8 row that has none. Sizes that the op refuses stay with the engine.
+std::vector<Json> paged_kernels(const Model& model, const ServingChoices& choices) {
+  if (model.layout != "linear" || model.sparse_block_size) return {};
+  std::vector<int64_t> row_bytes = model.row_bytes;
+  if (row_bytes[0] == kMlaRowBytesWithoutRope) row_bytes[0] = kMlaRowBytes;
+  std::vector<Json> items;
+  const auto add = [&](const Op& op, Json::Members params) {
+    params.emplace_back("item_size_bytes", Json::list_of(row_bytes));
+    items.push_back(Json::object({{"op", op.name}, {"params", Json::object(params)}}));
+  };
+  if (row_bytes != model.row_bytes) add(kHisparseCopy, {});
+  for (const int64_t queries : given_or(choices.queries, 1)) {
+    const int64_t usual = (std::min(queries, kMaxSlots) + 1) * model.top_k;
+    for (const int64_t slots : given_or(choices.hot_buffer_sizes, usual)) {
+      if (takes(kHisparseLoadPaged, model, slots, queries)) {
+        add(kHisparseLoadPaged,
+            {{"top_k", model.top_k}, {"hot_buffer_size", slots}, {"queries", queries}});
+      }
+    }
+  }
+  return items;
 }
 
 }  // namespace
@@ -180,9 +213,9 @@ Json Model::kernels(const ServingChoices& choices) const {
   if (sparse_block_size) foreign.insert({"row_format", "scale_format"});
   const auto is_foreign = [&](const OpParam& param) { return foreign.contains(param.name); };
 
-  std::vector<Json> items;
+  std::vector<Json> items = paged_kernels(*this, choices);
   for (const Op* op : builtin_ops()) {
-    if (std::ranges::any_of(op->params, is_foreign)) continue;
+    if (op == &kHisparseLoadPaged || std::ranges::any_of(op->params, is_foreign)) continue;
     Json::Members params;
     if (op == &kHisparseLoad || op == &kHisparseLoadDrafts) {
       const std::vector<int64_t> queries = queries_for(*op, *this, choices.queries);

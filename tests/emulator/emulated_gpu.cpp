@@ -12,6 +12,7 @@
 #include "kernels/hisparse_copy/hisparse_copy.cuh"
 #include "kernels/hisparse_load/hisparse_load.cuh"
 #include "kernels/hisparse_load_drafts/hisparse_load_drafts.cuh"
+#include "kernels/hisparse_load_paged/hisparse_load_paged.cuh"
 #include "kernels/hisparse_reset/hisparse_reset.cuh"
 #include "kernels/hisparse_transfer/hisparse_transfer.cuh"
 #include "kernels/stage/stage.cuh"
@@ -68,6 +69,11 @@ Entries specialisations() {
       entry(hisparse_load<2048, 4096, 16, linear, 1, frequency, 0>),
       entry(hisparse_load<384, 512, 256, linear, 1, lru, 128>),
       entry(hisparse_load<105, 300, 256, linear, 1, lru, 3>),
+      entry(hisparse_load_paged<4, 4, 7, 2>),
+      entry(hisparse_load_paged<100, 300, 656, 1>),
+      entry(hisparse_load_paged<33, 70, 7, 4>),
+      entry(hisparse_load_paged<401, 1300, 16, 3>),
+      entry(hisparse_copy<16, linear>),
       entry(hisparse_copy<256, linear>),
       entry(hisparse_load_drafts<2, 4, 3>),
       entry(hisparse_load_drafts<33, 70, 5>),

@@ -1,6 +1,7 @@
 // Garbage in every index and state tensor of every op, all at once. Guard bytes catch a stray write
 // here; a stray read is for AddressSanitizer on the emulator, and for memcheck on a GPU.
 #include "tests/kernels/load_scene.hpp"
+#include "tests/kernels/paged_scene.hpp"
 
 namespace jitney::testing {
 namespace {
@@ -186,6 +187,42 @@ TEST_P(Garbage, HisparseLoadAtProductionSizes) {
         .state_rows = 70,
         .policy = GetParam() % 3 == 0 ? JITNEY_POLICY_LRU : JITNEY_POLICY_FREQUENCY},
        {1, 12, 30, 70});
+}
+
+TEST_P(Garbage, HisparseLoadPaged) {
+  const std::array<PagedSizes, 4> all_sizes{
+      {{.top_k = 100, .slots = 300, .row_bytes = kRowBytes, .page_size = 64, .requests = 20},
+       {.top_k = 33, .slots = 70, .row_bytes = 7, .queries = 4, .requests = 20},
+       {.top_k = 401, .slots = 1300, .row_bytes = 16, .queries = 3, .page_size = 1},
+       {.top_k = 2048, .slots = 10240, .row_bytes = 48, .queries = 4, .page_size = 64}}};
+  const PagedSizes& sizes = all_sizes.at(GetParam());
+  if (emulated() && sizes.top_k == 2048) GTEST_SKIP() << "needs a GPU";
+  PagedScene scene(runtime(), placement(), sizes);
+  const int64_t device_blocks = scene.pool_rows.device / sizes.page_size;
+  for (const int64_t rows : {int64_t{1}, int64_t{4}, int64_t{7}, sizes.most_rows()}) {
+    scramble<int32_t>(scene.tags.expected, scene.pool_rows.host);
+    scramble<int16_t>(scene.lru.expected, sizes.slots);
+    scramble<int32_t>(scene.host_blocks.expected, scene.pool_rows.host / sizes.page_size);
+    scramble<int32_t>(scene.slot_blocks.expected, device_blocks);
+    scramble<int32_t>(scene.resident_blocks.expected, device_blocks);
+    scramble<int32_t>(scene.state_rows.expected, sizes.requests);
+    std::vector<QueryRow> batch(rows, {0, std::vector<int32_t>(sizes.top_k)});
+    for (QueryRow& query : batch) {
+      query.request = static_cast<int32_t>(any_index(sizes.requests));
+      scramble<int32_t>(query.tokens, sizes.pages * sizes.page_size);
+    }
+    scene.launch(batch, {.real_queries = static_cast<int32_t>(any_index(2 * rows))});
+
+    // Garbage seldom gives a request a state row, or several queries. These runs race on two rows.
+    scene.state_rows.expected[0] = 0;
+    scene.state_rows.expected[1] = static_cast<int32_t>(sizes.requests - 1);
+    for (QueryRow& query : batch) query.request = static_cast<int32_t>(random_.below(2));
+    scene.launch(batch);
+    scene.launch(batch, {.record = false});
+    ASSERT_TRUE(scene.guards_intact()) << "in a batch of " << rows;
+  }
+  EXPECT_GT(scene.counters.read()[1], 0);
+  EXPECT_GT(scene.overflows.read()[0], 0);
 }
 
 TEST_P(Garbage, HisparseCopy) {

@@ -116,6 +116,8 @@ TEST_F(Models, RowsMayHaveNoRope) {
   EXPECT_EQ(parsed(read_model(config(kNoRopeFields)))["row_bytes"].dump(), "[528,1024]");
   auto values = coverage(kNoRopeFields);
   EXPECT_THAT(values["hisparse_load.item_size_bytes"], ElementsAre("1024", "528"));
+  EXPECT_THAT(values["hisparse_load_paged.item_size_bytes"], ElementsAre("1024", "656"));
+  EXPECT_THAT(values["hisparse_copy.item_size_bytes"], ElementsAre("1024", "528", "656"));
   EXPECT_THAT(values["op"], AllOf(Contains("store_index_k"), Not(Contains("store_mla_fp8"))));
 }
 
@@ -150,6 +152,14 @@ TEST_F(Models, TheV4LayoutHasNoKvLoraRank) {
   EXPECT_THAT(values["hisparse_load.layout"], ElementsAre("dsv4"));
   EXPECT_THAT(values["hisparse_copy.item_size_bytes"], ElementsAre("584"));
   EXPECT_THAT(values["store_mla_fp8.row_format"], ElementsAre("dsv4"));
+}
+
+TEST_F(Models, ThePagedLoadHasSlotsForOneMoreQuery) {
+  auto values = coverage(kMlaFields, R"("queries": [1, 3])");
+  EXPECT_THAT(values["hisparse_load_paged.hot_buffer_size"], ElementsAre("128", "256"));
+  EXPECT_THAT(values["hisparse_load_paged.item_size_bytes"], ElementsAre("1152", "656"));
+  for (const char* fields : {kBlockFields, R"("index_topk": 512, "head_dim": 512)"})
+    EXPECT_THAT(coverage(fields)["op"], Not(Contains("hisparse_load_paged")));
 }
 
 TEST_F(Models, TheEnginesChoicesReplaceTheUsualOnes) {

@@ -162,6 +162,46 @@ def test_load_of_blocks_in_a_short_and_a_long_row(device):
         assert (device.get(buffer)[:256] == device.get(host)[[*range(384, 512), *range(128)]]).all()
 
 
+def test_paged_load(device):
+    """The example of docs/paged.md."""
+    host, buffer = device.pin(random_bytes(16, 7)), zeros(device, 7, 2, 7)
+    outputs = {
+        "top_k_device_locs": ([[0] * 4], [[13, 2, 6, -1]]),
+        "strided_locs": ([[0] * 4], [[61, 10, 30, -1]]),
+        "device_buffer_tags": ([[-1, -1, 9, -1]], [[14, -1, 9, -1]]),
+        "valid_counts": ([0], [3]),
+        "miss_src": ([[0] * 4], [[14, 0, 0, 0]]),
+        "miss_dst": ([[0] * 4], [[6, 0, 0, 0]]),
+        "miss_count": ([0], [1]),
+    }
+    tensors = {name: ints(device, before) for name, (before, _) in outputs.items()}
+    counters, overflows = (zeros(device, size, dtype=int64) for size in (2, 1))
+    jitney.load_paged(
+        top_k_tokens=ints(device, [[5, 1, 2, -1]]),
+        request_ids=ints(device, [0]),
+        req_pool_indices=ints(device, [0]),
+        lru_slots=ints(device, [range(4)], int16),
+        host_block_table=ints(device, [[4, 7, 0]]),
+        resident_block_table=ints(device, [[0, 0, 6]]),
+        slot_block_table=ints(device, [[3, 1]]),
+        num_real_queries=ints(device, [1]),
+        host_cache=host,
+        device_buffer=buffer,
+        counters=counters,
+        overflows=overflows,
+        item_size_bytes=7,
+        queries=2,
+        page_size=2,
+        page_stride=10,
+        **tensors,
+    )
+
+    for name, (_, after) in outputs.items():
+        assert device.get(tensors[name]).tolist() == after, name
+    assert [*device.get(counters), *device.get(overflows)] == [1, 1, 0]
+    assert device.get(buffer)[3, 0].tolist() == device.get(host)[14].tolist()
+
+
 @pytest.mark.parametrize("dsv4", [False, True])
 def test_admit_plan_copy_and_release(device, dsv4):
     top_k, slots, pool = (128, 256, (5, DSV4_PAGE_BYTES)) if dsv4 else (100, 300, (301, 656))

@@ -142,6 +142,35 @@ Object hisparse_backup(Arguments& args) {
       .num_blocks = args.positive_or_none<int32_t>("num_blocks")});
 }
 
+Object hisparse_load_paged(Arguments& args) {
+  OpCall<19> call(args);
+  return call.run(jitney_hisparse_load_paged, {
+      .top_k_tokens = call.input("top_k_tokens"),
+      .top_k_device_locs = call.output("top_k_device_locs"),
+      .request_ids = call.input("request_ids"),
+      .req_pool_indices = call.input("req_pool_indices"),
+      .device_buffer_tags = call.output("device_buffer_tags"),
+      .lru_slots = call.output("lru_slots"),
+      .host_block_table = call.input("host_block_table"),
+      .slot_block_table = call.input("slot_block_table"),
+      .host_cache = call.in_place("host_cache"),
+      .device_buffer = call.output("device_buffer"),
+      .resident_block_table = call.input("resident_block_table"),
+      .num_real_queries = call.in_place("num_real_queries"),
+      .strided_locs = call.output("strided_locs"),
+      .valid_counts = call.output("valid_counts"),
+      .miss_src = call.output("miss_src"),
+      .miss_dst = call.output("miss_dst"),
+      .miss_count = call.output("miss_count"),
+      .counters = call.output("counters"),
+      .overflows = call.output("overflows"),
+      .item_size_bytes = args.integer<int64_t>("item_size_bytes"),
+      .hot_buffer_size = args.positive_or_none<int64_t>("hot_buffer_size"),
+      .queries = args.positive_or_none<int64_t>("queries"),
+      .page_size = args.positive_or_none<int64_t>("page_size"),
+      .page_stride = args.positive_or_none<int64_t>("page_stride")});
+}
+
 Object hisparse_load_drafts(Arguments& args) {
   OpCall<15> call(args);
   return call.run(jitney_hisparse_load_drafts, {
@@ -177,6 +206,7 @@ Methods op_methods() {
       method<hisparse_transfer>("hisparse_transfer"),
       method<hisparse_reset>("hisparse_reset"),
       method<hisparse_backup>("hisparse_backup"),
+      method<hisparse_load_paged>("hisparse_load_paged"),
       method<hisparse_load_drafts>("hisparse_load_drafts"),
   };
 }

@@ -29,6 +29,7 @@ from jitney._hisparse import (
     load_blocks_to_device_buffer_mha,
     load_cache_to_device_buffer_dsv4_mla,
     load_cache_to_device_buffer_mla,
+    load_paged,
     release_requests,
     transfer_cache_dsv4_mla,
 )
@@ -91,6 +92,7 @@ __all__ = [
     "load_blocks_to_device_buffer_mha",
     "load_cache_to_device_buffer_dsv4_mla",
     "load_cache_to_device_buffer_mla",
+    "load_paged",
     "load_with_drafts",
     "make_scheduler",
     "prewarm",

@@ -132,6 +132,44 @@ def load_blocks_to_device_buffer_mha(
     )  # fmt: skip
 
 
+@takes_arguments_of("hisparse_load_paged")
+def load_paged(
+    *,
+    top_k_tokens: Tensor,
+    top_k_device_locs: Tensor,
+    request_ids: Tensor,
+    req_pool_indices: Tensor,
+    device_buffer_tags: Tensor,
+    lru_slots: Tensor,
+    host_block_table: Tensor,
+    slot_block_table: Tensor,
+    host_cache: Tensor,
+    device_buffer: Tensor,
+    item_size_bytes: int,
+    resident_block_table: Tensor | None = None,
+    num_real_queries: Tensor | None = None,
+    strided_locs: Tensor | None = None,
+    valid_counts: Tensor | None = None,
+    miss_src: Tensor | None = None,
+    miss_dst: Tensor | None = None,
+    miss_count: Tensor | None = None,
+    counters: Tensor | None = None,
+    overflows: Tensor | None = None,
+    hot_buffer_size: int | None = None,
+    queries: int = 1,
+    page_size: int = 64,
+    page_stride: int | None = None,
+) -> None:
+    """Makes the selected tokens resident in a cache with block tables. See docs/paged.md."""
+    _native.hisparse_load_paged(
+        top_k_tokens, top_k_device_locs, request_ids, req_pool_indices,
+        device_buffer_tags, lru_slots, host_block_table, slot_block_table,
+        host_cache, device_buffer, resident_block_table, num_real_queries,
+        strided_locs, valid_counts, miss_src, miss_dst, miss_count, counters, overflows,
+        item_size_bytes, hot_buffer_size, queries, page_size, page_stride,
+    )  # fmt: skip
+
+
 @takes_arguments_of("hisparse_copy")
 def copy_cache_planned_mla(
     *,

@@ -93,6 +93,11 @@ T* computed_once(T* address) {
 
 inline void issue_pending_loads() {}
 
+inline void prefetch(const void* address) {
+  emulator::expect_previous_kernel_awaited();
+  (void)*static_cast<const volatile u8*>(address);  // so that AddressSanitizer checks it
+}
+
 template <int kBytes>
 Word<kBytes> load_once(const void* address) {
   emulator::expect_previous_kernel_awaited();
