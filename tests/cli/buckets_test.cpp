@@ -25,7 +25,8 @@ TEST(SizeFileTest, ReadsOneSizeALine) {
   for (const char* text :
        {"5\n17\n5\n", "5\r17\r5", "batch_size\r\n 5\r\n\r\n17.0\r\n5 # again\r\n",
         "step,batch_size\n0,5\n1,17\n2,5\n", "size,step\n5,0\n17,1\n5,2\n",
-        "size,note\n5,a\n17,b\n5,c\n", "[5, 17, 5]"}) {
+        "size,note\n5,a\n17,b\n5,c\n", ",size\n0,5\n1,17\n2,5\n",
+        "time,batch_size\n0.5,5\n1,17\n2,5\n", "[5, 17, 5]"}) {
     EXPECT_EQ(parse(text), (Histogram{{5, 2}, {17, 1}})) << text;
   }
 }
@@ -39,6 +40,10 @@ TEST(SizeFileTest, ReadsATableHoweverItWasSaved) {
            "Count,Batch size\n1000,5\n3,17\n200,5\n",
            ",size,count,share\n0,5,1.2E+03,99.8%\n1,17,3,0.2%\n",
            "Row Labels,Count of size\n5,1200\n17,3\nGrand Total,1203\n",
+           "Bin,Frequency\n5,1200\n17,3\n",
+           "size_bucket,count per day\n5,1200\n17,3\n",
+           "Row Labels,Sum of calls\n5,1200\n17,3\n",
+           "step,tokens_per_batch,count_in_window\n1,5,1200\n2,17,3\n",
            "# count size\n1200 5\n3 17\n",
            "count,size\nMonday\n1200,5\n3,17\n",
            "size,count,note\n5,1200,3\" disk\n17,3,5\" disk\n",
@@ -89,7 +94,8 @@ TEST(SizeFileTest, TheHeadingSaysWhetherAMarkGroupsDigitsOrSeparatesCells) {
 TEST(SizeFileTest, TakesNoColumnForWhatItsHeadingDoesNotSay) {
   for (const char* headings :
        {"step,latency", "# step,latency", "latency,count", "step,count", "step,token_latency",
-        "step,tokens/s", "size,n", "size,time", ",size", "#,size", "size,size", "a,b"}) {
+        "step,tokens/s", "size,n", "size,time", "step latency", "step;latency", "# time,latency",
+        "size,size", "a,b"}) {
     EXPECT_THAT(refusal(std::string(headings) + "\n1,12\n2,13\n1,12\n"),
                 HasSubstr("sizes.csv:2: expected headings that name"))
         << headings;

@@ -51,12 +51,14 @@ std::string plain_name(std::string_view cell) {
 /// A heading's end says what the column holds, so "token latency" and "tokens/s" are no sizes.
 Meaning meaning_of(std::string_view heading) {
   static const std::regex kSize(
-      ".*(sizes?|tokens|tokencount|sequences)(perstep)?|batch|bs|rowlabels|gr(öß|\366\337)e");
+      ".*(sizes?|tokens|tokencount|sequences)(perstep|perbatch|bucket)?|batch|bs|bin|value|"
+      "rowlabels|gr(öß|\366\337)e");
   static const std::regex kCount(
-      "countof.*|.*(counts?|steps|freq|frequency|occurrences)|weight|anzahl");
-  static const std::regex kStep("(step|iteration)(id)?|timestamp");
+      "(count|sumof).*|.*(counts?|steps|freq|frequency|occurrences)|weight|anzahl");
+  static const std::regex kStep("(step|iteration)(id)?|time(stamp)?|index|#");
   const std::string name = plain_name(heading);
-  if (!name.starts_with("countof") && std::regex_match(name, kSize)) return Meaning::kSize;
+  const bool is_summary = name.starts_with("countof") || name.starts_with("sumof");
+  if (!is_summary && std::regex_match(name, kSize)) return Meaning::kSize;
   if (std::regex_match(name, kCount)) return Meaning::kCount;
   return std::regex_match(name, kStep) ? Meaning::kStep : Meaning::kUnknown;
 }
@@ -106,11 +108,15 @@ Layout read_headings(LineCursor& line, const std::string& origin) {
       return {'\t', cells_of(line.text, '\t')};
     }
     const Cells cells = cells_of(candidate.text, separator);
-    const Cells commented = cells_of(candidate.comment, separator);  // as NumPy writes headings
     if (cells.size() >= first.size()) headings = cells;  // a line with fewer cells is a title
-    if (headings.empty() && first.size() > 1 && commented.size() == first.size() &&
-        std::ranges::count(commented, Meaning::kUnknown, meaning_of) < std::ssize(commented)) {
-      headings = commented;
+    // NumPy writes headings in a comment, and a person may give them another separator.
+    const std::string whole = std::string(candidate.text).append(candidate.comment);
+    for (const Cells& words :
+         {cells_of(candidate.comment, separator), core::split(whole, "\t;|, ")}) {
+      if (headings.empty() && first.size() > 1 && words.size() == first.size() &&
+          std::ranges::count(words, Meaning::kUnknown, meaning_of) < std::ssize(words)) {
+        headings = words;
+      }
     }
   }
 
@@ -120,15 +126,17 @@ Layout read_headings(LineCursor& line, const std::string& origin) {
   const std::size_t margin = std::ranges::find_if_not(first, &std::string::empty) - first.begin();
   const bool one_column = layout.width == margin + 1 && !layout.count_column;
   const bool bare_pairs = headings.empty() && layout.width == margin + 2;
-  const auto has = [&](Meaning meaning) {
-    return std::ranges::count(headings, meaning, meaning_of);
-  };
-  const bool row_is_step = !has(Meaning::kCount) &&
-                           (has(Meaning::kStep) || std::ranges::count_if(first, is_numeric) == 1);
+  // A log numbers its steps, usually in a first column, which pandas leaves without a name.
+  const bool row_is_step = sizes &&
+                           std::ranges::count(headings, Meaning::kCount, meaning_of) == 0 &&
+                           (headings[0].empty() || meaning_of(headings[0]) == Meaning::kStep ||
+                            std::ranges::count(headings, "step", core::lower_case) != 0 ||
+                            std::ranges::count_if(first, is_numeric) == 1);
   if (sizes ? !layout.count_column && !row_is_step : !one_column && !bare_pairs) {
     refuse(
         "{}:{}: expected headings that name one column \"size\", with a column named \"count\" or "
-        "\"step\", got {:?}",
+        "a first "
+        "one named \"step\", got {:?}",
         origin, line.number, core::joined(headings, ", ").substr(0, 200));
   }
   layout.size_column = sizes.value_or(margin);
