@@ -93,11 +93,11 @@ JITNEY_API jitney_status jitney_list_ops(char** json);
 /* The sizes of a model with sparse attention, from its config.json or the folder that holds it:
  *   {"top_k": 2048, "dtype": "bf16", "scale_format": "ue8m0", "layout": "linear",
  *    "row_bytes": [656, 1152], "layers": 4, "reuses_selection": [false, false, true, true],
- *    "has_selection": [false, true, true, true], "sparse_block_size": null}
- * "layout" is "linear" or "dsv4". "row_bytes" has the FP8 row first. "layers" counts attentions.
- * One with no selection is dense, linear or has a sliding window. A model that selects whole blocks
- * has their tokens in "sparse_block_size"; its "top_k" is still in tokens, and its row is one
- * head's key or value. */
+ *    "has_selection": [false, true, true, true], "compress_ratios": null, "sparse_block_size":
+ * null} "layout" is "linear" or "dsv4". "row_bytes" has the FP8 row first. "layers" counts
+ * attentions. One with no selection is dense, linear or has a sliding window. A model that selects
+ * whole blocks has their tokens in "sparse_block_size"; its "top_k" is still in tokens, and its row
+ * is one head's key or value. */
 JITNEY_API jitney_status jitney_read_model(const char* path, char** json);
 
 #endif /* JITNEY_RUNTIME_H */

@@ -160,7 +160,7 @@ std::vector<Json> paged_kernels(const Model& model, const ServingChoices& choice
 Model Model::read(const std::string& path) {
   const ModelConfig config(
       JsonNode::read(is_folder(path) ? absolute_path("config.json", path) : path));
-  Model model;
+  Model model{.config = config};
   if (const std::optional<JsonNode> blocks = config.block_selection()) {
     read_block_selection(config, *blocks, model);
   } else {
@@ -168,11 +168,12 @@ Model Model::read(const std::string& path) {
   }
   model.dtype = dtype_of(config);
   model.scale_format = scale_format_of(config);
-  model.selections = selections_of(config);
   return model;
 }
 
 Json Model::json() const {
+  const std::vector<Selection> selections = selections_of(config);
+  const std::optional<JsonNode> ratios = config.find("compress_ratios");
   std::vector<Json> reuses_selection;
   std::vector<Json> has_selection;
   for (const Selection selection : selections) {
@@ -188,6 +189,7 @@ Json Model::json() const {
        {"layers", selections.size()},
        {"reuses_selection", Json::list(reuses_selection)},
        {"has_selection", Json::list(has_selection)},
+       {"compress_ratios", ratios ? Json(*ratios) : Json()},
        {"sparse_block_size", sparse_block_size ? Json(*sparse_block_size) : Json()}});
 }
 

@@ -32,8 +32,8 @@ struct Model {
   std::string dtype;
   std::string scale_format;
   std::string layout;
-  std::vector<int64_t> row_bytes;     // the FP8 row first
-  std::vector<Selection> selections;  // for each attention layer
+  std::vector<int64_t> row_bytes;  // the FP8 row first
+  ModelConfig config;  // for the layers, which only json() reads: no kernel depends on them
 };
 
 }  // namespace jitney::core

@@ -106,7 +106,9 @@ Rule rule_of(const ModelConfig& config) {
   if (const int64_t period = count_or(config, "cli_factor", 1); period > 1)
     return by_period(period, 0);
   if (const auto pattern = config.find("index_topk_pattern")) return by_pattern(*pattern);
-  const int64_t period = count_or(config, "index_topk_freq", 1);
+  const std::optional<JsonNode> frequency = config.find("index_topk_freq");
+  const int64_t period =
+      frequency ? std::max<int64_t>(integer_in(*frequency, 0, kMaxLayers), 1) : 1;
   return by_period(period, period > 1 ? count_or(config, "index_skip_topk_offset", 2) - 1 : 0);
 }
 

@@ -12,8 +12,9 @@ void check(std::string_view input) {
   const core::Model model = core::Model::read(scratch.write("config.json", std::string(input)));
   require(model.top_k > 0 && !model.row_bytes.empty(), "a model has its sizes");
   using enum core::Selection;
-  require(!model.selections.empty() && std::ranges::find(model.selections, kOwn) <=
-                                           std::ranges::find(model.selections, kReused),
+  const auto selections = core::selections_of(model.config);
+  require(!selections.empty() &&
+              std::ranges::find(selections, kOwn) <= std::ranges::find(selections, kReused),
           "a selection is made before it is reused");
 
   const core::JsonNode items = never_refused([&] {

@@ -73,7 +73,8 @@ TEST_F(Models, SizesComeFromTheConfigOrItsFolder) {
                             "time_step_limit": [NaN, Infinity]},)");
   EXPECT_EQ(
       parsed(read_model(scratch.path("model"))).dump(),
-      R"({"dtype":"fp16","has_selection":[true,true,true,true],"layers":4,"layout":"linear",)"
+      R"({"compress_ratios":null,)"
+      R"("dtype":"fp16","has_selection":[true,true,true,true],"layers":4,"layout":"linear",)"
       R"("reuses_selection":[false,true,true,false],"row_bytes":[328,576],"scale_format":"ue8m0",)"
       R"("sparse_block_size":null,"top_k":64})");
 }
@@ -195,7 +196,7 @@ TEST_F(Models, AConfigThatCannotBeServedIsRefusedByItsKey) {
       {kMlaFields + std::string(R"(, "indexer_types": ["shared"])"), "indexer_types[0]"},
       {mla(R"("index_topk_pattern": "SF")"), "index_topk_pattern: expected a first layer"},
       {mla(R"("index_topk_pattern": "Fs")"), "index_topk_pattern: expected only the letters"},
-      {mla(R"("index_topk_freq": 0)"), "index_topk_freq: expected an integer from 1"},
+      {mla(R"("index_topk_freq": -1)"), "index_topk_freq: expected an integer from 0"},
       {mla(R"("index_topk_freq": 2, "index_skip_topk_offset": 0)"), "index_skip_topk_offset"},
       {mla(R"("cli_factor": -1)"), "cli_factor: expected an integer from 1"},
       {v4(R"("compress_ratios": [0, 8])"), "compress_ratios[1]: expected 0, 1, 2, 4 or 128"},
