@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 import jitney
+from grid import CONTEXT, LAYERS, TYPICAL_MISSES
+from kernels import SwapIn
 from workload import (
     DSV4_PAGE_BYTES,
     DSV4_ROW_BYTES,
@@ -23,6 +25,7 @@ from workload import (
 )
 
 STEPS = 100
+LARGE_BATCH = 16
 TOKENS = 16_384
 # Shorter than K, shorter than H, one that outgrows H on the way, and long ones.
 LENGTHS = (100, 3000, HOT_BUFFER_SIZE - STEPS // 2, 5000, 7000, 8000)
@@ -146,6 +149,24 @@ def planned_copy(peer: Any, row_bytes: int) -> str:
     return f"equal, {copied} rows"
 
 
+def large_batch_forms(peer: Any) -> str:
+    """Each form that is timed leaves a shared step's device pools and state as SGLang does."""
+    pools = pinned_copy(Random(6).bytes(LAYERS, LARGE_BATCH * CONTEXT * 656))
+    for form in "plain", "workspace", "side_by_side":
+        ours, theirs = (SwapIn(pools, 656, LARGE_BATCH, PAGE_TOKENS, shared=True) for _ in range(2))
+        if form == "side_by_side":
+            theirs.host = pinned_copy(ours.side_by_side.flatten(0, 1))
+        for rig in ours, theirs:
+            rig.device.zero_()
+            rig.advance(TYPICAL_MISSES)
+        ours.run_form(form)
+        theirs.run(peer, block_size=PEER_BLOCK_SIZES[0])
+        expect_equal(f"{form}: the pools", ours.device, theirs.device)
+        for name, state in ours.states.items():
+            expect_equal(f"{form}: {name}", state, theirs.states[name])
+    return f"equal, batch {LARGE_BATCH}"
+
+
 def transfer(peer: Any) -> str:
     random, layers, rows = Random(2), 3, 4096
     shape = (layers, *pool_shape(rows, DSV4_ROW_BYTES))
@@ -236,6 +257,7 @@ def all_checks() -> dict[str, Callable[[Any], str]]:
             load, row_bytes=row_bytes, block_size=PEER_BLOCK_SIZES[0], with_plan=True
         )
         checks[f"planned copy, {name}"] = functools.partial(planned_copy, row_bytes=row_bytes)
+    checks["workspace, and layers side by side"] = large_batch_forms
     checks["transfer, V4 layout"] = transfer
     checks["transfer, strided rows"] = strided_transfer
     checks["store_mla_fp8, 656 B"] = store_mla

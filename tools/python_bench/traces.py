@@ -111,13 +111,13 @@ def _cache_step(
 
 
 def _sglang_step(
-    sglang: Any, pools: Tensor, selections: Selections, extent: int, blocks: int
+    sglang: Any, pools: Tensor, selections: Selections, extent: int, size: int, blocks: int
 ) -> Callable[[], None]:
     """Its loads and planned copies alone."""
     rig = SwapIn(pools, 656, BATCH, extent, shared=True)
     rig.states["top_k_tokens"] = selections.tokens
     rig.states["device_buffer_tokens"].fill_(-1)
-    return functools.partial(rig.run, sglang, blocks, block_size=PEER_BLOCK_SIZES[0])
+    return functools.partial(rig.run, sglang, blocks, block_size=size)
 
 
 def measure() -> dict[str, Any]:
@@ -137,14 +137,15 @@ def measure() -> dict[str, Any]:
 
     multiply()  # cuBLAS sets itself up on first use, which a capture forbids
     by_frequency = functools.partial(_cache_step, _cache("frequency"), selections)
-    steps: dict[str, Callable[[], object]] = {
-        f"SGLang, extents of {extent}, copies on {blocks} SMs": _sglang_step(
-            sglang, pools, selections, extent, blocks
-        )
-        for extent, blocks in itertools.product((PAGE_TOKENS, CONTEXT), COPY_BLOCKS)
-    }
-    steps["lru"] = functools.partial(_cache_step, _cache("lru"), selections)
-    steps["frequency"] = by_frequency
+    steps: dict[str, Callable[[], object]] = {}
+    for extent, size, blocks in itertools.product(
+        (PAGE_TOKENS, CONTEXT), PEER_BLOCK_SIZES, COPY_BLOCKS
+    ):
+        name = f"SGLang: extents of {extent}, blocks of {size}, copies on {blocks} SMs"
+        steps[name] = _sglang_step(sglang, pools, selections, extent, size, blocks)
+    steps["lru, at once"] = functools.partial(_cache_step, _cache("lru"), selections)
+    steps["frequency, at once"] = by_frequency
+    steps["frequency, side stream"] = functools.partial(by_frequency, side_stream=True)
     steps["multiplies alone"] = lambda: [multiply() for _ in range(LAYERS)]
     steps["multiplies, at once"] = functools.partial(by_frequency, multiply)
     steps["multiplies, side stream"] = functools.partial(by_frequency, multiply, True)
