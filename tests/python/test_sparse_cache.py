@@ -60,7 +60,7 @@ def make_cache(device, tmp_path, monkeypatch):
         emulate(monkeypatch)
 
     def make(config=LINEAR, **options):
-        if emulated and options.get("queries", 1) > 1:
+        if emulated and options.get("queries") == 3:
             pytest.skip("needs a GPU")
         (tmp_path / "config.json").write_text(json.dumps(config))
         options = {"max_requests": 9, "max_length": 60, **options}
@@ -247,11 +247,23 @@ def test_a_token_past_its_reservation_is_an_error(make_cache):
         cache.admit(1)
 
 
+@pytest.mark.gpu
+def test_a_mask_is_refused_with_drafts(make_cache):
+    cache = make_cache(queries=2)
+    padding = torch.full((1,), -1, device="cuda")
+    with cache.step(padding, padding) as step, pytest.raises(ValueError, match="where: expected"):
+        step.store(0, None, None, where=padding > 0)
+
+
 def test_misuse_is_named(make_cache):
     with pytest.raises(ValueError, match="hot_buffer_size: expected 8 to"):
         make_cache(hot_buffer_size=7)
     with pytest.raises(ValueError, match="config: expected FP8 rows of 656 bytes, got 528"):
         make_cache({**LINEAR, "qk_rope_head_dim": 0})
+    with pytest.raises(ValueError, match=r"the compress_ratios \[1, 2\]"):
+        make_cache({**DSV4, "compress_ratios": [2, 2, 1], "index_source_layer_ids": [0, 2]})
+    with pytest.raises(ValueError, match="top_k: expected at most"):
+        make_cache({**LINEAR, "index_topk": 2048}, queries=8)
     cache = make_cache()
     request = cache.admit(2)
     with pytest.raises(ValueError, match=r"len\(k_nope\): expected 0 to 1, got 2"):

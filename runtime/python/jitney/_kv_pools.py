@@ -10,6 +10,7 @@ from torch import Tensor
 from jitney._errors import Error
 from jitney._types import Json
 
+_FOR_ALL_GPUS = 1  # cudaHostRegisterPortable
 _FP8_ROW_BYTES = 656
 _DSV4_PAGE_ROWS, _DSV4_PAGE_BYTES, _DSV4_VALUE_BYTES = 64, 37_440, 576
 
@@ -24,13 +25,13 @@ class Group:
     device: Tensor
 
 
-def _pinned(owner: object, *shape: int) -> Tensor:
+def _pinned(owner: "Pools", *shape: int) -> Tensor:
     """Pinned for the life of `owner`. PyTorch's own would round the size up to a power of two."""
     memory = torch.empty(shape, dtype=torch.uint8, device="cpu")
     runtime: Any = torch.cuda.cudart()
-    if status := int(runtime.cudaHostRegister(memory.data_ptr(), memory.nbytes, 0)):
+    if status := int(runtime.cudaHostRegister(memory.data_ptr(), memory.nbytes, _FOR_ALL_GPUS)):
         raise MemoryError(f"cannot pin {memory.nbytes} bytes of host memory: CUDA error {status}")
-    device = torch.cuda.current_device()
+    device = owner.device
 
     def unpin() -> None:
         torch.cuda.synchronize(device)
@@ -55,6 +56,12 @@ def _layer_groups(model: Json) -> list[list[int]]:
             groups.append([layer])
     if not groups:
         raise ValueError("config: expected a model in which some layer selects, got none")
+    if ratios := model["compress_ratios"]:
+        kept = sorted({ratios[layer] for group in groups for layer in group})
+        if len(kept) > 1:
+            raise ValueError(
+                f"config: expected layers of one length, got the compress_ratios {kept}"
+            )
     return groups
 
 
@@ -62,6 +69,7 @@ class Pools:
     """On the host, a token's rows in a group's layers lie side by side, to be read in one piece."""
 
     def __init__(self, model: Json, host_rows: int, device_rows: int, device: torch.device) -> None:
+        self.device = device
         self.layout: Literal["linear", "dsv4"] = model["layout"]
         self.row_bytes: int = model["row_bytes"][0]
         self.host_rows, self.device_rows = host_rows, device_rows
@@ -93,9 +101,7 @@ class Pools:
         return -(-rows // _DSV4_PAGE_ROWS), _DSV4_PAGE_BYTES
 
     def addresses(self, pools: list[Tensor]) -> Tensor:
-        return torch.tensor(
-            [pool.data_ptr() for pool in pools], device=self.groups[0].device.device
-        )
+        return torch.tensor([pool.data_ptr() for pool in pools], device=self.device)
 
     def place_of(self, layer: int) -> tuple[Group, int]:
         """A layer's group, and its position there."""

@@ -6,11 +6,12 @@ import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
-from jitney import _hisparse
+from jitney import _hisparse, _native
+from jitney._convert import to_json
 from jitney._extents import Extents
 from jitney._fp8 import store_mla_fp8
 from jitney._runtime import read_model
-from jitney._types import Path
+from jitney._types import Json, Path
 
 if TYPE_CHECKING:
     from jitney._sparse_step import Step
@@ -86,6 +87,7 @@ class SparseKVCache:
         self.counters = torch.zeros(4, dtype=torch.int64, device=device)
         """Hits, misses, overflows and invalid entries so far, over the selecting layers."""
         self.device = self.counters.device
+        self._start_compiling(model)  # which refuses too large a selection before much is allocated
         self._pools = Pools(model, self._extents.rows, max_requests * rows, self.device)
         self.layers = self._pools.layers
         """The layers that it keeps: those that select, or reuse a selection."""
@@ -168,8 +170,10 @@ class SparseKVCache:
         """One decode step, which a graph can capture. Leaving it backs up the new tokens.
 
         Args:
-            requests: their numbers, integers [B] on the GPU. A negative one is padding.
-            lengths: their lengths with this step's tokens, likewise.
+            requests: their numbers, integers [B] on the GPU. One that no request can have, such as
+                -1, is padding.
+            lengths: their lengths with this step's tokens, likewise. A length never falls: only
+                the last step's drafts can be replaced.
             num_real_reqs: int32 [1] on the GPU. Later rows of the batch are padding.
             side_stream: copy the rows of layers that reuse a selection on a second stream, while
                 the selecting layer computes. False copies them at once with that layer's.
@@ -190,6 +194,17 @@ class SparseKVCache:
         del self._prompt_lengths[request]
         self._host_rows[request] = -1
         self._pools.expect_nothing_lost()
+
+    def _start_compiling(self, model: Json) -> None:
+        params = {
+            "top_k": self.top_k,
+            "hot_buffer_size": self.hot_buffer_size,
+            "item_size_bytes": model["row_bytes"][0],
+            "layout": model["layout"],
+            "queries": self.queries,
+            "policy": self.policy,
+        }
+        _native.kernel_create_op("hisparse_load", to_json(params))
 
     @functools.cached_property
     def _side_stream(self) -> Any:

@@ -61,8 +61,10 @@ class Step:
     ) -> None:
         """Stores the new tokens' bf16 latents and RoPE values, [B Q, width] each.
 
-        `where` is bool [B Q], for a compressed cache, to which not every step adds an entry.
+        `where` is bool [B], for a compressed cache, to which not every step adds an entry.
         """
+        if where is not None and self._cache.queries > 1:
+            raise ValueError("where: expected none with drafts, whose slots move with the length")
         locations = self.locations if where is None else torch.where(where, self.locations, -1)
         self._cache._store(k_nope, k_rope, self._cache.pool(layer), locations)
 
