@@ -119,19 +119,21 @@ class Resolver {
     }
     policy_.write_state(ranks_);  // while those loads are under way
 
+    u32 invalid = 0;
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       if (!S::has_column(i)) continue;
       const i32 source = misses[i] >= 0 ? shared_.misses.host_row[misses[i]] : -1;
       const bool lost = misses[i] >= 0 && (source < 0 || !in_range(rows[i], pools_.device_rows));
       const i32 row = lost ? -1 : rows[i];
-      rows_.write_result(i, tokens_[i], row, lost && is_first(i));
+      rows_.write_result(i, tokens_[i], row);
+      invalid += !rows_.is_valid(tokens_[i]) || (lost && is_first(i)) ? 1 : 0;
 
       if (misses[i] < 0 || !is_first(i)) continue;
       request_.tags[static_cast<u32>(slots[i])] = lost ? -1 : tokens_[i];
       rows_.write_plan_entry(misses[i], lost ? -1 : source, row);
     }
-    rows_.write_totals(ranks_);
+    rows_.write_totals(ranks_, invalid);
   }
 
   [[nodiscard]] JITNEY_DEVICE int placed_misses() const { return ranks_.placed(); }

@@ -29,9 +29,8 @@ class TokenRows {
   [[nodiscard]] JITNEY_DEVICE i64 host_row(u32 token) const { return request_.host_rows[token]; }
   [[nodiscard]] JITNEY_DEVICE i32 device_row(u32 slot) const { return request_.device_rows[slot]; }
 
-  JITNEY_DEVICE void write_result(int i, i32 token, i32 row, bool lost_miss) {
+  JITNEY_DEVICE void write_result(int i, i32 /*token*/, i32 row) const {
     S::at(p_.results, request_.index, i) = row;
-    invalid_ += !is_valid(token) || lost_miss ? 1 : 0;
   }
 
   JITNEY_DEVICE void write_plan_entry(int miss, i32 host_row, i32 device_row) const {
@@ -40,11 +39,11 @@ class TokenRows {
     p_.plan.destinations[request_.index][miss] = device_row;
   }
 
-  JITNEY_DEVICE void write_totals(const Ranks& ranks) const {
+  JITNEY_DEVICE void write_totals(const Ranks& ranks, u32 invalid) const {
     const bool leads = thread_index() == 0;
     if (leads && p_.plan.counts.data != nullptr) p_.plan.counts[request_.index] = ranks.placed();
     if (p_.counters == nullptr) return;
-    const u32 invalid = warp_sum(invalid_);
+    invalid = warp_sum(invalid);
     if (lane_index() == 0 && invalid != 0) atomic_add(&p_.counters->invalid, invalid);
     if (!leads) return;
     atomic_add(&p_.counters->hits, S::kSlots - ranks.spares);
@@ -57,7 +56,6 @@ class TokenRows {
   const Request& request_;
   i32 token_limit_;
   i32 first_untagged_;
-  u32 invalid_ = 0;
 };
 
 }  // namespace jitney::kernels::load

@@ -52,7 +52,7 @@ class PagedRows {
   /// Stands in for the resolver's writes. Each token that needs a slot is an overflow.
   JITNEY_DEVICE void finish_without_slots(const i32 (&host_rows)[S::kColumnsPerThread]) {
     JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) write_result(i, host_rows[i], -1, false);
+    for (int i = 0; i < S::kColumnsPerThread; ++i) write_result(i, host_rows[i], -1);
     write_overflows_and_plan_counts(0);
   }
 
@@ -68,7 +68,7 @@ class PagedRows {
     return in_range(block, p_.pools.device_rows >> p_.page_bits) ? row_of(block, slot) : -1;
   }
 
-  JITNEY_DEVICE void write_result(int i, i32 host_row, i32 row, bool /*lost_miss*/) {
+  JITNEY_DEVICE void write_result(int i, i32 host_row, i32 row) {
     if (!is_tagged(host_row)) return;
     write_both_numberings(i, row);
     overflows_ += row < 0 ? 1 : 0;
@@ -81,7 +81,7 @@ class PagedRows {
     p_.plan.destinations[row][miss % S::kColumnsPerQuery] = device_row;
   }
 
-  JITNEY_DEVICE void write_totals(const load::Ranks& ranks) const {
+  JITNEY_DEVICE void write_totals(const load::Ranks& ranks, u32 /*invalid*/) const {
     write_overflows_and_plan_counts(ranks.placed());
     if (p_.counters == nullptr || thread_index() != 0) return;
     atomic_add(&p_.counters->hits, tally_.on_host - ranks.misses);
