@@ -9,6 +9,7 @@ from pathlib import Path
 # Each command's function, which returns its report, and what it does.
 MEASUREMENTS = {
     "sglang": ("comparison.compare", "check the bytes against SGLang, then time both"),
+    "drafts": ("drafts.measure", "the same for the load of speculative decoding"),
     "traces": ("traces.measure", "the policies and SparseKVCache on recorded selections"),
     "overheads": ("overheads.measure", "time calls from Python on the host"),
     "overlap": ("overlap.measure_overlap", "time a planned copy beside matrix multiplies"),

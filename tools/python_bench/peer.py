@@ -30,6 +30,8 @@ _FUNCTIONS = {
     "kvcache.hisparse": [
         "load_cache_to_device_buffer_mla",
         "load_cache_to_device_buffer_dsv4_mla",
+        "load_cache_to_device_buffer_spec_mla",
+        "HiSparseSpecState",
         "copy_cache_planned_mla",
         "transfer_cache_dsv4_mla",
     ],
