@@ -79,7 +79,7 @@ sanitizers() {
   check "memcheck, threads" memcheck "$bin/capi_gpu_test" --gtest_brief=1 --gtest_filter='Threads.*'
   # Only the load uses shared memory. Racecheck is slow, so it gets short runs.
   check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
-    --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide'
+    --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide:DraftLives.WithRuns*'
   for model in "${demos[@]}"; do
     local demo=("$bin/jitney" demo ${model:+--model "$model"})
     check "memcheck, demo ${model##*/}" memcheck "${demo[@]}" --requests 3 --tokens 12

@@ -7,6 +7,7 @@
 #define JITNEY_DEVICE __device__ __forceinline__
 #define JITNEY_KERNEL(...) __global__ void __launch_bounds__(__VA_ARGS__)
 #define JITNEY_UNROLL _Pragma("unroll")
+#define JITNEY_NO_UNROLL _Pragma("unroll 1")
 
 namespace jitney::kernels {
 

@@ -1,4 +1,7 @@
 // How a block divides its work and its shared memory, and what it knows of its request.
+//
+// Like hisparse_load, resolving is bound by instruction issue. So what is rare goes in a loop over
+// the bits of a mask, and not in a branch for every column.
 #pragma once
 
 #include "kernels/device/collectives.cuh"
@@ -28,7 +31,7 @@ struct Sizes {
   JITNEY_DEVICE static u32 cell(int i) { return thread_index() * kColumnsPerThread + i; }
   JITNEY_DEVICE static int slot(int i) { return thread_index() * kSlotsPerThread + i; }
   JITNEY_DEVICE static int query() {
-    return smaller(thread_index() / kThreadsPerQuery, kQueries - 1);
+    return static_cast<int>(smaller<u32>(thread_index() / u32{kThreadsPerQuery}, kQueries - 1));
   }
 
   /// From this thread's first one to the end of its row. A thread that has none gets 0 or less.
@@ -75,27 +78,38 @@ JITNEY_DEVICE void store_run(const Vector<i32, kCount>& values, i32* run, int le
   }
 }
 
-struct Request {
-  int index;  // in the batch
-  i32* tags;
-  i32* ages;
-  const i32* device_rows;
-  const i32* scratch_rows;
-  const i64* host_rows;
+struct Block {
+  int request;  // in the batch
+  int rank;     // among the blocks that serve it
+  int blocks;
+
+  /// The blocks all work out the same results. Each writes those of some of its warps.
+  [[nodiscard]] JITNEY_DEVICE bool warp_writes() const {
+    return (warp_index() & (blocks - 1)) == rank;
+  }
 };
+
+JITNEY_DEVICE i32 length_at(const Params& p, const void* address) {
+  return static_cast<i32>(smaller<i64>(larger<i64>(p.lengths.read(address), 0), kMaxI32));
+}
 
 /// A column's cell holds its token until its result is known, and then that as a negative number.
 /// Separate arrays for the two would not fit beside the table.
 JITNEY_DEVICE i32 settled(i32 row) {
   return -2 - row;
 }
-/// -1 for a cell that is still open.
 JITNEY_DEVICE i32 result_in(i32 cell) {
-  return -2 - smaller(cell, -1);
+  return -2 - cell;
 }
 JITNEY_DEVICE bool is_open(i32 cell) {
   return cell >= 0;
 }
+
+template <class S>
+struct Misses {
+  i32 host_rows[S::kColumns];
+  u16 cells[S::kColumns];
+};
 
 template <class S>
 struct Shared {
@@ -104,10 +118,11 @@ struct Shared {
   u32 extra_slots[S::kQueries][Params::kMostExtraSlots];
   i32 extra_rows[Params::kMostExtraSlots];
   u32 spares_by_age[kWarpSize];
+  u32 lacks_a_host_row;
   u32 miss_sums[S::kWarps];
   u32 victim_sums[S::kWarps];
   /// Until the tags are looked up, the hash table starts here, and fills the rest of the memory.
-  alignas(16) u32 missed_cells[S::kColumns];
+  alignas(16) Misses<S> misses;
 };
 
 }  // namespace jitney::kernels::drafts

@@ -14,7 +14,7 @@ class CellTable {
 
   JITNEY_DEVICE CellTable(Shared<S>& shared, int bits)
       : cells_(shared.cells),
-        entries_(shared.missed_cells),
+        entries_(reinterpret_cast<u32*>(&shared.misses)),
         hash_shift_(32 - bits),
         last_((1U << bits) - 1) {}
 
@@ -24,8 +24,10 @@ class CellTable {
       *reinterpret_cast<Word<16>*>(entries_ + entry) = kEmpty;
   }
 
+  /// A settled cell claims some entry with nothing, which costs less than a branch.
   JITNEY_DEVICE void claim_home(i32 token, u32 cell) const {
-    atomic_min(entries_ + home(token), cell);
+    atomic_min(entries_ + home(is_open(token) ? token : thread_index()),
+               is_open(token) ? cell : kNoCell);
   }
 
   /// After the first round: the token's first cell, or kNoCell if it lost to another token.

@@ -9,23 +9,37 @@ namespace jitney::kernels::drafts {
 template <class S>
 class Columns {
  public:
-  JITNEY_DEVICE Columns(const Params& p, int request, Shared<S>& shared)
-      : p_(p), request_(request), shared_(shared), length_(length_of<S>(p, request, S::query())) {
-    load_run(cells_, S::columns_of(p.tokens, request), S::columns_left());
+  JITNEY_DEVICE Columns(const Params& p, Block block, Shared<S>& shared)
+      : p_(p),
+        shared_(shared),
+        own_tokens_(computed_once(S::columns_of(p.tokens, block.request))),
+        own_length_(
+            computed_once(p.lengths.address_of(i64{block.request} * S::kQueries + S::query()))) {}
+
+  JITNEY_DEVICE void fetch() {
+    load_run(cells_, own_tokens_, S::columns_left());
+    length_ = length_at(p_, own_length_);
   }
 
-  /// Settles invalid tokens and those in extra slots. All others go into the table.
-  JITNEY_DEVICE void classify(const ExtraSlots<S>& extra_slots, const CellTable<S>& table) {
-    JITNEY_UNROLL
-    for (i32& cell : cells_.at) {
-      const i32 row = extra_slots.row_of(cell, length_);
-      if (row >= 0 || !in_range(cell, length_)) cell = settled(row);
-    }
-    own_cells() = cells_;
+  JITNEY_DEVICE void settle_invalid_tokens() {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      if (is_open(cells_.at[i])) table.claim_home(cells_.at[i], S::cell(i));
+      if (!in_range(cells_.at[i], length_)) cells_.at[i] = settled(-1);
+      if (cells_.at[i] >= larger(length_ - p_.extra_slots, 0)) recent_ |= 1U << i;
     }
+    own_cells() = cells_;
+  }
+
+  JITNEY_DEVICE void settle_extra_tokens(const ExtraSlots<S>& extra_slots) {
+    if (recent_ == 0) return;
+    for (u32 left = recent_; left != 0; left &= left - 1)
+      extra_slots.settle(shared_.cells[S::cell(lowest_bit(left))], length_);
+    cells_ = own_cells();
+  }
+
+  JITNEY_DEVICE void start_table(const CellTable<S>& table) const {
+    JITNEY_UNROLL
+    for (int i = 0; i < S::kColumnsPerThread; ++i) table.claim_home(cells_.at[i], S::cell(i));
   }
 
   /// It has a barrier.
@@ -51,40 +65,26 @@ class Columns {
     }
   }
 
-  /// Numbers the misses in column order, and enters their host rows in the plan. A token without a
-  /// host row is no miss, and stays open. Returns their count, and has a barrier.
-  JITNEY_DEVICE u32 list_misses(const i64* host_rows) const {
+  /// Lists the first cells that are open, in column order, and counts them. It has a barrier.
+  [[nodiscard]] JITNEY_DEVICE u32 list_misses() const {
     const typename S::Columns cells = own_cells();
-    i64 sources[S::kColumnsPerThread];
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      const bool wanted =
-          first_cells_[i] == S::cell(i) && in_range(cells.at[i], p_.host_rows_width);
-      sources[i] = wanted ? host_rows[static_cast<u32>(cells.at[i])] : -1;
-    }
     u32 missed = 0;
     JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i)
-      missed |= in_range(sources[i], i64{p_.host_pool_rows}) ? 1U << i : 0;
-
-    const PrefixSum misses = block_prefix_sum(count_bits(missed), shared_.miss_sums);
-    i64* const plan = p_.plan.sources[request_];
-    u32 miss = misses.before;
-    JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      if ((missed >> i & 1) == 0) continue;
-      plan[miss] = static_cast<u32>(sources[i]);
-      shared_.missed_cells[miss++] = S::cell(i);
+      if (first_cells_[i] == S::cell(i) && is_open(cells.at[i])) missed |= 1U << i;
     }
+    const PrefixSum misses = block_prefix_sum(count_bits(missed), shared_.miss_sums);
+    for (u32 miss = misses.before; missed != 0; missed &= missed - 1)
+      shared_.misses.cells[miss++] = static_cast<u16>(S::cell(lowest_bit(missed)));
     return misses.total;
   }
 
-  JITNEY_DEVICE void write_results() const {
+  JITNEY_DEVICE void write_results(int request) const {
     typename S::Columns results;
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i)
       results.at[i] = result_in(shared_.cells[first_cells_[i]]);
-    store_run(results, S::columns_of(p_.results, request_), S::columns_left());
+    store_run(results, S::columns_of(p_.results, request), S::columns_left());
   }
 
  private:
@@ -95,11 +95,13 @@ class Columns {
   }
 
   const Params& p_;
-  int request_;
   Shared<S>& shared_;
+  const i32* own_tokens_;
+  const void* own_length_;
   i32 length_;
   typename S::Columns cells_;  // as they were when the table was built
   u32 first_cells_[S::kColumnsPerThread];
+  u32 recent_ = 0;     // a bit for each column whose token is among its query's last E
   u32 displaced_ = 0;  // a bit for each column whose token lost its home entry
 };
 

@@ -7,51 +7,43 @@
 namespace jitney::kernels::drafts {
 
 template <class S>
-JITNEY_DEVICE i32 length_of(const Params& p, int request, int query) {
-  const i64 length = p.lengths[i64{request} * S::kQueries + query];
-  return static_cast<i32>(smaller<i64>(larger<i64>(length, 0), kMaxI32));
-}
-
-template <class S>
 class ExtraSlots {
  public:
-  JITNEY_DEVICE ExtraSlots(const Params& p, Shared<S>& shared) : p_(p), shared_(shared) {}
-
-  JITNEY_DEVICE void clear() const {
-    for (int item = thread_index(); item < S::kQueries * kMost; item += S::kThreads)
-      shared_.extra_slots[item / kMost][item % kMost] = kMost;
+  JITNEY_DEVICE ExtraSlots(const Params& p, Block block, Shared<S>& shared)
+      : p_(p),
+        shared_(shared),
+        own_length_(computed_once(p.lengths.address_of(i64{block.request} * S::kQueries +
+                                                       smaller<u32>(query(), S::kQueries - 1)))) {
+    if (query() < S::kQueries) shared_.extra_slots[query()][extra()] = kMost;
   }
 
-  JITNEY_DEVICE void index(const Request& request) const {
-    for (int item = thread_index(); item < S::kQueries * kMost; item += S::kThreads) {
-      const int query = item / kMost;
-      const int extra = item % kMost;
-      if (extra >= p_.extra_slots) continue;
-      const i32 tag = request.tags[S::kSlots + extra];
-      const i32 row = request.device_rows[S::kSlots + extra];
-      const i32 length = length_of<S>(p_, request.index, query);
-      if (query == 0) shared_.extra_rows[extra] = row;
-      if (is_recent(tag, length) && in_range(row, p_.device_pool_rows))
-        atomic_min(&shared_.extra_slots[query][length - 1 - tag], extra);
-    }
+  JITNEY_DEVICE void index(u32 state_row) const {
+    if (query() >= S::kQueries || extra() >= static_cast<u32>(p_.extra_slots)) return;
+    const i32 tag = p_.tags[state_row][S::kSlots + extra()];
+    const i32 row = p_.device_rows[state_row][S::kSlots + extra()];
+    const i32 length = length_at(p_, own_length_);
+    if (query() == 0) shared_.extra_rows[extra()] = row;
+    if (in_range(tag, length) && tag >= length - p_.extra_slots &&
+        in_range(row, p_.pools.device_rows))
+      atomic_min(&shared_.extra_slots[query()][length - 1 - tag], extra());
   }
 
-  /// The row of the first extra slot that holds a token of this thread's query, or -1.
-  [[nodiscard]] JITNEY_DEVICE i32 row_of(i32 token, i32 length) const {
-    if (!is_recent(token, length)) return -1;
-    const u32 extra = shared_.extra_slots[S::query()][length - 1 - token];
-    return extra != kMost ? shared_.extra_rows[extra] : -1;
+  /// If an extra slot holds the token, which is among its query's last E, settles its cell.
+  JITNEY_DEVICE void settle(i32& cell, i32 length) const {
+    const u32 slot = shared_.extra_slots[S::query()][length - 1 - cell];
+    if (slot != kMost) cell = settled(shared_.extra_rows[slot]);
   }
 
  private:
-  static constexpr int kMost = Params::kMostExtraSlots;
+  static constexpr u32 kMost = Params::kMostExtraSlots;
 
-  [[nodiscard]] JITNEY_DEVICE bool is_recent(i32 token, i32 length) const {
-    return in_range(token, length) && token >= length - p_.extra_slots;
-  }
+  // What this thread indexes.
+  JITNEY_DEVICE static u32 query() { return thread_index() / kMost; }
+  JITNEY_DEVICE static u32 extra() { return thread_index() % kMost; }
 
   const Params& p_;
   Shared<S>& shared_;
+  const void* own_length_;
 };
 
 }  // namespace jitney::kernels::drafts

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "kernels/hisparse_copy/planned_copy.hpp"
 #include "kernels/hisparse_load_drafts/params.cuh"
@@ -12,7 +13,9 @@ namespace {
 
 using Params = kernels::HisparseLoadDraftsParams;
 
-constexpr int kCopyBlocks = 8;  // more rows in flight would lie too far apart
+// From here on, ordering the whole batch's copies gains more than a second launch costs.
+constexpr unsigned kRequestsWorthOrdering = 8;
+constexpr int kOrderedCopyBlocks = 8;  // more rows in flight would lie too far apart
 
 constexpr std::array kParams{OpParam{.name = "top_k",
                                      .summary = "tokens that a query selects",
@@ -22,7 +25,8 @@ constexpr std::array kParams{OpParam{.name = "top_k",
                              OpParam{.name = "queries",
                                      .summary = "queries in a request",
                                      .min = 1,
-                                     .max = Params::kMostQueries}};
+                                     .max = Params::kMostQueries},
+                             kItemSizeParam};
 
 void check_together(OpValues values) {
   if (values[0] * values[2] > Params::kMostColumns) {
@@ -88,18 +92,29 @@ void add_state(Params& params, const HisparseLoadDraftsArgs& args, const Shape& 
 }
 
 // The table needs more entries than there are columns. A sparser one has shorter probes.
-int table_bits_for(const Shape& shape, int other_shared_bytes, const cuda::Device& device) {
-  const auto bits_within = [](int64_t entries) {
-    return static_cast<int>(std::bit_width(static_cast<uint64_t>(entries))) - 1;
-  };
-  const int64_t room = std::max(device.max_shared_bytes - other_shared_bytes, 4) / 4;
-  if (bits_within(room) <= bits_within(shape.columns())) {
+int table_bits_for(const Shape& shape, const kernels::DraftGeometry& geometry,
+                   const cuda::Device& device) {
+  const auto columns = static_cast<unsigned>(shape.columns());
+  const int least_table_bytes = 4 << std::bit_width(columns);
+  const int least =
+      geometry.other_shared_bytes + std::max(least_table_bytes, geometry.misses_bytes);
+  if (least > device.max_shared_bytes) {
     refuse_argument("top_k", "{} x {} tokens need {} bytes of shared memory, and {} has {}",
-                    shape.queries, shape.top_k,
-                    other_shared_bytes + (8 << bits_within(shape.columns())), device.name,
-                    device.max_shared_bytes);
+                    shape.queries, shape.top_k, least, device.name, device.max_shared_bytes);
   }
-  return bits_within(std::min(room, 4 * shape.columns()));
+  const unsigned room = (device.max_shared_bytes - geometry.other_shared_bytes) / 4;
+  return std::bit_width(std::min(room, 4 * columns)) - 1;
+}
+
+// A cluster for each request if that is the quicker way to make the copies, and else 1.
+unsigned cluster_blocks_for(const cuda::Function& kernel, const cuda::LaunchShape& launch,
+                            CUstream stream) {
+  constexpr unsigned kBlocks = cuda::kPortableClusterBlocks;
+  const unsigned requests = launch.grid.x;
+  const bool fits = requests < kRequestsWorthOrdering && kernel.device().has_clusters() &&
+                    std::cmp_less_equal(requests * kBlocks, kernel.device().sm_count) &&
+                    kernel.largest_cluster(launch.block.x, launch.shared_bytes, stream) >= kBlocks;
+  return fits ? kBlocks : 1;
 }
 
 kernels::HisparseCopyParams copies_of(const kernels::MissPlan& plan,
@@ -124,9 +139,9 @@ constinit const Op kHisparseLoadDrafts{
 
 void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream stream) {
   const Shape shape = shape_of(args);
-  const std::array values{shape.top_k, shape.slots, shape.queries};
-  check_values(kHisparseLoadDrafts, values);
   const RowFormat format(static_cast<int64_t>(kernels::Layout::linear), args.item_size_bytes, 0);
+  const std::array values{shape.top_k, shape.slots, shape.queries, format.bytes};
+  check_values(kHisparseLoadDrafts, values);
   const kernels::DraftGeometry geometry(static_cast<int>(shape.top_k),
                                         static_cast<int>(shape.slots),
                                         static_cast<int>(shape.queries));
@@ -140,9 +155,8 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
                 .state_rows = indices_of(args.req_pool_indices, shape.requests),
                 .lengths = lengths_of(args.seq_lens, shape),
                 .real_requests = scalar_of(args.num_real_reqs),
-                .host_pool_rows = pools.host_rows,
-                .device_pool_rows = pools.device_rows,
-                .table_bits = table_bits_for(shape, geometry.other_shared_bytes, device),
+                .table_bits = table_bits_for(shape, geometry, device),
+                .pools = pools,
                 .plan = {table_of(args.miss_src, shape.requests, shape.columns()),
                          table_of(args.miss_dst, shape.requests, shape.columns()),
                          vector_of(args.miss_count, shape.requests)}};
@@ -152,13 +166,21 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
   if (requests == 0) return;
   const cuda::Function& kernel = runtime.op_function(kHisparseLoadDrafts, values, device);
   const PlannedCopy copy(runtime, format, device);
-  OpLauncher::launch(kernel,
-                     {.grid = {requests},
-                      .block = {static_cast<unsigned>(geometry.threads)},
-                      .shared_bytes = geometry.other_shared_bytes + (4U << params.table_bits)},
-                     params, stream);
-  if (!args.skip_io)
-    copy.launch(copies_of(params.plan, pools, shape), launcher.at_most_blocks(kCopyBlocks), stream);
+  cuda::LaunchShape launch{
+      .grid = {requests},
+      .block = {static_cast<unsigned>(geometry.threads)},
+      .shared_bytes = static_cast<unsigned>(
+          geometry.other_shared_bytes + std::max(4 << params.table_bits, geometry.misses_bytes))};
+  const unsigned cluster = args.skip_io ? 1 : cluster_blocks_for(kernel, launch, stream);
+  launch.grid = {requests * cluster};
+  launch.cluster = {cluster};
+  params.cluster_bits = std::countr_zero(cluster);
+  if (cluster == 1) params.pools.passes = 0;
+  OpLauncher::launch(kernel, launch, params, stream);
+  if (cluster == 1 && !args.skip_io) {
+    copy.launch(copies_of(params.plan, pools, shape), launcher.at_most_blocks(kOrderedCopyBlocks),
+                stream);
+  }
 }
 
 }  // namespace jitney::core

@@ -10,14 +10,15 @@ namespace jitney::kernels::drafts {
 template <class S>
 class Slots {
  public:
-  JITNEY_DEVICE Slots(const Params& p, const Request& request, Shared<S>& shared)
-      : p_(p), request_(request), shared_(shared) {}
+  JITNEY_DEVICE Slots(const Params& p, Shared<S>& shared) : p_(p), shared_(shared) {
+    if (thread_index() < kWarpSize) shared.spares_by_age[thread_index()] = 0;
+  }
 
   /// Nothing waits for these loads until find_hits().
-  JITNEY_DEVICE void fetch() {
-    load_run(tags_, request_.tags + S::slot(0), S::slots_left());
-    load_run(rows_, request_.device_rows + S::slot(0), S::slots_left());
-    load_run(ages_, request_.ages + S::slot(0), S::slots_left());
+  JITNEY_DEVICE void fetch(u32 state_row) {
+    load_run(tags_, p_.tags[state_row] + S::slot(0), S::slots_left());
+    load_run(rows_, p_.device_rows[state_row] + S::slot(0), S::slots_left());
+    load_run(ages_, p_.ages[state_row] + S::slot(0), S::slots_left());
   }
 
   JITNEY_DEVICE void find_hits(const CellTable<S>& table) {
@@ -62,12 +63,16 @@ class Slots {
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
       const bool tied = ages_.at[i] == cutoff_age_;
       if (ages_.at[i] > cutoff_age_ || (tied && ties < tied_victims_)) {
-        request_.tags[S::slot(i)] = place(miss++, rows_.at[i]);
+        tags_.at[i] = place(miss++, rows_.at[i]);
         ages_.at[i] = 0;
       }
       ties += tied ? 1 : 0;
     }
-    store_run(ages_, request_.ages + S::slot(0), S::slots_left());
+  }
+
+  JITNEY_DEVICE void write_state(u32 state_row) const {
+    store_run(tags_, p_.tags[state_row] + S::slot(0), S::slots_left());
+    store_run(ages_, p_.ages[state_row] + S::slot(0), S::slots_left());
   }
 
  private:
@@ -77,11 +82,10 @@ class Slots {
 
   /// A slot without a row holds no token and takes none.
   [[nodiscard]] JITNEY_DEVICE bool has_row(int i) const {
-    return in_range(rows_.at[i], p_.device_pool_rows);
+    return in_range(rows_.at[i], p_.pools.device_rows);
   }
 
   const Params& p_;
-  const Request& request_;
   Shared<S>& shared_;
   typename S::Slots tags_;
   typename S::Slots rows_;

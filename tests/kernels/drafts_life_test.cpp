@@ -16,6 +16,7 @@ struct Life {
   std::vector<Bytes> tokens;  // the accepted ones, and during a step the drafts
   std::vector<int32_t> selection;
   bool has_missed = false;
+  int steps = 0;
 };
 
 class Engine {
@@ -27,11 +28,13 @@ class Engine {
     for (int64_t row = 0; row < sizes.state_rows; ++row) admit(row, row);
   }
 
-  void step() {
+  /// A batch of 2 gets clusters, and one of 8 a second launch for the copies.
+  void step(int32_t real, int64_t padded) {
     std::vector<DraftRow> batch;
-    for (const int32_t row : random_.permutation(sizes_.state_rows)) batch.push_back(draft(row));
-    const auto real = static_cast<int32_t>(batch.size());
-    batch.push_back(batch.front());  // padding, which names a live state row
+    for (const int32_t row : random_.permutation(sizes_.state_rows)) {
+      if (std::ssize(batch) < real) batch.push_back(draft(row));
+    }
+    batch.resize(padded, DraftRow(batch.front()));  // the padding names a live state row
     std::vector<std::vector<int32_t>> old_tags;
     for (const DraftRow& row : batch) {
       const std::span<int32_t> tags = scene_.state(row.state_row).tags;
@@ -40,7 +43,7 @@ class Engine {
 
     const std::vector<Resolution> outcomes = scene_.step(batch, {.real_requests = real});
     shared_layer_.upload();
-    scene_.replay(real + 1, shared_layer_);
+    scene_.replay(padded, shared_layer_);
     shared_layer_.expected = shared_layer_.read();
 
     EXPECT_EQ(outcomes.back().results, std::vector<int32_t>(sizes_.columns(), 0));
@@ -49,7 +52,7 @@ class Engine {
       check_results(batch[i], old_tags[i], outcomes[i]);
       check_state(batch[i].state_row, outcomes[i]);
     }
-    for (int64_t row = 0; row < sizes_.state_rows; ++row) accept(row);
+    for (int32_t i = 0; i < real; ++i) accept(batch[i].state_row);
   }
 
   int64_t scratch_rows_used = 0;
@@ -70,7 +73,7 @@ class Engine {
 
   // A prompt that is a little short of H, a long one whose start is resident, or a long cold one.
   void admit(int64_t row, int64_t kind) {
-    const int64_t length = kind % 3 == 0 ? std::max<int64_t>(sizes_.slots - 2 * sizes_.queries, 1)
+    const int64_t length = kind % 3 == 0 ? std::max<int64_t>(sizes_.slots - 3, 1)
                                          : random_.between(sizes_.context / 2, last_length());
     const reference::DraftState state = scene_.state(row);
     lives_[row] = {.selection = std::vector<int32_t>(sizes_.top_k, -1),
@@ -88,10 +91,11 @@ class Engine {
 
   [[nodiscard]] int64_t last_length() const { return sizes_.context - sizes_.queries; }
 
-  // Now and then the queries have little in common, so that their tokens outnumber the slots.
+  // In every third step the queries have little in common, so that their tokens outnumber the
+  // slots.
   DraftRow draft(int64_t row) {
     Life& life = lives_[row];
-    const int64_t replaced = random_.one_in(3) ? sizes_.top_k : sizes_.top_k / 16 + 1;
+    const int64_t replaced = ++life.steps % 3 == 2 ? sizes_.top_k : sizes_.top_k / 16 + 1;
     DraftRow request{.state_row = row};
     for (int64_t query = 0; query < sizes_.queries; ++query) {
       life.tokens.push_back(random_.bytes(sizes_.row_bytes));
@@ -187,9 +191,11 @@ class Lives : public Base {
   void live(const DraftSizes& sizes, int steps) {
     Engine engine(Base::runtime(), Base::placement(), sizes);
     for (int step = 0; step < steps; ++step) {
-      engine.step();
+      const int64_t padded = 2 << step % 3;
+      engine.step(padded == 2 ? 1 : 3, padded);
       ASSERT_FALSE(Base::HasFailure()) << "in step " << step << " with K = " << sizes.top_k;
     }
+    SCOPED_TRACE(sizes.top_k);
     EXPECT_GT(engine.requests_that_outgrew_their_slots, 0);
     EXPECT_EQ(engine.scratch_rows_used > 0, sizes.columns() > sizes.slots);
   }

@@ -126,7 +126,7 @@ class DraftGarbage : public OpTest {
         scramble(state.scratch_rows, scene.pool_rows.device);
         scramble(state.host_rows, scene.pool_rows.host);
       }
-      std::vector<int64_t> state_rows(DraftScene::kMostRequests);
+      std::vector<int64_t> state_rows(round % 4 < 2 ? DraftScene::kMostRequests : 2);
       scramble(state_rows, sizes.state_rows);
       state_rows[0] = 0;
       std::vector<DraftRow> batch;
@@ -152,7 +152,7 @@ TEST_F(DraftGarbage, StaysInBounds) {
   load({.top_k = 33, .slots = 70, .queries = 5, .extra_slots = 7, .context = 300, .row_bytes = 656},
        8);
   load({.top_k = 64, .slots = 512, .queries = 8, .extra_slots = 64, .context = 700}, 4);
-  load({.top_k = 2048, .slots = 4096, .queries = 4, .extra_slots = 64, .context = 50'000}, 1);
+  load({.top_k = 2048, .slots = 4096, .queries = 4, .extra_slots = 64, .context = 50'000}, 3);
 }
 
 }  // namespace

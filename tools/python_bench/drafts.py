@@ -144,9 +144,13 @@ def _measure(sglang: SimpleNamespace, requests: Requests) -> dict[str, float]:
     if cell["jitney_wrong_rows"] or cell["sglang_wrong_rows"]:
         return cell
 
+    def select() -> None:
+        for side in sides.values():
+            side.select()
+
     times = best_medians(
         {name: functools.partial(side.advance, as_graph(side.run)) for name, side in sides.items()},
-        prepare=lambda: [side.select() for side in sides.values()],
+        prepare=select,
     )
     return cell | {
         **{f"{name}_us": time / LAYERS for name, time in times.items()},

@@ -13,6 +13,7 @@
 #define JITNEY_DEVICE inline
 #define JITNEY_KERNEL(...) __attribute__((visibility("default"))) void
 #define JITNEY_UNROLL
+#define JITNEY_NO_UNROLL
 #define __grid_constant__
 
 namespace jitney::kernels {
