@@ -16,7 +16,8 @@
 
 enum {
   JITNEY_SCALE_FP32 = 0,
-  JITNEY_SCALE_UE8M0 = 1 /* rounded up to a power of two */
+  JITNEY_SCALE_UE8M0 = 1, /* rounded up to a power of two */
+  JITNEY_SCALE_MXFP8 = 2  /* likewise, stored as its exponent byte four times */
 };
 
 enum {
@@ -34,6 +35,12 @@ enum {
 enum {
   JITNEY_POLICY_LRU = 0,      /* the least recently used */
   JITNEY_POLICY_FREQUENCY = 1 /* by age, uses and selected neighbours */
+};
+
+/* The two values that angle i turns. */
+enum {
+  JITNEY_ROPE_PAIRS_ADJACENT = 0, /* 2i and 2i + 1 */
+  JITNEY_ROPE_PAIRS_HALVES = 1    /* i and i + 32, as in GPT-NeoX */
 };
 
 /* Positions in hisparse_load's `counters`. Padded and short rows count nothing. */
@@ -58,6 +65,12 @@ typedef struct jitney_store_index_k_args {
   int32_t scale_format;
   /* JITNEY_ROUNDING_*; the first gives SGLang's bytes, and the second vLLM's */
   int32_t rounding;
+  /* pools that share the locations; x is row x / num_shards; default 1 */
+  int64_t num_shards;
+  /* this pool's number; it takes x if x % num_shards equals it; default 0 */
+  int64_t shard;
+  /* non-zero: a NaN is stored as 448 */
+  int64_t saturate_nan;
 } jitney_store_index_k_args;
 
 /* Quantises indexer keys to FP8 and stores them, with their scales, in a paged cache. */
@@ -80,13 +93,34 @@ JITNEY_API jitney_status jitney_gather_index_k(
 
 typedef struct jitney_store_mla_fp8_args {
   size_t struct_size;
-  const jitney_tensor* k_nope;        /* bf16 [N, 512]; [N, 448] for the dsv4 layout */
-  const jitney_tensor* k_rope;        /* bf16 [N, 64]; stored unchanged */
-  const jitney_tensor* kv_cache;      /* out: any dtype; linear rows have 656 bytes */
-  const jitney_tensor* out_cache_loc; /* index [N]; each token's place; one outside is skipped */
-  int32_t layout;                     /* JITNEY_LAYOUT_* */
-  int32_t scale_format;               /* JITNEY_SCALE_*; the dsv4 layout always has powers of two */
-  int64_t pool_page_size;             /* P, a power of two, in the dsv4 layout; default 64 */
+  /* bf16 [N, 512]; [N, 448] for the dsv4 layout */
+  const jitney_tensor* k_nope;
+  /* bf16 [N, 64]; stored unchanged; [N, 0] gives a linear row zeros */
+  const jitney_tensor* k_rope;
+  /* out: any dtype; linear rows have item_size_bytes */
+  const jitney_tensor* kv_cache;
+  /* index [N]; each token's place; one outside is skipped */
+  const jitney_tensor* out_cache_loc;
+  /* JITNEY_LAYOUT_* */
+  int32_t layout;
+  /* JITNEY_SCALE_*; the dsv4 layout always has powers of two */
+  int32_t scale_format;
+  /* P, a power of two, in the dsv4 layout; default 64 */
+  int64_t pool_page_size;
+  /* of a linear row; 528 leaves the RoPE values out; default 656 */
+  int64_t item_size_bytes;
+  /* optional: index [n]; location x stands for its entry x; one outside it is skipped */
+  const jitney_tensor* location_map;
+  /* pools that share the locations; x is row x / num_shards; default 1 */
+  int64_t num_shards;
+  /* this pool's number; it takes x if x % num_shards equals it; default 0 */
+  int64_t shard;
+  /* non-zero: location 0, once mapped, marks padding and is skipped */
+  int64_t skip_location_zero;
+  /* non-zero: an fp32 scale is amax * (1 / 448), not amax / 448 */
+  int64_t scale_by_reciprocal;
+  /* non-zero: a NaN is stored as 448 */
+  int64_t saturate_nan;
 } jitney_store_mla_fp8_args;
 
 /* Quantises MLA latents to FP8 and stores them, with their scales and RoPE values, as KV rows. */
@@ -396,5 +430,83 @@ typedef struct jitney_hisparse_load_drafts_args {
 /* Makes the selections of a request's draft tokens resident, even if they outnumber its slots. */
 JITNEY_API jitney_status jitney_hisparse_load_drafts(
     jitney_runtime* runtime, const jitney_hisparse_load_drafts_args* args, jitney_stream stream);
+
+typedef struct jitney_store_mla_bf16_args {
+  size_t struct_size;
+  /* bf16 [N, 512] */
+  const jitney_tensor* k_nope;
+  /* bf16 [N, 64]; or [N, 0] */
+  const jitney_tensor* k_rope;
+  /* out: any dtype; rows of 1152 bytes, or 1024 without RoPE */
+  const jitney_tensor* kv_cache;
+  /* index [N]; each token's place; one outside is skipped */
+  const jitney_tensor* out_cache_loc;
+  /* optional: index [n]; location x stands for its entry x; one outside it is skipped */
+  const jitney_tensor* location_map;
+  /* pools that share the locations; x is row x / num_shards; default 1 */
+  int64_t num_shards;
+  /* this pool's number; it takes x if x % num_shards equals it; default 0 */
+  int64_t shard;
+  /* non-zero: location 0, once mapped, marks padding and is skipped */
+  int64_t skip_location_zero;
+} jitney_store_mla_bf16_args;
+
+/* Stores MLA latents and their RoPE values, unchanged, as KV rows. */
+JITNEY_API jitney_status jitney_store_mla_bf16(
+    jitney_runtime* runtime, const jitney_store_mla_bf16_args* args, jitney_stream stream);
+
+typedef struct jitney_norm_rope_store_index_k_args {
+  size_t struct_size;
+  /* bf16 [N, 128]; RoPE turns the first 64 values */
+  const jitney_tensor* key;
+  /* out: uint8 [pages, 132 * page_size] */
+  const jitney_tensor* index_k_with_scale;
+  /* index [N]; each token's place; one outside is skipped */
+  const jitney_tensor* out_cache_loc;
+  /* fp32 [128] */
+  const jitney_tensor* weight;
+  /* fp32 [128] */
+  const jitney_tensor* bias;
+  /* added to the norm's mean square; positive */
+  double eps;
+  /* fp32 [n, 64]; 32 cosines, then 32 sines */
+  const jitney_tensor* cos_sin_cache;
+  /* index [N]; each token's row of angles; one outside is skipped */
+  const jitney_tensor* positions;
+  /* tokens in a page, a power of two; default 64 */
+  int64_t page_size;
+  /* JITNEY_ROPE_PAIRS_* */
+  int32_t rope_pairs;
+  /* non-zero: a Hadamard transform follows the RoPE */
+  int32_t hadamard;
+} jitney_norm_rope_store_index_k_args;
+
+/* Applies LayerNorm and RoPE to indexer keys, and stores them as FP8 in a paged cache. */
+JITNEY_API jitney_status jitney_norm_rope_store_index_k(
+    jitney_runtime* runtime, const jitney_norm_rope_store_index_k_args* args, jitney_stream stream);
+
+typedef struct jitney_norm_rope_store_mla_args {
+  size_t struct_size;
+  /* bf16 [N, 512]; RoPE turns the last 64 values, in adjacent pairs */
+  const jitney_tensor* kv;
+  /* out: any dtype */
+  const jitney_tensor* kv_cache;
+  /* index [N]; each token's place; one outside is skipped */
+  const jitney_tensor* out_cache_loc;
+  /* bf16 [512] */
+  const jitney_tensor* weight;
+  /* added to the norm's mean square; positive */
+  double eps;
+  /* fp32 [n, 32, 2]; each angle's cosine and sine */
+  const jitney_tensor* freqs_cis;
+  /* index [N]; each token's row of angles; one outside is skipped */
+  const jitney_tensor* positions;
+  /* P, a power of two, in the dsv4 layout; default 64 */
+  int64_t pool_page_size;
+} jitney_norm_rope_store_mla_args;
+
+/* Applies RMSNorm and RoPE to tokens, and stores them as KV rows in the dsv4 layout. */
+JITNEY_API jitney_status jitney_norm_rope_store_mla(
+    jitney_runtime* runtime, const jitney_norm_rope_store_mla_args* args, jitney_stream stream);
 
 #endif /* JITNEY_OPS_H */

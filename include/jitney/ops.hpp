@@ -69,4 +69,22 @@ inline void hisparse_load_drafts(
   check(jitney_hisparse_load_drafts(runtime.get(), &sized, stream));
 }
 
+inline void store_mla_bf16(
+    const Runtime& runtime, const jitney_store_mla_bf16_args& args, jitney_stream stream) {
+  const auto sized = detail::with_size(args);
+  check(jitney_store_mla_bf16(runtime.get(), &sized, stream));
+}
+
+inline void norm_rope_store_index_k(
+    const Runtime& runtime, const jitney_norm_rope_store_index_k_args& args, jitney_stream stream) {
+  const auto sized = detail::with_size(args);
+  check(jitney_norm_rope_store_index_k(runtime.get(), &sized, stream));
+}
+
+inline void norm_rope_store_mla(
+    const Runtime& runtime, const jitney_norm_rope_store_mla_args& args, jitney_stream stream) {
+  const auto sized = detail::with_size(args);
+  check(jitney_norm_rope_store_mla(runtime.get(), &sized, stream));
+}
+
 JITNEY_END_NAMESPACE

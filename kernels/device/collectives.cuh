@@ -22,11 +22,16 @@ JITNEY_DEVICE void follow_previous_kernel() {
 /// The largest of the magnitudes in each aligned group of `kLanes` lanes.
 template <int kLanes>
 JITNEY_DEVICE float group_max(float magnitude) {
-  JITNEY_UNROLL
-  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
-    magnitude = max_magnitude(magnitude, from_lane(magnitude, lane_index() ^ distance));
+  if constexpr (kLanes == kWarpSize) {
+    // Magnitudes order as their bits do, and integers are reduced in one instruction.
+    return float_from_bits(warp_max(bits_of(magnitude)));
+  } else {
+    JITNEY_UNROLL
+    for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+      magnitude = max_magnitude(magnitude, from_lane(magnitude, lane_index() ^ distance));
+    }
+    return magnitude;
   }
-  return magnitude;
 }
 
 /// The sum over the lanes before this one.

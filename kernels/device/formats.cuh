@@ -34,6 +34,13 @@ inline constexpr int kIndexTokenBytes = kIndexKeyValues + 4;
 template <int kPageSize>
 using IndexPages = SplitPages<kPageSize, kIndexKeyValues, 4>;
 
+/// An MLA token has a latent and RoPE values. DeepSeek-V4's latent is shorter.
+inline constexpr int kMlaLatentValues = 512;
+inline constexpr int kDsv4LatentValues = 448;
+inline constexpr int kRopeValues = 64;
+inline constexpr int kBf16Bytes = 2;
+inline constexpr int kRopeBytes = kRopeValues * kBf16Bytes;
+
 /// A page of DeepSeek-V4's KV pools is split likewise, and padded to a multiple of the values'
 /// size.
 inline constexpr int kDsv4ValueBytes = 576;

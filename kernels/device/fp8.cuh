@@ -1,12 +1,14 @@
 // Quantisation of a tile of values that share one scale.
 #pragma once
 
-#include "kernels/device/collectives.cuh"
-#include "kernels/device/formats.cuh"
+#include "kernels/device/tile_slice.cuh"
 
 namespace jitney::kernels {
 
 inline constexpr float kE4m3Max = 448.0F;
+inline constexpr float kE4m3MaxInverse = 1.0F / kE4m3Max;
+/// Keeps a tile of zeros from having a scale of zero.
+inline constexpr float kScaleFloor = 1e-4F;
 
 #ifndef JITNEY_HAS_E4M3_CONVERSION
 /// Nearest-even and saturating, as the instruction that sm_89 added.
@@ -28,81 +30,56 @@ JITNEY_DEVICE u16 e4m3_pair(float low, float high) {
 }
 #endif
 
+/// Below a power-of-two scale, multiplying by kE4m3MaxInverse is as good as dividing: both give 2^k
+/// for 448 * 2^k, and more for the next float.
 JITNEY_DEVICE float round_up_to_power_of_two(float positive) {
   return float_from_bits((bits_of(positive) + 0x007FFFFF) & 0x7F800000);
 }
 
-/// One lane's part of a tile of `kValues` values: a run of 8 in each half. Neighbouring lanes thus
-/// read and write neighbouring bytes, and every lane has two 16-byte loads in flight.
-template <Scalar kScalar, int kValues>
-class TileSlice {
- public:
-  static constexpr int kRuns = 2;
-  static constexpr int kRunValues = 8;
-  static constexpr int kLanes = kValues / (kRuns * kRunValues);
+/// Exact for 2^-126 to 2^126, and 0 for infinity.
+JITNEY_DEVICE float inverse_of_power_of_two(float power) {
+  constexpr u32 kTwiceTheBias = 254 << 23;
+  return float_from_bits(kTwiceTheBias - smaller(bits_of(power), kTwiceTheBias));
+}
 
-  JITNEY_DEVICE void load(const u8* tile) {
+JITNEY_DEVICE u8 exponent_byte(float power) {
+  return static_cast<u8>(bits_of(power) >> 23);
+}
+
+/// The largest magnitude in the whole tile. The whole warp takes part.
+template <int kValues, int kLanes>
+JITNEY_DEVICE float amax_of(const TileSlice<kValues, kLanes>& slice) {
+  float largest = 0.0F;
+  JITNEY_UNROLL
+  for (const float value : slice.at) largest = max_magnitude(largest, value);
+  return group_max<kLanes>(largest);
+}
+
+/// Stores e4m3(scaled(x)) for each value x. `tile` is a multiple of `kAlignment`.
+template <int kAlignment = 8, int kValues, int kLanes, class Scaled>
+JITNEY_DEVICE void store_e4m3(const TileSlice<kValues, kLanes>& slice, u8* tile, bool saturate_nan,
+                              Scaled scaled) {
+  using Slice = TileSlice<kValues, kLanes>;
+  const float ceiling = saturate_nan ? kE4m3Max : float_from_bits(0x7FFFFFFF);
+  const auto pair = [&](int i) {
+    return e4m3_pair(min_number(scaled(slice.at[i]), ceiling),
+                     min_number(scaled(slice.at[i + 1]), ceiling));
+  };
+  if constexpr (Slice::kRunValues == 2) {
+    *reinterpret_cast<u16*>(tile + Slice::run_start(0)) = pair(0);
+  } else {
+    using Run = Vector<u32, Slice::kRunValues / 4, smaller(kAlignment, int{Slice::kRunValues})>;
     JITNEY_UNROLL
-    for (int word = 0; word < kRuns * kRunWords; ++word) {
-      const int offset = run_start(word / kRunWords) * kScalarBytes + word % kRunWords * 16;
-      words_[word] = load_once<16>(tile + offset);
-    }
-  }
-
-  /// The largest magnitude in the whole tile. The whole warp takes part.
-  [[nodiscard]] JITNEY_DEVICE float amax() const {
-    float largest = 0.0F;
-    JITNEY_UNROLL
-    for (int i = 0; i < kRuns * kRunValues; ++i) largest = max_magnitude(largest, value(i));
-    return group_max<kLanes>(largest);
-  }
-
-  /// Stores e4m3(scaled(x)) for each value x.
-  template <int kAlignment = 8, class Scaled>
-  JITNEY_DEVICE void store_e4m3(u8* tile, Scaled scaled) const {
-    const auto pair = [&](int i) -> u32 {
-      return e4m3_pair(scaled(value(i)), scaled(value(i + 1)));
-    };
-    JITNEY_UNROLL
-    for (int run = 0; run < kRuns; ++run) {
-      const int i = run * kRunValues;
-      *reinterpret_cast<Vector<u32, 2, kAlignment>*>(tile + run_start(run)) = {
-          {pair(i) | pair(i + 2) << 16, pair(i + 4) | pair(i + 6) << 16}};
-    }
-  }
-
-  JITNEY_DEVICE void store_unchanged(u8* tile) const {
-    static_assert(kRunWords == 1);
-    JITNEY_UNROLL
-    for (int run = 0; run < kRuns; ++run) {
-      *reinterpret_cast<Word<16>*>(tile + run_start(run) * kScalarBytes) = words_[run];
-    }
-  }
-
-  JITNEY_DEVICE static bool leads_tile() { return lane_index() % kLanes == 0; }
-
- private:
-  static constexpr int kScalarBytes = kScalar == Scalar::fp32 ? 4 : 2;
-  static constexpr int kRunWords = kRunValues * kScalarBytes / 16;
-
-  JITNEY_DEVICE static int run_start(int run) {
-    return (run * kLanes + lane_index() % kLanes) * kRunValues;
-  }
-
-  [[nodiscard]] JITNEY_DEVICE float value(int i) const {
-    if constexpr (kScalar == Scalar::fp32) {
-      return float_from_bits(words_[i / 4].at[i % 4]);
-    } else {
-      const u32 pair = words_[i / 8].at[i % 8 / 2];
-      if constexpr (kScalar == Scalar::bf16) {
-        return float_from_bits(i % 2 == 0 ? pair << 16 : pair & 0xFFFF0000);
-      } else {
-        return float_from_half(static_cast<u16>(i % 2 == 0 ? pair : pair >> 16));
+    for (int run = 0; run < Slice::kRuns; ++run) {
+      Run bytes;
+      JITNEY_UNROLL
+      for (int i = 0; i < Slice::kRunValues; i += 4) {
+        const int first = run * Slice::kRunValues + i;
+        bytes.at[i / 4] = pair(first) | u32{pair(first + 2)} << 16;
       }
+      *reinterpret_cast<Run*>(tile + Slice::run_start(run)) = bytes;
     }
   }
-
-  Word<16> words_[kRuns * kRunWords];
-};
+}
 
 }  // namespace jitney::kernels

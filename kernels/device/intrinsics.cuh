@@ -47,6 +47,9 @@ JITNEY_DEVICE u32 add_from_below(u32 value, int distance) {
 JITNEY_DEVICE u32 warp_sum(u32 value) {
   return __reduce_add_sync(kAllLanes, value);
 }
+JITNEY_DEVICE u32 warp_max(u32 value) {
+  return __reduce_max_sync(kAllLanes, value);
+}
 
 // Blocks
 
@@ -128,6 +131,12 @@ JITNEY_DEVICE void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
+/// Starts a line on its way to the L2. That cache is coherent, so this may precede the wait for the
+/// previous kernel.
+JITNEY_DEVICE void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
 /// Loads data that is read once. The load is issued where it stands, not where its value is used.
 template <int kBytes>
 JITNEY_DEVICE Word<kBytes> load_once(const void* address) {
@@ -142,6 +151,27 @@ JITNEY_DEVICE Word<kBytes> load_once(const void* address) {
                  : "l"(address));
   } else {
     word = *static_cast<const Word<kBytes>*>(address);
+  }
+  return word;
+}
+
+/// Loads 4, 8 or 16 bytes, after any such load above and before any branch below. To save
+/// registers, the assembler moves other loads towards their first uses, where their latencies add
+/// up.
+template <int kBytes>
+JITNEY_DEVICE Word<kBytes> load_in_order(const void* address) {
+  Word<kBytes> word;
+  if constexpr (kBytes == 16) {
+    asm volatile("ld.relaxed.cta.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(word.at[0]), "=r"(word.at[1]), "=r"(word.at[2]), "=r"(word.at[3])
+                 : "l"(address));
+  } else if constexpr (kBytes == 8) {
+    asm volatile("ld.relaxed.cta.global.v2.u32 {%0, %1}, [%2];"
+                 : "=r"(word.at[0]), "=r"(word.at[1])
+                 : "l"(address));
+  } else {
+    static_assert(kBytes == 4);
+    asm volatile("ld.relaxed.cta.global.u32 %0, [%1];" : "=r"(word.at[0]) : "l"(address));
   }
   return word;
 }
@@ -169,6 +199,24 @@ JITNEY_DEVICE float float_from_half(u16 bits) {
 /// The larger of `largest` and |value|. A NaN value is ignored.
 JITNEY_DEVICE float max_magnitude(float largest, float value) {
   return fmaxf(largest, fabsf(value));
+}
+/// The smaller one. A NaN is ignored, unless both are.
+JITNEY_DEVICE float min_number(float a, float b) {
+  return fminf(a, b);
+}
+/// a * b + c, rounded once.
+JITNEY_DEVICE float multiply_add(float a, float b, float c) {
+  return __fmaf_rn(a, b, c);
+}
+/// Within 2 units in the last place.
+JITNEY_DEVICE float inverse_square_root(float value) {
+  return rsqrtf(value);
+}
+/// Nearest-even.
+JITNEY_DEVICE u32 bf16_pair(float low, float high) {
+  u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
 }
 
 #if __CUDA_ARCH__ >= 890

@@ -18,6 +18,9 @@ struct StoreIndexKArgs {
   int64_t page_size;
   int32_t scale_format;
   int32_t rounding;
+  int64_t num_shards;
+  int64_t shard;
+  bool saturate_nan;
   int gpu;
 };
 
@@ -45,6 +48,13 @@ struct StoreMlaFp8Args {
   int32_t layout;
   int32_t scale_format;
   int64_t pool_page_size;
+  int64_t item_size_bytes;
+  OptionalTensorOf<const void> location_map;
+  int64_t num_shards;
+  int64_t shard;
+  bool skip_location_zero;
+  bool scale_by_reciprocal;
+  bool saturate_nan;
   int gpu;
 };
 
@@ -217,5 +227,53 @@ struct HisparseLoadDraftsArgs {
 
 extern const Op kHisparseLoadDrafts;
 void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream stream);
+
+struct StoreMlaBf16Args {
+  TensorOf<const void> k_nope;
+  TensorOf<const void> k_rope;
+  TensorOf<void> kv_cache;
+  TensorOf<const void> out_cache_loc;
+  OptionalTensorOf<const void> location_map;
+  int64_t num_shards;
+  int64_t shard;
+  bool skip_location_zero;
+  int gpu;
+};
+
+extern const Op kStoreMlaBf16;
+void enqueue(Runtime& runtime, const StoreMlaBf16Args& args, jitney_stream stream);
+
+struct NormRopeStoreIndexKArgs {
+  TensorOf<const void> key;
+  TensorOf<uint8_t> index_k_with_scale;
+  TensorOf<const void> out_cache_loc;
+  TensorOf<const void> weight;
+  TensorOf<const void> bias;
+  double eps;
+  TensorOf<const void> cos_sin_cache;
+  TensorOf<const void> positions;
+  int64_t page_size;
+  int32_t rope_pairs;
+  bool hadamard;
+  int gpu;
+};
+
+extern const Op kNormRopeStoreIndexK;
+void enqueue(Runtime& runtime, const NormRopeStoreIndexKArgs& args, jitney_stream stream);
+
+struct NormRopeStoreMlaArgs {
+  TensorOf<const void> kv;
+  TensorOf<void> kv_cache;
+  TensorOf<const void> out_cache_loc;
+  TensorOf<const void> weight;
+  double eps;
+  TensorOf<const void> freqs_cis;
+  TensorOf<const void> positions;
+  int64_t pool_page_size;
+  int gpu;
+};
+
+extern const Op kNormRopeStoreMla;
+void enqueue(Runtime& runtime, const NormRopeStoreMlaArgs& args, jitney_stream stream);
 
 }  // namespace jitney::core

@@ -1,6 +1,16 @@
 """The arguments that several ops have."""
 
-from tools.opgen.description import ANY, INDEX, Access, Choice, Constants, Integer, Tensor
+from tools.opgen.description import (
+    ANY,
+    INDEX,
+    Access,
+    Choice,
+    Constants,
+    Flag,
+    Integer,
+    Real,
+    Tensor,
+)
 
 SCALE_FORMATS = Constants("SCALE", "", {"fp32": "", "ue8m0": "rounded up to a power of two"})
 LAYOUTS = Constants(
@@ -36,6 +46,25 @@ def strides(name: str) -> Tensor:
 INDEX_CACHE_SHAPE = "[pages, 132 * page_size]"
 INDEX_PAGE_SIZE = Integer("page_size", "tokens in a page, a power of two", default=64)
 LOCATIONS = Tensor("out_cache_loc", INDEX, "[N]", "each token's place; one outside is skipped")
+SHARDS = [
+    Integer("num_shards", "pools that share the locations; x is row x / num_shards", default=1),
+    Integer("shard", "this pool's number; it takes x if x % num_shards equals it", default=0),
+]
+ROUTING = [
+    Tensor(
+        "location_map",
+        INDEX,
+        "[n]",
+        "location x stands for its entry x; one outside it is skipped",
+        access=Access.IN_PLACE,
+        optional=True,
+    ),
+    *SHARDS,
+    Flag("skip_location_zero", "location 0, once mapped, marks padding and is skipped", bits=64),
+]
+SATURATE_NAN = Flag("saturate_nan", "a NaN is stored as 448", bits=64)
+POSITIONS = Tensor("positions", INDEX, "[N]", "each token's row of angles; one outside is skipped")
+EPS = Real("eps", "added to the norm's mean square; positive")
 
 STATE_ROWS = Tensor("req_pool_indices", INDEX, "[B]", "each request's row in the [R, ...] tables")
 SLOT_ROWS = Tensor("device_buffer_locs", "int32", "[R, >= H + Q]", "each slot's device row")

@@ -2,6 +2,11 @@ from kernels.host import shared_arguments as shared
 from tools.opgen.description import Access, Choice, Constants, Op, Tensor
 
 ROUNDINGS = Constants("ROUNDING", "", {"reciprocal": "x * (1 / scale)", "divide": "x / scale"})
+SCALE_FORMATS = Constants(
+    "SCALE",
+    "",
+    shared.SCALE_FORMATS.names | {"mxfp8": "likewise, stored as its exponent byte four times"},
+)
 
 OP = Op(
     "store_index_k",
@@ -11,8 +16,10 @@ OP = Op(
         Tensor("index_k_with_scale", "uint8", shared.INDEX_CACHE_SHAPE, access=Access.OUT),
         shared.LOCATIONS,
         shared.INDEX_PAGE_SIZE,
-        Choice("scale_format", shared.SCALE_FORMATS),
+        Choice("scale_format", SCALE_FORMATS),
         Choice("rounding", ROUNDINGS, "the first gives SGLang's bytes, and the second vLLM's"),
     ],
     number=1,
+    added=[*shared.SHARDS, shared.SATURATE_NAN],
+    constants=[SCALE_FORMATS],
 )

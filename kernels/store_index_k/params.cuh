@@ -1,19 +1,16 @@
 #pragma once
 
-#include "kernels/device/formats.cuh"
-#include "kernels/device/views.cuh"
+#include "kernels/device/store_grid.cuh"
 
 namespace jitney::kernels {
 
 struct StoreIndexKParams {
-  static constexpr int kThreads = 128;
-  static constexpr int kTokensPerBlock = 16;
-
   Table<const u8> keys;
   Table<u8> pages;
-  Indices locations;
   i64 tokens;
-  i64 cache_tokens;
+  bool saturate_nan;
+  bool scale_as_exponents;
+  Route route;
 };
 
 }  // namespace jitney::kernels

@@ -1,7 +1,8 @@
-#include "kernels/host/launch.hpp"
+#include <jitney/ops.h>
+
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/ops.hpp"
-#include "kernels/host/shapes.hpp"
+#include "kernels/host/stores.hpp"
 #include "kernels/store_index_k/params.cuh"
 
 namespace jitney::core {
@@ -41,17 +42,19 @@ void enqueue(Runtime& runtime, const StoreIndexKArgs& args, jitney_stream stream
   check_value(kPageSizeParam, args.page_size);
   const FlatRows keys = flat_rows_of(args.key, kernels::kIndexKeyValues, 16);
   const FlatRows pages = index_pages_of(args.index_k_with_scale, args.page_size, 8);
+  const bool mxfp8 = args.scale_format == JITNEY_SCALE_MXFP8;
   const Params params{.keys = keys,
                       .pages = pages,
-                      .locations = locations_of(args.out_cache_loc, keys.count),
                       .tokens = keys.count,
-                      .cache_tokens = pages.count * args.page_size};
+                      .saturate_nan = args.saturate_nan,
+                      .scale_as_exponents = mxfp8,
+                      .route = route_of(args, keys.count, pages.count * args.page_size)};
 
-  const unsigned blocks = blocks_for(keys.count, Params::kTokensPerBlock, args.key.name());
-  OpLauncher(args.gpu).launch(runtime, kStoreIndexK,
-                              {args.key.dtype_position, args.out_cache_loc.dtype_position,
-                               args.page_size, args.scale_format, args.rounding},
-                              {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
+  OpLauncher(args.gpu).launch(
+      runtime, kStoreIndexK,
+      {args.key.dtype_position, args.out_cache_loc.dtype_position, args.page_size,
+       mxfp8 ? JITNEY_SCALE_UE8M0 : args.scale_format, args.rounding},
+      store_shape<kernels::IndexGrid>(args.key, keys.count), params, stream);
 }
 
 }  // namespace jitney::core

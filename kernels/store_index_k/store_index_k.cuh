@@ -1,39 +1,34 @@
-// Quantises indexer keys and stores them in the paged cache. Eight lanes serve a token.
+// Quantises indexer keys and stores them in the paged cache.
 #pragma once
 
-#include "kernels/device/fp8.cuh"
+#include "kernels/device/encodings.cuh"
 #include "kernels/store_index_k/params.cuh"
 
 namespace jitney::kernels {
 
-template <Scalar kScalar, class Index, int kPageSize, ScaleFormat kScaleFormat, Rounding kRounding>
-JITNEY_KERNEL(StoreIndexKParams::kThreads)
-store_index_k(const __grid_constant__ StoreIndexKParams p) {
-  using Slice = TileSlice<kScalar, kIndexKeyValues>;
-  using Pages = IndexPages<kPageSize>;
-  constexpr int kAlignment = smaller(word_bytes_for(kPageSize * kIndexTokenBytes), 8);
-  static_assert(StoreIndexKParams::kTokensPerBlock * Slice::kLanes == StoreIndexKParams::kThreads);
-
-  // Spare lanes repeat the last token, because the reduction needs whole warps.
-  const i64 assigned =
-      i64{block_index()} * StoreIndexKParams::kTokensPerBlock + thread_index() / Slice::kLanes;
-  const i64 token = smaller(assigned, p.tokens - 1);
+template <Scalar kScalar, class Index, class Encoding, int kLanes>
+JITNEY_DEVICE void store_key(const StoreIndexKParams& p) {
+  const auto task = TileTask::in_batch_of<IndexGrid, kLanes>(p.tokens);
+  const u8* values = computed_once(p.keys[task.token]);
+  const Indices& locations = p.route.locations;
+  const Index* location = static_cast<const Index*>(locations.data) + task.token * locations.stride;
+  prefetch_to_l2(location);
 
   follow_previous_kernel();
-  Slice key;
-  key.load(p.keys[token]);
-  const i64 location = static_cast<const Index*>(p.locations.data)[token * p.locations.stride];
+  const auto key = TileSlice<kIndexKeyValues, kLanes>::template load<kScalar>(values);
+  const i64 row = p.route.row_of(*location);
+  Encoding{p.saturate_nan, p.scale_as_exponents}.store(key, p.pages,
+                                                       task.spare ? Route::kNowhere : row);
+}
 
-  float scale = max_magnitude(key.amax(), 1e-4F) / kE4m3Max;
-  if constexpr (kScaleFormat == ScaleFormat::ue8m0) scale = round_up_to_power_of_two(scale);
-  const float inverse = 1.0F / scale;
-  if (assigned != token || !in_range(location, p.cache_tokens)) return;
-
-  key.template store_e4m3<kAlignment>(
-      p.pages.data + Pages::values_at(location, p.pages.stride),
-      [=](float x) { return kRounding == Rounding::divide ? x / scale : x * inverse; });
-  if (Slice::leads_tile()) {
-    *reinterpret_cast<float*>(p.pages.data + Pages::scales_at(location, p.pages.stride)) = scale;
+template <Scalar kScalar, class Index, int kPageSize, ScaleFormat kScaleFormat, Rounding kRounding>
+JITNEY_KERNEL(kStoreThreads)
+store_index_k(const __grid_constant__ StoreIndexKParams p) {
+  using Encoding = IndexEncoding<kPageSize, kScaleFormat, kRounding>;
+  if (IndexGrid::spreads(p.tokens)) {
+    store_key<kScalar, Index, Encoding, kWarpSize>(p);
+  } else {
+    store_key<kScalar, Index, Encoding, IndexGrid::kPackedLanes>(p);
   }
 }
 

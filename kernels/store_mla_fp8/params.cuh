@@ -1,27 +1,24 @@
 #pragma once
 
 #include "kernels/device/pools.cuh"
+#include "kernels/device/store_grid.cuh"
 
 namespace jitney::kernels {
 
-/// The 656-byte row with either kind of scale, or DeepSeek-V4's.
+/// A linear row with either kind of scale, or DeepSeek-V4's.
 enum class MlaFormat : u8 { fp32, ue8m0, dsv4 };
 
-inline constexpr int kMlaLatentValues = 512;
-inline constexpr int kDsv4LatentValues = 448;
-inline constexpr int kRopeValues = 64;
 inline constexpr int kMlaRowBytes = 656;
 
 struct StoreMlaParams {
-  static constexpr int kThreads = 128;
-  static constexpr int kTokensPerBlock = kThreads / kWarpSize;
-
   Table<const u8> latents;
-  Table<const u8> ropes;
-  Pool<u8> cache;
-  Indices locations;
+  Table<const u8> ropes;  // no data: zeros
   i64 tokens;
-  i64 cache_rows;
+  bool with_rope;  // whether a row has room for them
+  bool saturate_nan;
+  bool scale_by_reciprocal;
+  Pool<u8> cache;
+  Route route;
 };
 
 }  // namespace jitney::kernels

@@ -1,8 +1,8 @@
-#include "kernels/host/launch.hpp"
+#include <jitney/ops.h>
+
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/ops.hpp"
-#include "kernels/host/pools.hpp"
-#include "kernels/host/shapes.hpp"
+#include "kernels/host/stores.hpp"
 #include "kernels/store_mla_fp8/params.cuh"
 
 namespace jitney::core {
@@ -16,15 +16,18 @@ constexpr std::array kFormats{OpChoice{"fp32", "jitney::kernels::MlaFormat::fp32
                               OpChoice{"dsv4", "jitney::kernels::MlaFormat::dsv4"}};
 constexpr std::array kParams{
     OpParam{.name = "row_format",
-            .summary = "the scale format of a 656-byte row, or the dsv4 layout",
+            .summary = "the scale format of a linear row, or the dsv4 layout",
             .choices = kFormats,
             .defaults = kDefaults<0>}};
 
-FlatRows bf16_rows_of(const TensorArg& tensor, int64_t width) {
-  if (tensor.rank() == 0 || tensor.size(tensor.rank() - 1) != width) {
-    tensor.refuse(formatted("the shape [N, {}]", width));
+bool has_room_for_rope(int64_t item_size_bytes, bool dsv4) {
+  constexpr int kBareBytes = kernels::kMlaRowBytes - kernels::kRopeBytes;
+  if (item_size_bytes == kernels::kMlaRowBytes) return true;
+  if (item_size_bytes != (dsv4 ? kernels::kDsv4RowBytes : kBareBytes)) {
+    refuse_argument("item_size_bytes", "expected {}, got {}",
+                    dsv4 ? "none or 584 in the dsv4 layout" : "656 or 528", item_size_bytes);
   }
-  return flat_rows_of(tensor, width, 16);
+  return dsv4;
 }
 
 }  // namespace
@@ -36,31 +39,31 @@ constinit const Op kStoreMlaFp8{.name = "store_mla_fp8",
                                 .params = kParams};
 
 void enqueue(Runtime& runtime, const StoreMlaFp8Args& args, jitney_stream stream) {
-  const RowFormat rows(args.layout, kernels::kMlaRowBytes, args.pool_page_size);
-  const bool dsv4 = rows.is_dsv4();
+  const bool dsv4 = args.layout == JITNEY_LAYOUT_DSV4;
+  const bool with_rope = has_room_for_rope(args.item_size_bytes, dsv4);
+  const RowFormat rows(args.layout, args.item_size_bytes, args.pool_page_size);
   const MlaFormat format = dsv4 ? MlaFormat::dsv4 : static_cast<MlaFormat>(args.scale_format);
 
-  const TensorArg& cache = args.kv_cache;
   const FlatRows latents =
-      bf16_rows_of(args.k_nope, dsv4 ? kernels::kDsv4LatentValues : kernels::kMlaLatentValues);
-  const FlatRows ropes = bf16_rows_of(args.k_rope, kernels::kRopeValues);
-  if (ropes.count != latents.count) {
-    args.k_rope.refuse(formatted("{} rows, as k_nope has", latents.count));
+      value_rows_of(args.k_nope, dsv4 ? kernels::kDsv4LatentValues : kernels::kMlaLatentValues);
+  const auto ropes = (dsv4 ? ropes_of : optional_ropes_of)(args.k_rope, latents.count);
+  if (!with_rope && args.k_rope.count() != 0) {
+    args.k_rope.refuse("the shape [N, 0], as a row of 528 bytes has no RoPE values");
   }
-  if (!dsv4 && size_or_last_axis(0, cache) * cache.element_bytes() % rows.bytes != 0) {
-    cache.refuse(formatted("a last axis of whole {}-byte rows", rows.bytes));
-  }
-  const CheckedPool pool = pool_of(runtime, cache, rows, PoolUse::write);
+  const CheckedPool pool = written_pool_of(runtime, args.kv_cache, rows);
   const Params params{.latents = latents,
                       .ropes = ropes,
-                      .cache = pool.layers.first,
-                      .locations = locations_of(args.out_cache_loc, latents.count),
                       .tokens = latents.count,
-                      .cache_rows = pool.rows};
+                      .with_rope = with_rope,
+                      .saturate_nan = args.saturate_nan,
+                      .scale_by_reciprocal = args.scale_by_reciprocal,
+                      .cache = pool.layers.first,
+                      .route = route_of(args, latents.count, pool.rows)};
 
-  const unsigned blocks = blocks_for(latents.count, Params::kTokensPerBlock, args.k_nope.name());
   OpLauncher(args.gpu).launch(runtime, kStoreMlaFp8, {static_cast<int64_t>(format)},
-                              {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
+                              dsv4 ? store_shape<kernels::Dsv4Grid>(args.k_nope, latents.count)
+                                   : store_shape<kernels::MlaGrid>(args.k_nope, latents.count),
+                              params, stream);
 }
 
 }  // namespace jitney::core

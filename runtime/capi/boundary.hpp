@@ -45,7 +45,8 @@ void read_resized_struct(void* to, const void* from, StructSizes sizes, std::str
 /// The caller's struct in this release's layout, with zeros for the fields that it lacks.
 template <std::size_t kFirst, class Struct>
 Struct read_struct(const Struct* given, std::string_view name) {
-  static_assert(std::has_unique_object_representations_v<Struct>,
+  // A double fails the first test. `kFirst` adds up the fields, so the second shows no padding too.
+  static_assert(std::has_unique_object_representations_v<Struct> || sizeof(Struct) == kFirst,
                 "padding holds garbage, so a later field could never take its place");
   if (required(given, name).struct_size == sizeof(Struct)) [[likely]] {
     return *given;

@@ -22,6 +22,9 @@ std::span<const Op* const> jitney::core::builtin_ops() {
       &kHisparseBackup,
       &kHisparseLoadPaged,
       &kHisparseLoadDrafts,
+      &kStoreMlaBf16,
+      &kNormRopeStoreIndexK,
+      &kNormRopeStoreMla,
       &kStageOp};
   return kOps;
 }
@@ -37,8 +40,11 @@ jitney_status jitney_store_index_k(
         .index_k_with_scale = read.tensor<uint8_t>("index_k_with_scale", given.index_k_with_scale, {kUInt8}),
         .out_cache_loc = read.tensor<const void>("out_cache_loc", given.out_cache_loc, {kInt32, kInt64}),
         .page_size = given.page_size != 0 ? given.page_size : 64,
-        .scale_format = checked_choice("scale_format", given.scale_format, {"fp32", "ue8m0"}),
+        .scale_format = checked_choice("scale_format", given.scale_format, {"fp32", "ue8m0", "mxfp8"}),
         .rounding = checked_choice("rounding", given.rounding, {"reciprocal", "divide"}),
+        .num_shards = given.num_shards != 0 ? given.num_shards : 1,
+        .shard = given.shard,
+        .saturate_nan = given.saturate_nan != 0,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -76,6 +82,13 @@ jitney_status jitney_store_mla_fp8(
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
         .scale_format = checked_choice("scale_format", given.scale_format, {"fp32", "ue8m0"}),
         .pool_page_size = given.pool_page_size,
+        .item_size_bytes = given.item_size_bytes != 0 ? given.item_size_bytes : 656,
+        .location_map = read.optional<const void>("location_map", given.location_map, {kInt32, kInt64}),
+        .num_shards = given.num_shards != 0 ? given.num_shards : 1,
+        .shard = given.shard,
+        .skip_location_zero = given.skip_location_zero != 0,
+        .scale_by_reciprocal = given.scale_by_reciprocal != 0,
+        .saturate_nan = given.saturate_nan != 0,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -278,6 +291,69 @@ jitney_status jitney_hisparse_load_drafts(
         .item_size_bytes = given.item_size_bytes,
         .num_layers = given.num_layers,
         .skip_io = given.skip_io != 0,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_store_mla_bf16(
+    jitney_runtime* runtime, const jitney_store_mla_bf16_args* args, jitney_stream stream) {
+  return guarded("store_mla_bf16", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<72>(args, "args");
+    ArgumentReader read;
+    const StoreMlaBf16Args checked{
+        .k_nope = read.tensor<const void>("k_nope", given.k_nope, {kBFloat16}),
+        .k_rope = read.tensor<const void>("k_rope", given.k_rope, {kBFloat16}),
+        .kv_cache = read.tensor<void>("kv_cache", given.kv_cache, {}),
+        .out_cache_loc = read.tensor<const void>("out_cache_loc", given.out_cache_loc, {kInt32, kInt64}),
+        .location_map = read.optional<const void>("location_map", given.location_map, {kInt32, kInt64}),
+        .num_shards = given.num_shards != 0 ? given.num_shards : 1,
+        .shard = given.shard,
+        .skip_location_zero = given.skip_location_zero != 0,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_norm_rope_store_index_k(
+    jitney_runtime* runtime, const jitney_norm_rope_store_index_k_args* args, jitney_stream stream) {
+  return guarded("norm_rope_store_index_k", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<88>(args, "args");
+    ArgumentReader read;
+    const NormRopeStoreIndexKArgs checked{
+        .key = read.tensor<const void>("key", given.key, {kBFloat16}),
+        .index_k_with_scale = read.tensor<uint8_t>("index_k_with_scale", given.index_k_with_scale, {kUInt8}),
+        .out_cache_loc = read.tensor<const void>("out_cache_loc", given.out_cache_loc, {kInt32, kInt64}),
+        .weight = read.tensor<const void>("weight", given.weight, {kFloat32}),
+        .bias = read.tensor<const void>("bias", given.bias, {kFloat32}),
+        .eps = given.eps,
+        .cos_sin_cache = read.tensor<const void>("cos_sin_cache", given.cos_sin_cache, {kFloat32}),
+        .positions = read.tensor<const void>("positions", given.positions, {kInt32, kInt64}),
+        .page_size = given.page_size != 0 ? given.page_size : 64,
+        .rope_pairs = checked_choice("rope_pairs", given.rope_pairs, {"adjacent", "halves"}),
+        .hadamard = given.hadamard != 0,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_norm_rope_store_mla(
+    jitney_runtime* runtime, const jitney_norm_rope_store_mla_args* args, jitney_stream stream) {
+  return guarded("norm_rope_store_mla", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<72>(args, "args");
+    ArgumentReader read;
+    const NormRopeStoreMlaArgs checked{
+        .kv = read.tensor<const void>("kv", given.kv, {kBFloat16}),
+        .kv_cache = read.tensor<void>("kv_cache", given.kv_cache, {}),
+        .out_cache_loc = read.tensor<const void>("out_cache_loc", given.out_cache_loc, {kInt32, kInt64}),
+        .weight = read.tensor<const void>("weight", given.weight, {kBFloat16}),
+        .eps = given.eps,
+        .freqs_cis = read.tensor<const void>("freqs_cis", given.freqs_cis, {kFloat32}),
+        .positions = read.tensor<const void>("positions", given.positions, {kInt32, kInt64}),
+        .pool_page_size = given.pool_page_size,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });

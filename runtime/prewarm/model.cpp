@@ -211,13 +211,18 @@ Json Model::kernels(const ServingChoices& choices) const {
 
   // An op with one of these parameters writes a format that this model does not have.
   std::set<std::string_view> foreign;
-  if (layout != "dsv4" && row_bytes[0] != kMlaRowBytes) foreign.insert("row_format");
-  if (sparse_block_size) foreign.insert({"row_format", "scale_format"});
+  const bool linear_latents = !sparse_block_size && (row_bytes[0] == kMlaRowBytes ||
+                                                     row_bytes[0] == kMlaRowBytesWithoutRope);
+  if (layout != "dsv4" && !linear_latents) foreign.insert("row_format");
+  if (sparse_block_size) foreign.insert("scale_format");
+  if (sparse_block_size || layout == "dsv4") foreign.insert("rope_pairs");
   const auto is_foreign = [&](const OpParam& param) { return foreign.contains(param.name); };
 
   std::vector<Json> items = paged_kernels(*this, choices);
   for (const Op* op : builtin_ops()) {
     if (op == &kHisparseLoadPaged || std::ranges::any_of(op->params, is_foreign)) continue;
+    if (op == &kStoreMlaBf16 && !linear_latents) continue;
+    if (op == &kNormRopeStoreMla && layout != "dsv4") continue;
     Json::Members params;
     if (op == &kHisparseLoad || op == &kHisparseLoadDrafts) {
       const std::vector<int64_t> queries = queries_for(*op, *this, choices.queries);

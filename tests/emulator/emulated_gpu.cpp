@@ -15,8 +15,11 @@
 #include "kernels/hisparse_load_paged/hisparse_load_paged.cuh"
 #include "kernels/hisparse_reset/hisparse_reset.cuh"
 #include "kernels/hisparse_transfer/hisparse_transfer.cuh"
+#include "kernels/norm_rope_store_index_k/norm_rope_store_index_k.cuh"
+#include "kernels/norm_rope_store_mla/norm_rope_store_mla.cuh"
 #include "kernels/stage/stage.cuh"
 #include "kernels/store_index_k/store_index_k.cuh"
+#include "kernels/store_mla_bf16/store_mla_bf16.cuh"
 #include "kernels/store_mla_fp8/store_mla_fp8.cuh"
 #include "tests/support/fake_driver.hpp"
 
@@ -79,6 +82,12 @@ Entries specialisations() {
       entry(hisparse_load_drafts<33, 70, 5, 656>),
       entry(hisparse_load_drafts<64, 512, 8, 7>),
       entry(hisparse_load_drafts<2048, 4096, 4, 7>),
+      entry(store_mla_bf16),
+      entry(norm_rope_store_index_k<64, RopePairs::adjacent, false>),
+      entry(norm_rope_store_index_k<64, RopePairs::halves, true>),
+      entry(norm_rope_store_index_k<1, RopePairs::adjacent, true>),
+      entry(norm_rope_store_index_k<1, RopePairs::halves, false>),
+      entry(norm_rope_store_mla),
       entry(hisparse_copy<7, linear>),
       entry(hisparse_copy<3000, linear>),
       entry(hisparse_copy<656, linear>),

@@ -109,6 +109,70 @@ TEST_P(Garbage, StoreIndexK) {
   expect_writes_only_in(locations.expected, index_, cache);
 }
 
+TEST_P(Garbage, StoresThroughAMap) {
+  const Mirrored values(random_.activations(kTokens * 576), placement());
+  const auto locations = garbage<int64_t>(kTokens, 100);
+  const auto map = garbage<int64_t>(100, 2 * kRows);
+  std::vector<int64_t> rows;
+  for (const int64_t entry : map.expected) rows.push_back(entry % 2 == 1 ? entry / 2 : -1);
+
+  const auto store = [&]<class Args>(auto op, Args args, const PoolLayout& layout, int64_t latent) {
+    auto cache = pool(layout, placement());
+    const Tensor latents = values.tensor({kTokens, latent});
+    const Tensor ropes = values.tensor({kTokens, 64}, {}, kTokens * 512);
+    const Tensor bytes = cache.tensor({kRows / layout.page_tokens, layout.page_stride});
+    const Tensor places = locations.tensor();
+    const Tensor entries = map.tensor();
+    args.k_nope = latents;
+    args.k_rope = ropes;
+    args.kv_cache = bytes;
+    args.out_cache_loc = places;
+    args.location_map = entries;
+    args.num_shards = 2;
+    args.shard = 1;
+    op(runtime(), args, stream());
+    expect_writes_only_in(rows, layout, cache);
+  };
+  store(store_mla_fp8, jitney_store_mla_fp8_args{.layout = layout_}, kv_,
+        layout_ == JITNEY_LAYOUT_DSV4 ? 448 : 512);
+  store(store_mla_bf16, jitney_store_mla_bf16_args{}, PoolLayout::linear(1152), 512);
+}
+
+TEST_P(Garbage, FusedStores) {
+  constexpr int64_t kAngleRows = 9;
+  const int64_t tokens = GetParam() < 2 ? kTokens : 60;
+  const Mirrored values(random_.activations(tokens * 512), placement());
+  const Mirrored floats(std::vector(kAngleRows * 64, 0.5F), placement());
+  const auto locations = garbage<int64_t>(tokens, kRows);
+  const auto positions = garbage<int64_t>(tokens, kAngleRows);
+  auto keys = pool(index_, placement());
+  norm_rope_store_index_k(runtime(),
+                          {.key = values.tensor({tokens, 128}),
+                           .index_k_with_scale = keys.tensor({kRows / 64, index_.page_stride}),
+                           .out_cache_loc = locations.tensor(),
+                           .weight = floats.tensor({128}),
+                           .bias = floats.tensor({128}),
+                           .eps = 1e-6,
+                           .cos_sin_cache = floats.tensor({kAngleRows, 64}),
+                           .positions = positions.tensor(),
+                           .rope_pairs = GetParam() % 2,
+                           .hadamard = GetParam() % 2},
+                          stream());
+  expect_writes_only_in(locations.expected, index_, keys);
+
+  auto rows = pool(PoolLayout::dsv4(), placement());
+  norm_rope_store_mla(runtime(),
+                      {.kv = values.tensor({tokens, 512}),
+                       .kv_cache = rows.tensor(),
+                       .out_cache_loc = locations.tensor(),
+                       .weight = values.tensor({512}),
+                       .eps = 1e-6,
+                       .freqs_cis = floats.tensor({kAngleRows, 32, 2}),
+                       .positions = positions.tensor()},
+                      stream());
+  expect_writes_only_in(locations.expected, PoolLayout::dsv4(), rows);
+}
+
 TEST_P(Garbage, GatherIndexK) {
   constexpr int64_t kSequences = 9;
   const auto cache = pool(index_, placement());

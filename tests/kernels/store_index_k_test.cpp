@@ -189,8 +189,8 @@ TEST_F(StoreIndexK, RefusesBadArgumentsAndWritesNothing) {
   EXPECT_TRUE(refuses({0, key, pages, with_dtype(location, kFloat32)},
                       "out_cache_loc: expected int32 or int64"));
   EXPECT_TRUE(refuses({0, key, pages, location, 48}, "page_size: expected a power of two"));
-  EXPECT_TRUE(
-      refuses({0, key, pages, location, 64, 2}, "scale_format: expected fp32 or ue8m0, got 2"));
+  EXPECT_TRUE(refuses({0, key, pages, location, 64, 3},
+                      "scale_format: expected fp32, ue8m0 or mxfp8, got 3"));
   EXPECT_TRUE(cache.matches());
 }
 

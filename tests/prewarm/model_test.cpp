@@ -119,7 +119,7 @@ TEST_F(Models, RowsMayHaveNoRope) {
   EXPECT_THAT(values["hisparse_load.item_size_bytes"], ElementsAre("1024", "528"));
   EXPECT_THAT(values["hisparse_load_paged.item_size_bytes"], ElementsAre("1024", "656"));
   EXPECT_THAT(values["hisparse_copy.item_size_bytes"], ElementsAre("1024", "528", "656"));
-  EXPECT_THAT(values["op"], AllOf(Contains("store_index_k"), Not(Contains("store_mla_fp8"))));
+  EXPECT_THAT(values["op"], AllOf(Contains("store_mla_fp8"), Contains("store_mla_bf16")));
 }
 
 TEST_F(Models, BlocksAreCountedInTokens) {
@@ -130,12 +130,13 @@ TEST_F(Models, BlocksAreCountedInTokens) {
   auto values = coverage(kBlockFields);
   EXPECT_THAT(values["hisparse_transfer.item_size_bytes"], ElementsAre("128", "256"));
   EXPECT_THAT(values["hisparse_load.sparse_block_size"], ElementsAre("128"));
-  EXPECT_THAT(values["op"], AllOf(Not(Contains("store_index_k")), Not(Contains("store_mla_fp8"))));
+  EXPECT_THAT(values["op"], Not(Contains(HasSubstr("store"))));
 }
 
 TEST_F(Models, EveryOpIsCoveredForTheUsualSizes) {
   auto values = coverage(kMlaFields, R"("queries": [1, 2])");
-  EXPECT_THAT(values["op"], SizeIs(parsed(list_ops())["ops"].items().size()));
+  EXPECT_THAT(values["op"], AllOf(SizeIs(parsed(list_ops())["ops"].items().size() - 1),
+                                  Not(Contains("norm_rope_store_mla"))));
   EXPECT_THAT(values["hisparse_load.top_k"], ElementsAre("64"));
   EXPECT_THAT(values["hisparse_load.hot_buffer_size"], ElementsAre("128", "4096", "6144"));
   for (const std::string op : {"hisparse_load", "hisparse_copy", "hisparse_transfer"}) {
@@ -153,6 +154,8 @@ TEST_F(Models, TheV4LayoutHasNoKvLoraRank) {
   EXPECT_THAT(values["hisparse_load.layout"], ElementsAre("dsv4"));
   EXPECT_THAT(values["hisparse_copy.item_size_bytes"], ElementsAre("584"));
   EXPECT_THAT(values["store_mla_fp8.row_format"], ElementsAre("dsv4"));
+  EXPECT_THAT(values["op"], AllOf(Contains("norm_rope_store_mla"), Not(Contains("store_mla_bf16")),
+                                  Not(Contains("norm_rope_store_index_k"))));
 }
 
 TEST_F(Models, ThePagedLoadHasSlotsForOneMoreQuery) {

@@ -34,6 +34,21 @@ CALLS = {
         ["kv_cache"],
         {"layout": "dsv4", "scale_format": "ue8m0"},
     ),
+    "store_mla_bf16": (
+        ["k_nope", "k_rope", "out_cache_loc", "location_map"],
+        ["kv_cache"],
+        {"num_shards": 4, "shard": 3, "skip_location_zero": True},
+    ),
+    "norm_rope_store_index_k": (
+        ["key", "out_cache_loc", "weight", "bias", "cos_sin_cache", "positions"],
+        ["index_k_with_scale"],
+        {"eps": 0.5, "page_size": 16, "rope_pairs": "halves", "hadamard": True},
+    ),
+    "norm_rope_store_mla": (
+        ["kv", "out_cache_loc", "weight", "freqs_cis", "positions"],
+        ["kv_cache"],
+        {"eps": 0.5, "pool_page_size": 256},
+    ),
     "load_cache_to_device_buffer_mla": (
         [*LOAD_INPUTS, "host_cache_v"],
         [*LOAD_STATE, *PLAN, "device_buffer_v", "counters", "workspace"],

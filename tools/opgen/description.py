@@ -70,7 +70,14 @@ class Flag:
     bits: int = 32
 
 
-Argument = Tensor | Integer | Choice | Flag
+@dataclass(frozen=True)
+class Real:
+    name: str
+    doc: str
+    bits = 64
+
+
+Argument = Tensor | Integer | Choice | Flag | Real
 
 
 @dataclass(frozen=True)
@@ -106,7 +113,7 @@ class Op:
 def is_required(argument: Argument) -> bool:
     if isinstance(argument, Tensor):
         return not argument.optional
-    return isinstance(argument, Integer) and argument.default is None
+    return argument.default is None if isinstance(argument, Integer) else isinstance(argument, Real)
 
 
 def explain(argument: Argument) -> str:
@@ -118,7 +125,7 @@ def explain(argument: Argument) -> str:
             form = f"{dtypes or 'any dtype'} {argument.shape}".strip()
             form += ", in pinned host memory" * argument.pinned
             parts = [f"{', '.join(notes)}: {form}" if notes else form, argument.doc]
-        case Integer(default=None) | Flag() | Choice():
+        case Integer(default=None) | Flag() | Choice() | Real():
             parts = [argument.doc]
         case Integer():
             parts = [argument.doc, f"default {argument.default}"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tools.opgen.description import Argument, Choice, Flag, Integer, Op, Tensor
+from tools.opgen.description import Argument, Choice, Flag, Integer, Op, Real, Tensor
 
 ARGS_HEADER = """\
 // Each op's arguments as its enqueue() gets them: with dtypes, devices and choices checked, and
@@ -60,6 +60,8 @@ def element_type(tensor: Tensor) -> str:
 def member_type(argument: Argument) -> str:
     if isinstance(argument, Tensor):
         return f"{'Optional' * argument.optional}TensorOf<{element_type(argument)}>"
+    if isinstance(argument, Real):
+        return "double"
     return "bool" if isinstance(argument, Flag) else f"int{argument.bits}_t"
 
 
@@ -73,7 +75,7 @@ def reading(argument: Argument) -> str:
         case Choice():
             names = ", ".join(f'"{choice}"' for choice in argument.constants.names)
             return f"checked_choice({name}, {given}, {{{names}}})"
-        case Integer(default=int(default)):
+        case Integer(default=int(default)) if default != 0:
             return f"{given} != 0 ? {given} : {default}"
     return f"{given} != 0" if isinstance(argument, Flag) else given
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from tools.opgen.description import Argument, Choice, Constants, Flag, Op, Tensor, explain
+from tools.opgen.description import Argument, Choice, Constants, Flag, Op, Real, Tensor, explain
 
 C_HEADER = """\
 /* The built-in ops. docs/ops.md defines their results.
@@ -65,6 +65,8 @@ def c_field(argument: Argument) -> tuple[str, str]:
     text = explain(argument)
     if isinstance(argument, Tensor):
         return f"const jitney_tensor* {argument.name};", text
+    if isinstance(argument, Real):
+        return f"double {argument.name};", text
     if isinstance(argument, Choice):
         text = "; ".join(filter(None, [f"JITNEY_{argument.constants.prefix}_*", text]))
     elif isinstance(argument, Flag):

@@ -12,6 +12,7 @@ from tools.opgen.description import (
     Flag,
     Integer,
     Op,
+    Real,
     Tensor,
     either,
     explain,
@@ -45,6 +46,10 @@ def reading(argument: Argument) -> str:
             return f"call.input({name})"
         case Tensor():
             return f"call.{'output' if argument.written else 'in_place'}({name})"
+        case Real():
+            return f"args.real({name})"
+        case Integer(default=0):
+            return f"args.skip_none() ? 0 : args.integer<int{argument.bits}_t>({name})"
         case Integer():
             reader = "integer" if is_required(argument) else "positive_or_none"
             return f"args.{reader}<int{argument.bits}_t>({name})"
@@ -85,8 +90,8 @@ def default_of(argument: Argument) -> str:
 def annotation(argument: Argument) -> str:
     if isinstance(argument, Choice):
         return f"Literal{json.dumps(list(argument.constants.names))}"
-    if isinstance(argument, Flag):
-        return "bool"
+    if isinstance(argument, Flag | Real):
+        return "bool" if isinstance(argument, Flag) else "float"
     kind = "Tensor" if isinstance(argument, Tensor) else "int"
     return kind if is_required(argument) else f"{kind} | None"
 
@@ -112,6 +117,8 @@ def is_mutated(argument: Argument) -> bool:
 def schema_type(argument: Argument, aliases: Iterator[str]) -> str:
     if isinstance(argument, Choice | Flag):
         return "str" if isinstance(argument, Choice) else "bool"
+    if isinstance(argument, Real):
+        return "float"
     kind = "SymInt" if isinstance(argument, Integer) else "Tensor"
     alias = f"({next(aliases)}!)" if is_mutated(argument) else ""
     return kind + alias + "?" * (not is_required(argument))

@@ -25,46 +25,68 @@ void append(Bytes& bytes, std::span<const T> values) {
   for (const std::byte byte : std::as_bytes(values)) bytes.push_back(static_cast<uint8_t>(byte));
 }
 
-float mla_scale(float amax, bool dsv4, int32_t scale_format) {
+float mla_scale(float amax, bool dsv4, int32_t scale_format, bool by_reciprocal) {
   if (dsv4) return power_of_two_ceiling(std::max(amax, kFloor) / kE4m3Max);
   if (scale_format == JITNEY_SCALE_UE8M0) {
     return power_of_two_ceiling(std::max(amax / kE4m3Max, kFloor));
   }
-  return amax / kE4m3Max;
+  return by_reciprocal ? amax * (1 / kE4m3Max) : amax / kE4m3Max;
+}
+
+uint8_t quantised(float value, bool saturate_nan) {
+  return e4m3_from_float(saturate_nan && std::isnan(value) ? kE4m3Max : value);
+}
+
+uint8_t exponent_of(float power) {
+  return std::min(std::ilogb(power), 128) + 127;
 }
 
 }  // namespace
 
-Bytes index_key_row(std::span<const float> key, int32_t scale_format, int32_t rounding) {
+Bytes index_key_row(std::span<const float> key, int32_t scale_format, int32_t rounding,
+                    bool saturate_nan) {
   float scale = std::max(amax_of(key), kFloor) / kE4m3Max;
-  if (scale_format == JITNEY_SCALE_UE8M0) scale = power_of_two_ceiling(scale);
+  if (scale_format != JITNEY_SCALE_FP32) scale = power_of_two_ceiling(scale);
 
   Bytes row;
   for (const float x : key) {
     row.push_back(
-        e4m3_from_float(rounding == JITNEY_ROUNDING_DIVIDE ? x / scale : x * (1 / scale)));
+        quantised(rounding == JITNEY_ROUNDING_DIVIDE ? x / scale : x * (1 / scale), saturate_nan));
   }
-  append<float>(row, {&scale, 1});
+  if (scale_format == JITNEY_SCALE_MXFP8) {
+    row.insert(row.end(), 4, exponent_of(scale));
+  } else {
+    append<float>(row, {&scale, 1});
+  }
   return row;
 }
 
 Bytes mla_row(std::span<const uint16_t> latent, std::span<const uint16_t> rope, int32_t layout,
-              int32_t scale_format) {
+              int32_t scale_format, LatentOptions options) {
+  std::vector<float> values(latent.size());
+  std::ranges::transform(latent, values.begin(), float_from_bf16);
+  return mla_row(values, rope, layout, scale_format, options);
+}
+
+Bytes mla_row(std::span<const float> latent, std::span<const uint16_t> rope, int32_t layout,
+              int32_t scale_format, LatentOptions options) {
   const bool dsv4 = layout == JITNEY_LAYOUT_DSV4;
-  std::vector<float> tile(dsv4 ? 64 : 128);
+  const std::size_t tile_values = dsv4 ? 64 : 128;
   std::vector<float> scales;
   Bytes row;
-  for (std::size_t start = 0; start < latent.size(); start += tile.size()) {
-    std::ranges::transform(latent.subspan(start, tile.size()), tile.begin(), float_from_bf16);
-    const float scale = scales.emplace_back(mla_scale(amax_of(tile), dsv4, scale_format));
-    const float inverse = scale < std::numeric_limits<float>::min() ? 0 : 1 / scale;
-    for (const float x : tile) row.push_back(e4m3_from_float(x * inverse));
+  for (std::size_t start = 0; start < latent.size(); start += tile_values) {
+    const std::span<const float> tile = latent.subspan(start, tile_values);
+    const float scale = scales.emplace_back(
+        mla_scale(amax_of(tile), dsv4, scale_format, options.scale_by_reciprocal));
+    const bool too_small = scale < std::numeric_limits<float>::min() && !options.saturate_nan;
+    const float inverse = too_small ? 0 : 1 / scale;
+    for (const float x : tile) row.push_back(quantised(x * inverse, options.saturate_nan));
   }
 
   if (!dsv4) append<float>(row, scales);
   append(row, rope);
   if (dsv4) {
-    for (const float scale : scales) row.push_back(std::min(std::ilogb(scale), 128) + 127);
+    for (const float scale : scales) row.push_back(exponent_of(scale));
     row.push_back(0);
   }
   return row;

@@ -58,6 +58,13 @@ uint16_t bf16_from_float(float value) {
   return static_cast<uint16_t>(std::bit_cast<uint32_t>(value) >> 16);
 }
 
+uint16_t nearest_bf16(float value) {
+  if (std::isnan(value)) return 0x7FFF;
+  const uint16_t truncated = bf16_from_float(value);
+  const uint32_t rest = std::bit_cast<uint32_t>(value) & 0xFFFF;
+  return truncated + (rest > 0x8000 || (rest == 0x8000 && truncated % 2 != 0) ? 1 : 0);
+}
+
 float power_of_two_ceiling(float value) {
   if (std::isinf(value)) return value;
   int exponent = 0;

@@ -13,6 +13,8 @@ float float_from_fp16(uint16_t bits);
 float float_from_bf16(uint16_t bits);
 /// Truncates.
 uint16_t bf16_from_float(float value);
+/// Nearest-even. NaN is 0x7FFF.
+uint16_t nearest_bf16(float value);
 
 /// The smallest power of two that is not below a positive `value`.
 float power_of_two_ceiling(float value);

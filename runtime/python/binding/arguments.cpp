@@ -20,9 +20,14 @@ int64_t Arguments::integer_between(const char* name, int64_t least, int64_t most
   return value;
 }
 
-double Arguments::real() {
-  const double value = PyFloat_AsDouble(object());
-  if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError{};
+double Arguments::real(const char* name) {
+  PyObject* given = object();
+  const double value = PyFloat_AsDouble(given);
+  if (value == -1 && PyErr_Occurred() != nullptr) {
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw PythonError{};
+    PyErr_Clear();
+    refuse_type(name, "a number", given);
+  }
   return value;
 }
 

@@ -50,7 +50,7 @@ class Arguments {
     return skip_none() ? 0 : integer<T>(name, 1);
   }
 
-  double real();
+  double real(const char* name);
   bool flag();
 
   /// None gives the empty string.

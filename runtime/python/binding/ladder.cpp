@@ -22,7 +22,7 @@ Object ladder(Arguments& args) {
     steps.push_back(bar.integer("sizes"));
   }
   std::vector<double> costs;
-  for (Items items("costs", args.object()); items.left() > 0;) costs.push_back(items.real());
+  for (Items items("costs", args.object()); items.left() > 0;) costs.push_back(items.real("costs"));
 
   fields.sizes = data_or_null(sizes);
   fields.steps = fields.kind == JITNEY_LADDER_FITTED ? data_or_null(steps) : nullptr;

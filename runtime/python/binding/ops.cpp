@@ -14,8 +14,11 @@ Object store_index_k(Arguments& args) {
       .index_k_with_scale = call.output("index_k_with_scale"),
       .out_cache_loc = call.input("out_cache_loc"),
       .page_size = args.positive_or_none<int64_t>("page_size"),
-      .scale_format = args.choice("scale_format", {"fp32", "ue8m0"}),
-      .rounding = args.choice("rounding", {"reciprocal", "divide"})});
+      .scale_format = args.choice("scale_format", {"fp32", "ue8m0", "mxfp8"}),
+      .rounding = args.choice("rounding", {"reciprocal", "divide"}),
+      .num_shards = args.left() > 0 ? args.positive_or_none<int64_t>("num_shards") : 0,
+      .shard = args.left() > 0 ? args.skip_none() ? 0 : args.integer<int64_t>("shard") : 0,
+      .saturate_nan = args.left() > 0 ? args.flag() ? 1 : 0 : 0});
 }
 
 Object gather_index_k(Arguments& args) {
@@ -30,7 +33,7 @@ Object gather_index_k(Arguments& args) {
 }
 
 Object store_mla_fp8(Arguments& args) {
-  OpCall<4> call(args);
+  OpCall<5> call(args);
   return call.run(jitney_store_mla_fp8, {
       .k_nope = call.input("k_nope"),
       .k_rope = call.input("k_rope"),
@@ -38,7 +41,14 @@ Object store_mla_fp8(Arguments& args) {
       .out_cache_loc = call.input("out_cache_loc"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
       .scale_format = args.choice("scale_format", {"fp32", "ue8m0"}),
-      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0});
+      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0,
+      .item_size_bytes = args.left() > 0 ? args.positive_or_none<int64_t>("item_size_bytes") : 0,
+      .location_map = args.left() > 0 ? call.in_place("location_map") : nullptr,
+      .num_shards = args.left() > 0 ? args.positive_or_none<int64_t>("num_shards") : 0,
+      .shard = args.left() > 0 ? args.skip_none() ? 0 : args.integer<int64_t>("shard") : 0,
+      .skip_location_zero = args.left() > 0 ? args.flag() ? 1 : 0 : 0,
+      .scale_by_reciprocal = args.left() > 0 ? args.flag() ? 1 : 0 : 0,
+      .saturate_nan = args.left() > 0 ? args.flag() ? 1 : 0 : 0});
 }
 
 Object hisparse_load(Arguments& args) {
@@ -194,6 +204,48 @@ Object hisparse_load_drafts(Arguments& args) {
       .skip_io = args.flag() ? 1 : 0});
 }
 
+Object store_mla_bf16(Arguments& args) {
+  OpCall<5> call(args);
+  return call.run(jitney_store_mla_bf16, {
+      .k_nope = call.input("k_nope"),
+      .k_rope = call.input("k_rope"),
+      .kv_cache = call.output("kv_cache"),
+      .out_cache_loc = call.input("out_cache_loc"),
+      .location_map = call.in_place("location_map"),
+      .num_shards = args.positive_or_none<int64_t>("num_shards"),
+      .shard = args.skip_none() ? 0 : args.integer<int64_t>("shard"),
+      .skip_location_zero = args.flag() ? 1 : 0});
+}
+
+Object norm_rope_store_index_k(Arguments& args) {
+  OpCall<7> call(args);
+  return call.run(jitney_norm_rope_store_index_k, {
+      .key = call.input("key"),
+      .index_k_with_scale = call.output("index_k_with_scale"),
+      .out_cache_loc = call.input("out_cache_loc"),
+      .weight = call.input("weight"),
+      .bias = call.input("bias"),
+      .eps = args.real("eps"),
+      .cos_sin_cache = call.in_place("cos_sin_cache"),
+      .positions = call.input("positions"),
+      .page_size = args.positive_or_none<int64_t>("page_size"),
+      .rope_pairs = args.choice("rope_pairs", {"adjacent", "halves"}),
+      .hadamard = args.flag() ? 1 : 0});
+}
+
+Object norm_rope_store_mla(Arguments& args) {
+  OpCall<6> call(args);
+  return call.run(jitney_norm_rope_store_mla, {
+      .kv = call.input("kv"),
+      .kv_cache = call.output("kv_cache"),
+      .out_cache_loc = call.input("out_cache_loc"),
+      .weight = call.input("weight"),
+      .eps = args.real("eps"),
+      .freqs_cis = call.in_place("freqs_cis"),
+      .positions = call.input("positions"),
+      .pool_page_size = args.positive_or_none<int64_t>("pool_page_size")});
+}
+
 }  // namespace
 
 Methods op_methods() {
@@ -208,6 +260,9 @@ Methods op_methods() {
       method<hisparse_backup>("hisparse_backup"),
       method<hisparse_load_paged>("hisparse_load_paged"),
       method<hisparse_load_drafts>("hisparse_load_drafts"),
+      method<store_mla_bf16>("store_mla_bf16"),
+      method<norm_rope_store_index_k>("norm_rope_store_index_k"),
+      method<norm_rope_store_mla>("norm_rope_store_mla"),
   };
 }
 

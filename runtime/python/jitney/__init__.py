@@ -20,8 +20,10 @@ from jitney._fp8 import (
     can_use_nsa_fused_store,
     fused_store_index_k_cache,
     gather_index_k,
+    store_mla_bf16,
     store_mla_fp8,
 )
+from jitney._fused_stores import norm_rope_store_index_k, norm_rope_store_mla
 from jitney._hisparse import (
     admit_requests,
     back_up_new_tokens,
@@ -95,6 +97,8 @@ __all__ = [
     "load_paged",
     "load_with_drafts",
     "make_scheduler",
+    "norm_rope_store_index_k",
+    "norm_rope_store_mla",
     "prewarm",
     "read_model",
     "recording",
@@ -103,6 +107,7 @@ __all__ = [
     "set_input_buffer_sharing",
     "share_input_buffer",
     "statistics",
+    "store_mla_bf16",
     "store_mla_fp8",
     "transfer_cache_dsv4_mla",
 ]

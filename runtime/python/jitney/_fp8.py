@@ -1,4 +1,4 @@
-"""The ops that write and read FP8 caches. docs/ops.md defines their bytes.
+"""The ops that write and read caches, most of them in FP8. docs/ops.md defines their bytes.
 
 Like all ops, they run on the current stream of their tensors' framework, and can be captured in a
 graph. An input whose strides a kernel cannot take is copied; such an output raises ValueError.
@@ -21,11 +21,24 @@ def fused_store_index_k_cache(
     out_cache_loc: Tensor,
     page_size: int = 64,
     *,
-    scale_format: Literal["fp32", "ue8m0"] = "fp32",
+    scale_format: Literal["fp32", "ue8m0", "mxfp8"] = "fp32",
     rounding: Literal["reciprocal", "divide"] = "reciprocal",
+    num_shards: int = 1,
+    shard: int = 0,
+    saturate_nan: bool = False,
 ) -> None:
     """Quantises indexer keys to FP8 and stores them, with their scales, in a paged cache."""
-    _native.store_index_k(key, index_k_with_scale, out_cache_loc, page_size, scale_format, rounding)
+    _native.store_index_k(
+        key,
+        index_k_with_scale,
+        out_cache_loc,
+        page_size,
+        scale_format,
+        rounding,
+        num_shards,
+        shard,
+        saturate_nan,
+    )
 
 
 def can_use_nsa_fused_store(key_dtype: object, indices_dtype: object, page_size: int) -> bool:
@@ -79,8 +92,46 @@ def store_mla_fp8(
     layout: Literal["linear", "dsv4"] = "linear",
     scale_format: Literal["fp32", "ue8m0"] = "fp32",
     pool_page_size: int | None = None,
+    item_size_bytes: int = 656,
+    location_map: Tensor | None = None,
+    num_shards: int = 1,
+    shard: int = 0,
+    skip_location_zero: bool = False,
+    scale_by_reciprocal: bool = False,
+    saturate_nan: bool = False,
 ) -> None:
     """Quantises MLA latents to FP8 and stores them, with scales and RoPE values, as KV rows."""
     _native.store_mla_fp8(
-        k_nope, k_rope, kv_cache, out_cache_loc, layout, scale_format, pool_page_size
+        k_nope,
+        k_rope,
+        kv_cache,
+        out_cache_loc,
+        layout,
+        scale_format,
+        pool_page_size,
+        item_size_bytes,
+        location_map,
+        num_shards,
+        shard,
+        skip_location_zero,
+        scale_by_reciprocal,
+        saturate_nan,
+    )
+
+
+@takes_arguments_of("store_mla_bf16")
+def store_mla_bf16(
+    k_nope: Tensor,
+    k_rope: Tensor,
+    kv_cache: Tensor,
+    out_cache_loc: Tensor,
+    *,
+    location_map: Tensor | None = None,
+    num_shards: int = 1,
+    shard: int = 0,
+    skip_location_zero: bool = False,
+) -> None:
+    """Stores MLA latents and their RoPE values, unchanged, as KV rows."""
+    _native.store_mla_bf16(
+        k_nope, k_rope, kv_cache, out_cache_loc, location_map, num_shards, shard, skip_location_zero
     )

@@ -8,8 +8,11 @@ def store_index_k(
     index_k_with_scale: Tensor,
     out_cache_loc: Tensor,
     page_size: int | None,
-    scale_format: Literal["fp32", "ue8m0"],
+    scale_format: Literal["fp32", "ue8m0", "mxfp8"],
     rounding: Literal["reciprocal", "divide"],
+    num_shards: int | None = None,
+    shard: int | None = None,
+    saturate_nan: bool = False,
     /,
 ) -> None: ...
 def gather_index_k(
@@ -29,6 +32,13 @@ def store_mla_fp8(
     layout: Literal["linear", "dsv4"],
     scale_format: Literal["fp32", "ue8m0"],
     pool_page_size: int | None = None,
+    item_size_bytes: int | None = None,
+    location_map: Tensor | None = None,
+    num_shards: int | None = None,
+    shard: int | None = None,
+    skip_location_zero: bool = False,
+    scale_by_reciprocal: bool = False,
+    saturate_nan: bool = False,
     /,
 ) -> None: ...
 def hisparse_load(
@@ -168,5 +178,41 @@ def hisparse_load_drafts(
     item_size_bytes: int,
     num_layers: int | None,
     skip_io: bool,
+    /,
+) -> None: ...
+def store_mla_bf16(
+    k_nope: Tensor,
+    k_rope: Tensor,
+    kv_cache: Tensor,
+    out_cache_loc: Tensor,
+    location_map: Tensor | None,
+    num_shards: int | None,
+    shard: int | None,
+    skip_location_zero: bool,
+    /,
+) -> None: ...
+def norm_rope_store_index_k(
+    key: Tensor,
+    index_k_with_scale: Tensor,
+    out_cache_loc: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    eps: float,
+    cos_sin_cache: Tensor,
+    positions: Tensor,
+    page_size: int | None,
+    rope_pairs: Literal["adjacent", "halves"],
+    hadamard: bool,
+    /,
+) -> None: ...
+def norm_rope_store_mla(
+    kv: Tensor,
+    kv_cache: Tensor,
+    out_cache_loc: Tensor,
+    weight: Tensor,
+    eps: float,
+    freqs_cis: Tensor,
+    positions: Tensor,
+    pool_page_size: int | None,
     /,
 ) -> None: ...

@@ -53,6 +53,11 @@ inline u32 warp_sum(u32 value) {
   return sum;
 }
 
+inline u32 warp_max(u32 value) {
+  for (const u64 other : emulator::exchange_in_warp(value)) value = larger<u32>(value, other);
+  return value;
+}
+
 template <class Layout>
 Layout& shared_memory() {
   return *static_cast<Layout*>(emulator::shared_memory(sizeof(Layout)));
@@ -98,11 +103,17 @@ inline void prefetch(const void* address) {
   emulator::expect_previous_kernel_awaited();
   (void)*static_cast<const volatile u8*>(address);  // so that AddressSanitizer checks it
 }
+inline void prefetch_to_l2(const void*) {}
 
 template <int kBytes>
 Word<kBytes> load_once(const void* address) {
   emulator::expect_previous_kernel_awaited();
   return *static_cast<const Word<kBytes>*>(address);
+}
+
+template <int kBytes>
+Word<kBytes> load_in_order(const void* address) {
+  return load_once<kBytes>(address);
 }
 
 inline int lowest_bit(u32 bits) {
@@ -122,6 +133,18 @@ inline float float_from_half(u16 bits) {
 }
 inline float max_magnitude(float largest, float value) {
   return std::abs(value) > largest ? std::abs(value) : largest;
+}
+inline float min_number(float a, float b) {
+  return std::isnan(a) || b < a ? b : a;
+}
+inline float multiply_add(float a, float b, float c) {
+  return std::fma(a, b, c);
+}
+inline float inverse_square_root(float value) {
+  return static_cast<float>(1 / std::sqrt(double{value}));
+}
+inline u32 bf16_pair(float low, float high) {
+  return reference::nearest_bf16(low) | u32{reference::nearest_bf16(high)} << 16;
 }
 
 }  // namespace jitney::kernels

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernels/device/prologue.cuh"
+
+namespace jitney::kernels {
+
+enum class RopePairs : u8 { adjacent, halves };
+
+struct NormRopeStoreIndexKParams {
+  Table<const u8> keys;
+  i64 tokens;
+  Prologue prologue;
+  const u8* bias;
+  Table<u8> pages;
+  Route route;
+};
+
+}  // namespace jitney::kernels

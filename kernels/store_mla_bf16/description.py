@@ -1,0 +1,15 @@
+from kernels.host import shared_arguments as shared
+from tools.opgen.description import ANY, Access, Op, Tensor
+
+OP = Op(
+    "store_mla_bf16",
+    "Stores MLA latents and their RoPE values, unchanged, as KV rows.",
+    [
+        Tensor("k_nope", "bf16", "[N, 512]"),
+        Tensor("k_rope", "bf16", "[N, 64]", "or [N, 0]"),
+        Tensor("kv_cache", ANY, "", "rows of 1152 bytes, or 1024 without RoPE", access=Access.OUT),
+        shared.LOCATIONS,
+        *shared.ROUTING,
+    ],
+    number=30,
+)
