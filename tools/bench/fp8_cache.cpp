@@ -19,6 +19,7 @@ constexpr int64_t kMaxTokens = 1 << 20;
 constexpr int64_t kPoolTokens = 4 * kMaxTokens;
 constexpr int64_t kMaxLaunches = 128;
 constexpr int64_t kMlaValues = 576;
+constexpr int64_t kPositions = 1 << 16;
 
 class Fp8Cells {
  public:
@@ -29,7 +30,7 @@ class Fp8Cells {
         locations_(reference::scattered_rows(random_, kPoolTokens, kPageSize, kPoolTokens),
                    {session.stream}),
         inputs_(kPoolTokens * kMlaValues, {session.stream}),
-        pool_(kPoolTokens * 656, {session.stream}) {
+        pool_(kPoolTokens * 2 * kMlaValues, {session.stream}) {
     session.report({"device copy", ceiling_, "GB/s", "read plus written"});
     constexpr int64_t kSeedValues = kMlaValues << 12;
     inputs_.write(random_.activations(kSeedValues));
@@ -63,6 +64,68 @@ class Fp8Cells {
                    .layout = layout},
                   session_.stream);
             });
+  }
+
+  /// A layer's whole write: through a map, to rows of 656 or 1152 bytes.
+  void mapped_store(int64_t tokens, int64_t row_bytes) const {
+    const bool fp8 = row_bytes == 656;
+    measure(fp8 ? "store_mla_fp8, mapped" : "store_mla_bf16, mapped", tokens,
+            2 * kMlaValues + 16 + row_bytes, [&](int64_t first) {
+              const Tensor latent =
+                  inputs_.tensor({tokens, 512}, {kMlaValues, 1}, first * kMlaValues);
+              const Tensor rope =
+                  inputs_.tensor({tokens, 64}, {kMlaValues, 1}, first * kMlaValues + 512);
+              const Tensor rows = pool_.tensor({kPoolTokens, row_bytes});
+              const Tensor places = locations_.tensor({tokens}, {}, first);
+              const Tensor map = locations_.tensor();
+              if (fp8) {
+                jitney::store_mla_fp8(session_.runtime,
+                                      {.k_nope = latent,
+                                       .k_rope = rope,
+                                       .kv_cache = rows,
+                                       .out_cache_loc = places,
+                                       .location_map = map},
+                                      session_.stream);
+              } else {
+                jitney::store_mla_bf16(session_.runtime,
+                                       {.k_nope = latent,
+                                        .k_rope = rope,
+                                        .kv_cache = rows,
+                                        .out_cache_loc = places,
+                                        .location_map = map},
+                                       session_.stream);
+              }
+            });
+  }
+
+  void fused_stores(int64_t tokens) {
+    std::vector<int32_t> in_order(tokens);
+    for (int64_t i = 0; i < tokens; ++i) in_order[i] = static_cast<int32_t>(i % kPositions);
+    const GpuArray<int32_t> positions(in_order, {session_.stream});
+    const GpuArray<float> floats(std::vector(kPositions * 64, 0.7F), {session_.stream});
+    measure("norm_rope_store_index_k", tokens, 256 + 12 + 132, [&](int64_t first) {
+      norm_rope_store_index_k(session_.runtime,
+                              {.key = inputs_.tensor({tokens, 128}, {}, first * 128),
+                               .index_k_with_scale = index_cache(),
+                               .out_cache_loc = locations_.tensor({tokens}, {}, first),
+                               .weight = floats.tensor({128}),
+                               .bias = floats.tensor({128}),
+                               .eps = 1e-6,
+                               .cos_sin_cache = floats.tensor({kPositions, 64}),
+                               .positions = positions.tensor()},
+                              session_.stream);
+    });
+    measure("norm_rope_store_mla", tokens, 1024 + 12 + 583, [&](int64_t first) {
+      norm_rope_store_mla(session_.runtime,
+                          {.kv = inputs_.tensor({tokens, 512}, {}, first * 512),
+                           .kv_cache = pool_.tensor({PoolLayout::dsv4().pool_bytes(kPoolTokens)}),
+                           .out_cache_loc = locations_.tensor({tokens}, {}, first),
+                           .weight = inputs_.tensor({512}),
+                           .eps = 1e-6,
+                           .freqs_cis = floats.tensor({kPositions, 32, 2}),
+                           .positions = positions.tensor()},
+                          session_.stream);
+    });
   }
 
   void gather_index_k(int64_t sequences, int32_t length) {
@@ -118,6 +181,10 @@ void fp8_cache(const Session& session) {
   for (const int64_t tokens : {1L, 64L, 4096L, 65536L, kMaxTokens}) cells.store_index_k(tokens);
   for (const int32_t layout : {JITNEY_LAYOUT_LINEAR, JITNEY_LAYOUT_DSV4}) {
     for (const int64_t tokens : {64L, kMaxTokens}) cells.store_mla_fp8(tokens, layout);
+  }
+  for (const int64_t tokens : {16L, kMaxTokens}) {
+    for (const int64_t row_bytes : {656, 1152}) cells.mapped_store(tokens, row_bytes);
+    cells.fused_stores(tokens);
   }
   cells.gather_index_k(1, 4096);
   cells.gather_index_k(32, 32768);

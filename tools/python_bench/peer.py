@@ -20,6 +20,7 @@ _SKIPPED_PACKAGES = [
     ".kernels",
     ".kernels.ops",
     ".kernels.ops.attention",
+    ".kernels.ops.attention.dsa",
     ".kernels.ops.attention.dsv4",
     ".kernels.ops.kvcache",
     ".kernels.ops.quantization",
@@ -36,7 +37,11 @@ _FUNCTIONS = {
         "transfer_cache_dsv4_mla",
     ],
     "kvcache.hicache": ["transfer_hicache_all_layer_mla"],
-    "quantization.dsa_quant_k_cache": ["quantize_k_cache"],
+    "quantization.dsa_quant_k_cache": ["quantize_k_cache", "quantize_k_cache_separate"],
+    "kvcache.hisparse_slot_mapping": ["translate_padded_hisparse_locations"],
+    "kvcache.mla_buffer": ["set_mla_kv_buffer_triton"],
+    "attention.dsa.indexer_k": ["fused_k_indexer_norm_rope_store"],
+    "attention.dsv4.norm_rope": ["fused_k_norm_rope_flashmla"],
     "attention.dsv4.attn": ["fused_store_cache"],
 }
 
@@ -56,7 +61,10 @@ def load() -> SimpleNamespace:
     root = Path(spec.origin).parent
     for package in _SKIPPED_PACKAGES:
         _stand_in(f"sglang{package}", __path__=[str(root.joinpath(*package.split(".")))])
-    _stand_in("sglang.srt.utils", is_gfx95_supported=lambda: False)
+    _stand_in("sglang.srt.utils", is_gfx95_supported=bool, is_hip=bool, is_xpu=bool)  # all False
+    _stand_in("sglang.srt.runtime_context", get_parallel=None)
+    platform = SimpleNamespace(capabilities=SimpleNamespace(supports_triton=True))
+    _stand_in("sglang.srt.platforms", current_platform=platform)
     cuda_version = tuple(map(int, str(torch.version.cuda).split(".")))
     _stand_in(
         "sglang.srt.utils.device", is_cuda=lambda: True, get_cuda_version=lambda: cuda_version
