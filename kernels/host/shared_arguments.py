@@ -4,6 +4,7 @@ from tools.opgen.description import (
     ANY,
     INDEX,
     Access,
+    Argument,
     Choice,
     Constants,
     Flag,
@@ -50,7 +51,7 @@ SHARDS = [
     Integer("num_shards", "pools that share the locations; x is row x / num_shards", default=1),
     Integer("shard", "this pool's number; it takes x if x % num_shards equals it", default=0),
 ]
-ROUTING = [
+ROUTING: list[Argument] = [
     Tensor(
         "location_map",
         INDEX,
