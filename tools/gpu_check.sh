@@ -77,9 +77,11 @@ sanitizers() {
   check "memcheck, ten times the load" memcheck "$bin/kernels_gpu_test" --gtest_brief=1 --gtest_filter='LargeBatch.*'
   check "memcheck, executor" memcheck "$bin/graph_gpu_test" --gtest_brief=1 --gtest_filter='-*Fault*:*DoesNotGrow*'
   check "memcheck, threads" memcheck "$bin/capi_gpu_test" --gtest_brief=1 --gtest_filter='Threads.*'
-  # Only the load uses shared memory. Racecheck is slow, so it gets short runs.
+  # Racecheck is slow, so it gets short runs of the kernels that use shared memory.
   check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
     --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide:DraftLives.WithRuns*'
+  check "racecheck, planned copy" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
+    --gtest_filter='HisparseFamily.CopyReplays*'
   for model in "${demos[@]}"; do
     local demo=("$bin/jitney" demo ${model:+--model "$model"})
     check "memcheck, demo ${model##*/}" memcheck "${demo[@]}" --requests 3 --tokens 12

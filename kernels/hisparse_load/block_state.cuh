@@ -4,7 +4,7 @@
 // to 16 cycles. So the phases avoid branches, and tables have spare entries instead of guards.
 #pragma once
 
-#include "kernels/device/collectives.cuh"
+#include "kernels/device/first_columns.cuh"
 #include "kernels/hisparse_load/params.cuh"
 
 namespace jitney::kernels::load {
@@ -130,6 +130,12 @@ struct Shared {
   PolicyMemory<S::kPolicy, S::kSlotsPerThread * S::kThreads, S::kWarps> policy;
   /// Until the tags are looked up, the hash table starts here, and fills the rest of the memory.
   alignas(16) Misses<S> misses;
+};
+
+template <class S>
+struct TokenTable : FirstColumns<S::kPaddedColumns, S::kThreads> {
+  JITNEY_DEVICE TokenTable(Shared<S>& shared, int bits)
+      : TokenTable::FirstColumns(shared.tokens, &shared.misses, bits) {}
 };
 
 }  // namespace jitney::kernels::load

@@ -2,7 +2,7 @@
 // are one thread's registers.
 #pragma once
 
-#include "kernels/hisparse_load/token_table.cuh"
+#include "kernels/hisparse_load/block_state.cuh"
 
 namespace jitney::kernels::load {
 

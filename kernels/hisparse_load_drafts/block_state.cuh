@@ -4,7 +4,7 @@
 // the bits of a mask, and not in a branch for every column.
 #pragma once
 
-#include "kernels/device/collectives.cuh"
+#include "kernels/device/first_columns.cuh"
 #include "kernels/hisparse_load_drafts/params.cuh"
 
 namespace jitney::kernels::drafts {
@@ -95,7 +95,7 @@ JITNEY_DEVICE i32 length_at(const Params& p, const void* address) {
 
 /// A column's cell holds its token until its result is known, and then that as a negative number.
 /// Separate arrays for the two would not fit beside the table.
-JITNEY_DEVICE i32 settled(i32 row) {
+JITNEY_DEVICE i32 cell_with_result(i32 row) {
   return -2 - row;
 }
 JITNEY_DEVICE i32 result_in(i32 cell) {
@@ -123,6 +123,12 @@ struct Shared {
   u32 victim_sums[S::kWarps];
   /// Until the tags are looked up, the hash table starts here, and fills the rest of the memory.
   alignas(16) Misses<S> misses;
+};
+
+template <class S>
+struct CellTable : FirstColumns<S::kCells, S::kThreads> {
+  JITNEY_DEVICE CellTable(Shared<S>& shared, int bits)
+      : CellTable::FirstColumns(shared.cells, &shared.misses, bits) {}
 };
 
 }  // namespace jitney::kernels::drafts

@@ -1,7 +1,7 @@
 // A thread's run of the selection. Of the columns that name one token, the first stands for all.
 #pragma once
 
-#include "kernels/hisparse_load_drafts/cell_table.cuh"
+#include "kernels/hisparse_load_drafts/block_state.cuh"
 #include "kernels/hisparse_load_drafts/extra_slots.cuh"
 
 namespace jitney::kernels::drafts {
@@ -24,7 +24,7 @@ class Columns {
   JITNEY_DEVICE void settle_invalid_tokens() {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      if (!in_range(cells_.at[i], length_)) cells_.at[i] = settled(-1);
+      if (!in_range(cells_.at[i], length_)) cells_.at[i] = cell_with_result(-1);
       if (cells_.at[i] >= larger(length_ - p_.extra_slots, 0)) recent_ |= 1U << i;
     }
     own_cells() = cells_;
@@ -39,7 +39,12 @@ class Columns {
 
   JITNEY_DEVICE void start_table(const CellTable<S>& table) const {
     JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) table.claim_home(cells_.at[i], S::cell(i));
+    for (int i = 0; i < S::kColumnsPerThread; ++i) {
+      // A settled cell claims some entry with nothing, which costs less than a branch.
+      const bool open = is_open(cells_.at[i]);
+      table.claim_home(open ? cells_.at[i] : thread_index(),
+                       open ? S::cell(i) : CellTable<S>::kNoColumn);
+    }
   }
 
   /// It has a barrier.
@@ -48,7 +53,7 @@ class Columns {
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       const u32 first = table.at_home(cells_.at[i]);
       first_cells_[i] = is_open(cells_.at[i]) ? first : S::cell(i);
-      if (first_cells_[i] == CellTable<S>::kNoCell) displaced_ |= 1U << i;
+      if (first_cells_[i] == CellTable<S>::kNoColumn) displaced_ |= 1U << i;
     }
     sync_block();  // the first round has been read, so the second may write
     for (u32 left = displaced_; left != 0; left &= left - 1)

@@ -31,7 +31,7 @@ class ExtraSlots {
   /// If an extra slot holds the token, which is among its query's last E, settles its cell.
   JITNEY_DEVICE void settle(i32& cell, i32 length) const {
     const u32 slot = shared_.extra_slots[S::query()][length - 1 - cell];
-    if (slot != kMost) cell = settled(shared_.extra_rows[slot]);
+    if (slot != kMost) cell = cell_with_result(shared_.extra_rows[slot]);
   }
 
  private:

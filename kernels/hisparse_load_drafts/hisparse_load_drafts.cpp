@@ -102,8 +102,8 @@ int table_bits_for(const Shape& shape, const kernels::DraftGeometry& geometry,
     refuse_argument("top_k", "{} x {} tokens need {} bytes of shared memory, and {} has {}",
                     shape.queries, shape.top_k, least, device.name, device.max_shared_bytes);
   }
-  const unsigned room = (device.max_shared_bytes - geometry.other_shared_bytes) / 4;
-  return std::bit_width(std::min(room, 4 * columns)) - 1;
+  const unsigned room = device.max_shared_bytes - geometry.other_shared_bytes;
+  return std::bit_width(std::min(room, 16 * columns)) - 1;
 }
 
 // A cluster for each request if that is the quicker way to make the copies, and else 1.
@@ -170,7 +170,7 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
       .grid = {requests},
       .block = {static_cast<unsigned>(geometry.threads)},
       .shared_bytes = static_cast<unsigned>(
-          geometry.other_shared_bytes + std::max(4 << params.table_bits, geometry.misses_bytes))};
+          geometry.other_shared_bytes + std::max(1 << params.table_bits, geometry.misses_bytes))};
   const unsigned cluster = args.skip_io ? 1 : cluster_blocks_for(kernel, launch, stream);
   launch.grid = {requests * cluster};
   launch.cluster = {cluster};

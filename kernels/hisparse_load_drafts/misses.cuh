@@ -17,7 +17,7 @@ JITNEY_DEVICE void look_up_host_rows(const Params& p, u32 state_row, Shared<S>& 
     const bool in_pool = in_range(row, i64{p.pools.host_rows});
     shared.misses.host_rows[miss] = in_pool ? static_cast<i32>(row) : -1;
     if (in_pool) continue;
-    cell = settled(-1);
+    cell = cell_with_result(-1);
     atomic_or(&shared.lacks_a_host_row, 1);
   }
 }
@@ -29,7 +29,7 @@ JITNEY_DEVICE void place_misses(const Params& p, u32 state_row, Shared<S>& share
   const auto place = [&](u32 miss, i32 row) {
     i32& cell = shared.cells[shared.misses.cells[miss]];
     const i32 token = cell;
-    cell = settled(row);
+    cell = cell_with_result(row);
     return token;
   };
   slots.replace_victims(place);

@@ -24,7 +24,7 @@ struct HisparseLoadDraftsParams {
   i32 extra_slots;
   i32 host_rows_width;
 
-  i32 table_bits;    // the hash table has 2^table_bits entries
+  i32 table_bits;    // the hash table has 2^table_bits bytes
   i32 cluster_bits;  // 2^cluster_bits blocks serve each request
   SwapPools pools;
   MissPlan plan;

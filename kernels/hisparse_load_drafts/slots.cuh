@@ -3,7 +3,7 @@
 // lane.
 #pragma once
 
-#include "kernels/hisparse_load_drafts/cell_table.cuh"
+#include "kernels/hisparse_load_drafts/block_state.cuh"
 
 namespace jitney::kernels::drafts {
 
@@ -30,8 +30,8 @@ class Slots {
   JITNEY_DEVICE void settle_hits_and_age_spares() {
     JITNEY_UNROLL
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      const bool hit = hit_cells_[i] != CellTable<S>::kNoCell;
-      if (hit) shared_.cells[hit_cells_[i]] = settled(rows_.at[i]);
+      const bool hit = hit_cells_[i] != CellTable<S>::kNoColumn;
+      if (hit) shared_.cells[hit_cells_[i]] = cell_with_result(rows_.at[i]);
       const u32 older = smaller<u32>(ages_.at[i], kOldest - 1) + 1;
       ages_.at[i] = hit || !has_row(i) ? 0 : tags_.at[i] < 0 ? kEmpty : static_cast<i32>(older);
       if (ages_.at[i] != 0) atomic_add(&shared_.spares_by_age[ages_.at[i]], 1);

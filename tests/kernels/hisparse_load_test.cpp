@@ -43,6 +43,18 @@ TEST_F(HisparseLoad, GivesTheDocumentedResult) {
   EXPECT_EQ(scene.counters.read(), (std::vector<int64_t>{1, 1, 0, 1}));
 }
 
+// The spare slots 0, 1 and 2 have the priorities 64, 70 and 76. Without its use, slot 2 had 58.
+TEST_F(HisparseLoad, ByFrequencyKeepsAnOldTokenThatWasUsed) {
+  constexpr int kUsedOnce = 4 << 8;
+  LoadScene& scene =
+      example({.top_k = 4, .slots = 4, .row_bytes = 7, .policy = JITNEY_POLICY_FREQUENCY});
+  scene.state(0).lru[2] += kUsedOnce;
+  scene.upload();
+  EXPECT_EQ(load(9, {1, 7, 8, -1}), (Ints{23, 20, 24, -1}));
+  EXPECT_EQ(tags(), (Ints{7, 0, 3, 1}));
+  EXPECT_EQ(lru(), (Ints{kUsedOnce, 1, kUsedOnce + 4, kUsedOnce}));
+}
+
 TEST_F(HisparseLoad, ServesAShortRowWithoutItsState) {
   example();
   EXPECT_EQ(load(3, {2, 3, 0, 1}), (Ints{22, -1, 20, -1}));

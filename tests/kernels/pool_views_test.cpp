@@ -26,6 +26,10 @@ struct View {
   }
 };
 
+std::ostream& operator<<(std::ostream& out, const View& view) {
+  return out << view.name;
+}
+
 std::vector<View> views() {
   return {
       {"LayersSideBySide", {1, kW, 0, 4 * kW, kW, 2 * kW}, {kRows, 1, kW}, {4 * kW, 7, 1}},
@@ -76,8 +80,7 @@ class EachPoolView : public PoolViews, public ::testing::WithParamInterface<View
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(View, EachPoolView, ::testing::ValuesIn(views()),
-                         [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(View, EachPoolView, ::testing::ValuesIn(views()));
 
 TEST_P(EachPoolView, Copy) {
   const View& view = GetParam();

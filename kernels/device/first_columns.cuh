@@ -5,22 +5,26 @@
 // entry with an atomic minimum, and only the few that lose to another token probe for a free one.
 #pragma once
 
-#include "kernels/hisparse_load/block_state.cuh"
+#include "kernels/device/collectives.cuh"
 
-namespace jitney::kernels::load {
+namespace jitney::kernels {
 
-template <class S>
-class TokenTable {
+template <u32 kColumns, int kThreads>
+class FirstColumns {
  public:
   /// Marks an empty entry. It indexes the spare element of `tokens`, so a probe may read that.
-  static constexpr u32 kNoColumn = S::kPaddedColumns;
+  static constexpr u32 kNoColumn = kColumns;
 
-  JITNEY_DEVICE TokenTable(Shared<S>& shared, int bits)
-      : shared_(shared), hash_shift_(32 - bits), offset_mask_((1U << bits) - sizeof(u32)) {}
+  /// `tokens` has an element for each column, and one more. The table takes 2^bits bytes.
+  JITNEY_DEVICE FirstColumns(const i32* tokens, void* memory, int bits)
+      : tokens_(tokens),
+        memory_(static_cast<u8*>(memory)),
+        hash_shift_(32 - bits),
+        offset_mask_((1U << bits) - sizeof(u32)) {}
 
   JITNEY_DEVICE void clear() const {
     constexpr Word<16> kEmpty{{{kNoColumn, kNoColumn, kNoColumn, kNoColumn}}};
-    for (u32 offset = thread_index() * 16; offset < offset_mask_; offset += S::kThreads * 16) {
+    for (u32 offset = thread_index() * 16; offset < offset_mask_; offset += kThreads * 16) {
       *reinterpret_cast<Word<16>*>(entry(offset)) = kEmpty;
     }
   }
@@ -32,11 +36,11 @@ class TokenTable {
   /// After the first round: the token's first column, or kNoColumn if it lost to another token.
   [[nodiscard]] JITNEY_DEVICE u32 at_home(i32 token) const {
     const u32 holder = *entry(home(token));
-    return shared_.tokens[holder] == token ? holder : kNoColumn;
+    return tokens_[holder] == token ? holder : kNoColumn;
   }
 
   JITNEY_DEVICE void insert_displaced(u32 column) const {
-    const i32 token = shared_.tokens[column];
+    const i32 token = tokens_[column];
     u32 offset = home(token);
     u32 holder = kNoColumn;
     do {
@@ -67,16 +71,17 @@ class TokenTable {
   }
 
   [[nodiscard]] JITNEY_DEVICE u32* entry(u32 offset) const {
-    return reinterpret_cast<u32*>(reinterpret_cast<u8*>(&shared_.misses) + offset);
+    return reinterpret_cast<u32*>(memory_ + offset);
   }
 
   [[nodiscard]] JITNEY_DEVICE bool holds_another(u32 column, i32 token) const {
-    return shared_.tokens[column] != token && column != kNoColumn;
+    return tokens_[column] != token && column != kNoColumn;
   }
 
-  Shared<S>& shared_;
+  const i32* tokens_;
+  u8* memory_;
   u32 hash_shift_;
   u32 offset_mask_;
 };
 
-}  // namespace jitney::kernels::load
+}  // namespace jitney::kernels
