@@ -11,6 +11,8 @@ MEASUREMENTS = {
     "sglang": ("comparison.compare", "check the bytes against SGLang, then time both"),
     "drafts": ("drafts.measure", "the same for the load of speculative decoding"),
     "stores": ("stores.measure", "the same for the stores, with a warm and a cold L2"),
+    "blocks": ("blocks.compare", "the same for selection by blocks"),
+    "vllm": ("vllm_comparison.compare", "check the paged load against vLLM, then time both"),
     "traces": ("traces.measure", "the policies and SparseKVCache on recorded selections"),
     "overheads": ("overheads.measure", "time calls from Python on the host"),
     "overlap": ("overlap.measure_overlap", "time a planned copy beside matrix multiplies"),

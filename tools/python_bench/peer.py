@@ -33,6 +33,7 @@ _FUNCTIONS = {
         "load_cache_to_device_buffer_dsv4_mla",
         "load_cache_to_device_buffer_spec_mla",
         "HiSparseSpecState",
+        "load_blocks_to_device_buffer_mha",
         "copy_cache_planned_mla",
         "transfer_cache_dsv4_mla",
     ],

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__: list[str] = []
 
 # Each is the name of an engine's distribution, and of the adapter here that defines its PLUGIN.
-ENGINES = ("sglang",)
+ENGINES = ("sglang", "vllm")
 
 
 def switched_on() -> list[str]:
@@ -33,3 +33,8 @@ def plugin_for(engine: str) -> "Plugin":
 def start_sglang() -> None:
     if "sglang" in switched_on():
         plugin_for("sglang").start()
+
+
+def start_vllm() -> None:
+    if "vllm" in switched_on():
+        plugin_for("vllm").start()
