@@ -4,12 +4,18 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from jitney.engines._hook import Expected, Hook
 from jitney.engines._plugin import Plugin
-from jitney.engines._source import same_signature
-from jitney.engines.sglang import back_up, stores, swap_in
+from jitney.engines._source import same_code, same_signature
+from jitney.engines.sglang import back_up, drafts, kv_write, stores, swap_in
 
 _OPS = "sglang.kernels.ops.kvcache"
+_ATTENTION = "sglang.kernels.ops.attention"
+_POOL = "sglang.srt.mem_cache.memory_pool.MLATokenToKVPool"
+_HISPARSE_POOL = "sglang.srt.mem_cache.hisparse_memory_pool.HiSparseDSATokenToKVPool"
+_SPECULATION = "sglang.srt.managers.hisparse_coordinator.HiSparseSpecSwapManager"
 
 
 def _hook(
@@ -26,8 +32,27 @@ def _install(hook: Hook) -> None:
     from sglang.srt.plugins.hook_registry import HookRegistry, HookType
 
     pkgutil.resolve_name(hook.target)  # SGLang does so later, and would only log a failure
-    HookRegistry.register(hook.target, hook, HookType.AROUND)
+    HookRegistry.register(hook.target, _outside_compiled_code(hook), HookType.AROUND)
 
+
+def _outside_compiled_code(hook: Hook) -> Callable[..., Any]:
+    """torch.compile sees SGLang's own function, unless the state may be jitney's."""
+    if hook.state:
+        untraced: Callable[..., Any] = torch.compiler.disable(hook.__call__)
+        return untraced
+
+    def call(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return original(*args, **kwargs)
+        return hook(original, *args, **kwargs)
+
+    return call
+
+
+_KV_WRITE = [
+    same_code(f"{_POOL}._write_mla_kv_buffer", "1fcb699f4783"),
+    same_code(f"{_POOL}._scatter_mla_rows", "37466da1c20b"),
+]
 
 PLUGIN = Plugin(
     engine="sglang",
@@ -36,9 +61,30 @@ PLUGIN = Plugin(
     hooks=[
         _hook(f"{_OPS}.hisparse", swap_in.load_cache_to_device_buffer_mla),
         _hook(f"{_OPS}.hisparse", swap_in.load_cache_to_device_buffer_dsv4_mla),
+        _hook(f"{_OPS}.hisparse", swap_in.load_blocks_to_device_buffer_mha),
+        _hook(
+            f"{_OPS}.hisparse",
+            drafts.load_cache_to_device_buffer_spec_mla,
+            same_code(f"{_SPECULATION}.reset", "5eff3d106c53"),
+            same_code(f"{_SPECULATION}.prepare_verify", "2a1385674a53"),
+            same_code(f"{_SPECULATION}.commit_accept_tokens", "f5ed070c25f3"),
+            state=drafts.state_of,
+        ),
         _hook(f"{_OPS}.hisparse", swap_in.copy_cache_planned_mla),
         _hook(f"{_OPS}.hisparse", back_up.transfer_cache_dsv4_mla),
         _hook(f"{_OPS}.hicache", back_up.transfer_hicache_all_layer_mla),
         _hook(f"{_OPS}.dsa_fused_store_index_cache", stores.fused_store_index_k_cache),
+        _hook(f"{_ATTENTION}.dsa.indexer_k", stores.fused_k_indexer_norm_rope_store),
+        _hook(f"{_ATTENTION}.dsv4.norm_rope", stores.fused_k_norm_rope_flashmla),
+        _hook(f"{_ATTENTION}.dsv4.attn", stores.fused_store_cache),
+        _hook(_POOL, kv_write._write_mla_kv_buffer, *_KV_WRITE),
+        _hook(
+            _HISPARSE_POOL,
+            kv_write.set_mla_kv_buffer,
+            same_code(f"{_HISPARSE_POOL}.set_mla_kv_buffer", "f23c154856c4"),
+            same_code(f"{_HISPARSE_POOL}.translate_loc_to_hisparse_device", "b78985818e72"),
+            same_code(f"{_POOL}.set_mla_kv_buffer", "5fb599cff0a6"),
+            *_KV_WRITE,
+        ),
     ],
 )

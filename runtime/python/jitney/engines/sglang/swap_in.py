@@ -84,6 +84,37 @@ def load_cache_to_device_buffer_dsv4_mla(
     )  # fmt: skip
 
 
+def load_blocks_to_device_buffer_mha(
+    top_k_blocks: Tensor,
+    device_buffer_tokens: Tensor,
+    host_cache_locs: Tensor,
+    device_buffer_locs: Tensor,
+    host_cache_k: Tensor,
+    host_cache_v: Tensor,
+    device_buffer_k: Tensor,
+    device_buffer_v: Tensor,
+    top_k_device_locs: Tensor,
+    req_pool_indices: Tensor,
+    seq_lens: Tensor,
+    lru_slots: Tensor,
+    item_size_bytes: int,
+    hot_buffer_size: int,
+    sparse_block_size: int,
+    page_size: int = 1,
+    block_size: int = 256,
+    num_real_reqs: Tensor | None = None,
+    skip_io: bool = False,
+) -> None:
+    jitney.load_blocks_to_device_buffer_mha(
+        top_k_blocks, device_buffer_tokens, host_cache_locs, device_buffer_locs,
+        host_cache_k, host_cache_v, device_buffer_k, device_buffer_v,
+        top_k_device_locs, req_pool_indices, seq_lens, lru_slots,
+        item_size_bytes, hot_buffer_size, sparse_block_size, page_size, block_size,
+        num_real_reqs, skip_io,
+        workspace=_workspace_for(top_k_blocks, sparse_block_size),
+    )  # fmt: skip
+
+
 def copy_cache_planned_mla(
     *,
     miss_src: Tensor,

@@ -1,0 +1,131 @@
+"""The installed plugin in SGLang's wheel, with no GPU: its kernels run in the emulator."""
+
+import importlib.util
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import jitney
+import sglang_rig
+from jitney.engines import _source, plugin_for
+from sglang_rig.scenarios import EMULATED, STORES, TAKEN_OVER, model_of
+from tool_runner import EMULATED_DRIVER
+
+pytestmark = sglang_rig.needs_sglang
+
+START = """
+from sglang_rig import stand_ins
+stand_ins.install()
+import torch
+from sglang.kernels.ops.kvcache import hisparse
+from sglang.srt.plugins import load_plugins
+load_plugins()
+"""
+
+
+@pytest.fixture(scope="module")
+def reports():
+    if not EMULATED_DRIVER.exists():
+        pytest.skip("needs the emulator that tools/test.sh builds")
+    drivers = filter(None, [str(EMULATED_DRIVER.parent), os.environ.get("LD_LIBRARY_PATH")])
+    settings = {"JITNEY_ENGINES": "sglang", "TRITON_INTERPRET": "1"}
+    settings["LD_LIBRARY_PATH"] = os.pathsep.join(drivers)
+    halves = ["speculative"], [name for name in [*EMULATED, *STORES] if name != "speculative"]
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda names: sglang_rig.run(names, "cpu", **settings), halves)
+    return first | second
+
+
+@pytest.mark.parametrize("name", [*EMULATED, *STORES])
+def test_sglangs_callers_reach_jitney(reports, name):
+    report = reports[name]
+    assert (set(report["served"]), report["declined"]) == (TAKEN_OVER[name], [])
+    if name in EMULATED:
+        assert report["results"]["rows_checked"] > 5000
+        assert report["results"]["rows_wrong"] == report["results"]["rows_leaked"] == 0
+
+
+def test_every_hook_has_a_scenario():
+    assert {hook.name for hook in plugin_for("sglang").hooks} == set().union(*TAKEN_OVER.values())
+
+
+@pytest.mark.parametrize("name", [*EMULATED, *STORES])
+def test_prewarming_the_model_covers_the_kernels_used(reports, name, tmp_path):
+    def kernels(**request):
+        report = jitney.prewarm(**request, arch="sm_90", dry_run=True)
+        return {kernel["name"] for kernel in report["kernels"]}
+
+    (tmp_path / "config.json").write_text(json.dumps(model_of(name, EMULATED)))
+    slots = EMULATED[name].slots if name in EMULATED else ()
+    used = kernels(kernels=reports[name]["kernels"])
+    assert used
+    assert used - kernels(model=tmp_path, hot_buffer_sizes=slots, queries=[1, 4]) == set()
+
+
+def test_the_doctor_says_that_the_pinned_wheel_is_supported():
+    result = sglang_rig.python("-m", "jitney", "doctor", JITNEY_ENGINES="sglang")
+    assert "engine   sglang 1.0.1: supported; the plugin is on\n" in result.stdout
+    assert result.returncode == 0
+
+
+def test_the_plugin_is_off_until_it_is_asked_for():
+    code = START + "print(hasattr(hisparse.copy_cache_planned_mla, '__wrapped__'))"
+    result = sglang_rig.python("-c", code)
+    assert (result.stdout, "jitney" in result.stderr) == ("False\n", False)
+
+
+def test_a_changed_sglang_keeps_the_functions_that_changed(tmp_path):
+    """And a call that jitney declines, or that torch.compile traces, reaches SGLang's function."""
+    changes = {
+        "kernels/ops/kvcache/hisparse.py": [
+            ("num_blocks: int = 4,", "num_blocks: int = 8,"),
+            ("    _load_cache_to_device_buffer_mla(", "    return print('SGLang') or dict("),
+        ],
+        "srt/mem_cache/memory_pool.py": [("(loc != 0)", "(loc > 0)")],  # no hook relies on it
+        "srt/mem_cache/hisparse_memory_pool.py": [("if compressed_indices.is_cuda and", "if")],
+    }
+    wheel = Path(importlib.util.find_spec("sglang").origin).parent
+    copy_with_changes(wheel, tmp_path / "sglang", changes)
+    calls = """
+print(hasattr(hisparse.copy_cache_planned_mla, "__wrapped__"))
+hisparse.load_cache_to_device_buffer_mla(*[None] * 13, device_locs=0)
+load = hisparse.load_cache_to_device_buffer_dsv4_mla
+torch.compile(lambda: load(*[None] * 13), backend="eager")()
+"""
+    result = sglang_rig.python("-c", START + calls, folders=[tmp_path], JITNEY_ENGINES="sglang")
+    assert result.stdout.split() == ["False", "SGLang", "SGLang"], result.stderr
+    start, declined = (line for line in result.stderr.splitlines() if line.startswith("jitney"))
+    assert start.startswith("jitney in sglang 1.0.1 took over: load_cache_to_device_buffer_mla, ")
+    assert start.endswith(
+        "_write_mla_kv_buffer. Left alone: copy_cache_planned_mla (its signature has changed); "
+        "set_mla_kv_buffer (the code of HiSparseDSATokenToKVPool.translate_loc_to_hisparse_device "
+        "has changed)."
+    )
+    assert declined.endswith("_mla to the engine: it has device_locs or host_binding")
+
+
+def copy_with_changes(source, copy, changes):
+    """All that is not changed is linked."""
+    copy.mkdir()
+    for entry in source.iterdir():
+        prefix = f"{entry.name}/"
+        inside = {k.removeprefix(prefix): v for k, v in changes.items() if k.startswith(prefix)}
+        if inside:
+            copy_with_changes(entry, copy / entry.name, inside)
+        elif entry.name in changes:
+            text = entry.read_text()
+            for old, new in changes[entry.name]:
+                assert old in text
+                text = text.replace(old, new)
+            (copy / entry.name).write_text(text)
+        elif entry.name != "__pycache__":
+            (copy / entry.name).symlink_to(entry)
+
+
+@pytest.mark.parametrize("hook", ["set_mla_kv_buffer", "load_cache_to_device_buffer_spec_mla"])
+def test_hooks_that_rely_on_sglangs_steps_check_them(hook, monkeypatch):
+    monkeypatch.setattr(_source, "digest_of", lambda target: "another")
+    assert plugin_for("sglang").obstacles()[hook].startswith("the code of ")
