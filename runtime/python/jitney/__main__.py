@@ -13,7 +13,9 @@ def main() -> None:
     if sys.argv[1:2] == ["doctor"] and not {"-h", "--help"} & set(sys.argv):
         from jitney.engines import _doctor
 
-        sys.exit(_doctor.run(tool, sys.argv[1:]))
+        engines, problems = _doctor.examine()
+        if engines or problems:
+            sys.exit(_doctor.run(tool, sys.argv[1:], engines, problems))
     os.execv(tool, ["jitney", *sys.argv[1:]])
 
 

@@ -1,6 +1,7 @@
 """The part of `jitney doctor` that only Python can see: the engines installed beside jitney."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,18 +14,18 @@ _FAILED = 1
 _NO_PROBLEMS = "No problems.\n"
 
 
-def run(tool: str, arguments: list[str]) -> int:
-    """Runs the native tool's doctor, and adds the engines to its report."""
-    native = subprocess.run([tool, *arguments], stdout=subprocess.PIPE, text=True)
+def run(tool: str, arguments: list[str], engines: list[Json], problems: list[Json]) -> int:
+    """Runs the native tool's doctor, and adds what `examine` found to its report."""
+    native = subprocess.run([tool, *arguments], stdout=subprocess.PIPE)
     if not native.stdout:  # it has said why
         return native.returncode
-    engines, problems = examine()
+    output = os.fsdecode(native.stdout)  # it holds paths
     if "--json" in arguments:
-        report = json.loads(native.stdout)
+        report = json.loads(output)
         report |= {"engines": engines, "problems": report["problems"] + problems}
         print(json.dumps(report, indent=2))
     else:
-        sys.stdout.write(_text(native.stdout, engines, problems))
+        sys.stdout.buffer.write(os.fsencode(_text(output, engines, problems)))
     return native.returncode or (_FAILED if any(each["serious"] for each in problems) else 0)
 
 
