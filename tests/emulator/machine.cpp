@@ -48,9 +48,13 @@ class Barrier {
   int phase_ = 0;
 };
 
+struct Block;
+
 struct Warp {
   Barrier barrier{kWarpSize};  // nobody leaves: a collective without all its lanes is a fault
   std::array<LaneValues, 2> values{};  // a lane may start an exchange while others read the last
+  const Block* block = nullptr;
+  int stuck_at = -1;  // the sum of the block's and the cluster's phases when no lane could run
 };
 
 struct Block {
@@ -122,6 +126,7 @@ void start_thread(std::size_t number, const core::cuda::LaunchShape& shape) {
   thread.index = static_cast<int>(number % block_threads);
   thread.block = &cluster->blocks[number / block_threads];
   thread.warp = &cluster->warps[number / kWarpSize];
+  thread.warp->block = thread.block;
   thread.may_overtake = shape.dependent;
   getcontext(&thread.context);
   thread.context.uc_stack = {.ss_sp = stack_for(number), .ss_size = kStackBytes};
@@ -131,6 +136,9 @@ void start_thread(std::size_t number, const core::cuda::LaunchShape& shape) {
 
 // Gives each lane that can run one turn, in a random order, and returns whether there was any.
 bool step_warp(std::size_t warp, reference::Random& random) {
+  Warp& state = cluster->warps[warp];
+  const int phases = state.block->barrier.phase() + cluster->barrier.phase();
+  if (state.stuck_at == phases) return false;
   const std::span lanes(&cluster->threads[warp * kWarpSize], kWarpSize);
   const uint64_t first = random.bits();
   const uint64_t odd_stride = random.bits() | 1;
@@ -144,6 +152,7 @@ bool step_warp(std::size_t warp, reference::Random& random) {
     if (cluster->fault != nullptr) throw std::runtime_error(cluster->fault);
     ran = true;
   }
+  if (!ran) state.stuck_at = phases;
   return ran;
 }
 

@@ -206,11 +206,12 @@ using LargeDraftLives = Lives<LargeOpTest>;
 
 TEST_F(DraftLives, WithRunsThatEndWithinAThread) {
   live({.top_k = 33, .slots = 70, .queries = 5, .extra_slots = 7, .context = 600, .row_bytes = 656},
-       40);
+       emulated() ? 12 : 40);
 }
 
 TEST_F(DraftLives, WithRoomForEveryColumn) {
-  live({.top_k = 64, .slots = 512, .queries = 8, .extra_slots = 64, .context = 3000}, 40);
+  live({.top_k = 64, .slots = 512, .queries = 8, .extra_slots = 64, .context = 3000},
+       emulated() ? 9 : 40);
 }
 
 TEST_F(DraftLives, AtAModelsSize) {

@@ -10,7 +10,7 @@ from torch import Tensor
 import jitney
 import peer
 from grid import CONTEXT, LAYERS, POOL_BYTES
-from timer import as_graph, best_medians
+from timer import as_graph, best_medians, copy_rate
 from workload import HOT_BUFFER_SIZE, PAGE_TOKENS, PEER_BLOCK_SIZES, Random, pinned_pools
 
 BLOCK_TOKENS = 128
@@ -101,6 +101,8 @@ def compare() -> dict[str, Any]:
     if not passed:
         return report
 
+    report["link"] = copy_rate(pools[0, : 128 << 20])
+    print(f"The link is {report['link']:.1f} GB/s.")
     print(f"{report['gpu']}: results, state and bytes equal SGLang's. In us for each layer:")
     print(*(f"{name:>12}" for name in ("batch", "misses", "SGLang", "plain", "workspace")))
     for (batch, rig), blocks in itertools.product(rigs.items(), MISSING_BLOCKS):
