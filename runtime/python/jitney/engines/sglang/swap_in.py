@@ -9,13 +9,13 @@ from jitney.engines._hook import require
 _WORKSPACE_BYTES_PER_TOKEN = 16
 
 
-def _workspace_for(selection: Tensor, tokens_per_entry: int = 1) -> Tensor:
+def _workspace_for(selection: Tensor) -> Tensor:
     """A new one for each call, so that two streams never share one.
 
     PyTorch hands the memory out again only to later work of the same stream. Under capture it comes
     from the graph's own pool, which lasts as long as the graph.
     """
-    size = _WORKSPACE_BYTES_PER_TOKEN * selection.numel() * tokens_per_entry
+    size = _WORKSPACE_BYTES_PER_TOKEN * selection.numel()
     return selection.new_empty(size, dtype=torch.uint8)
 
 
@@ -111,7 +111,6 @@ def load_blocks_to_device_buffer_mha(
         top_k_device_locs, req_pool_indices, seq_lens, lru_slots,
         item_size_bytes, hot_buffer_size, sparse_block_size, page_size, block_size,
         num_real_reqs, skip_io,
-        workspace=_workspace_for(top_k_blocks, sparse_block_size),
     )  # fmt: skip
 
 
