@@ -199,13 +199,13 @@ kernels::u8* device_address_of(const TensorArg& tensor) {
     const int64_t reach = (tensor.size(axis) - 1) * tensor.stride(axis) * tensor.element_bytes();
     (reach < 0 ? before : after) += std::abs(reach);
   }
-  const void* alias = cuda::device_alias(data - before, before + after);
+  void* alias = cuda::device_alias(data - before, before + after);
   if (alias == nullptr) {
     tensor.refuse(
         "pinned memory (from cuMemHostAlloc, cuMemHostRegister or PyTorch's pin_memory=True), not "
         "pageable memory");
   }
-  return std::bit_cast<kernels::u8*>(alias) + before;
+  return static_cast<kernels::u8*>(alias) + before;
 }
 
 void add_pair(Runtime& runtime, kernels::SwapPools& pools, const TensorArg& host,

@@ -27,7 +27,7 @@ Mapping mapping_at(CUdeviceptr address) {
 
 }  // namespace
 
-const void* device_alias(const void* host, std::size_t bytes) {
+void* device_alias(const void* host, std::size_t bytes) {
   const CUdeviceptr start = address_of(host);
   CUdeviceptr alias = 0;
   // Engines register a large pool in several ranges, which must then be adjacent on the device too.
@@ -43,7 +43,7 @@ const void* device_alias(const void* host, std::size_t bytes) {
     }
     checked += mapping.range_size - into_range;
   }
-  return std::bit_cast<const void*>(alias);
+  return std::bit_cast<void*>(alias);
 }
 
 }  // namespace jitney::core::cuda

@@ -1,7 +1,6 @@
 // The kernels that serving a model can ask for, from an engine's plugin or a caller's own code.
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "kernels/host/catalog.hpp"
 #include "kernels/host/op_params.hpp"
@@ -87,6 +86,20 @@ std::vector<Json> paged_kernels(const Model& model, const ServingChoices& choice
   return items;
 }
 
+bool writes_foreign_format(const Op& op, const Model& model) {
+  const bool blocks = model.sparse_block_size.has_value();
+  const bool dsv4 = model.layout == "dsv4";
+  const bool linear_latents = !blocks && (model.row_bytes[0] == kMlaRowBytes ||
+                                          model.row_bytes[0] == kMlaRowBytesWithoutRope);
+  if (&op == &kStoreMlaBf16 && !linear_latents) return true;
+  if (&op == &kNormRopeStoreMla && !dsv4) return true;
+  return std::ranges::any_of(op.params, [&](const OpParam& param) {
+    const std::string_view name = param.name;
+    return (name == "row_format" && !dsv4 && !linear_latents) ||
+           (name == "scale_format" && blocks) || (name == "rope_pairs" && (blocks || dsv4));
+  });
+}
+
 }  // namespace
 
 // A parameter means the same in every op that has it.
@@ -105,20 +118,9 @@ Json Model::kernels(const ServingChoices& choices) const {
   if (sparse_block_size) values["sparse_block_size"] = *sparse_block_size;
   if (!choices.page_sizes.empty()) values["page_size"] = Json::list_of(choices.page_sizes);
 
-  // An op with one of these parameters writes a format that this model does not have.
-  std::set<std::string_view> foreign;
-  const bool linear_latents = !sparse_block_size && (row_bytes[0] == kMlaRowBytes ||
-                                                     row_bytes[0] == kMlaRowBytesWithoutRope);
-  if (layout != "dsv4" && !linear_latents) foreign.insert("row_format");
-  if (sparse_block_size) foreign.insert("scale_format");
-  if (sparse_block_size || layout == "dsv4") foreign.insert("rope_pairs");
-  const auto is_foreign = [&](const OpParam& param) { return foreign.contains(param.name); };
-
   std::vector<Json> items = paged_kernels(*this, choices);
   for (const Op* op : builtin_ops()) {
-    if (op == &kHisparseLoadPaged || std::ranges::any_of(op->params, is_foreign)) continue;
-    if (op == &kStoreMlaBf16 && !linear_latents) continue;
-    if (op == &kNormRopeStoreMla && layout != "dsv4") continue;
+    if (op == &kHisparseLoadPaged || writes_foreign_format(*op, *this)) continue;
     Json::Members params;
     if (op == &kHisparseLoad || op == &kHisparseLoadDrafts) {
       const std::vector<int64_t> queries = queries_for(*op, *this, choices.queries);

@@ -113,8 +113,8 @@ TEST_P(Garbage, StoresThroughAMap) {
   const Mirrored values(random_.activations(kTokens * 576), placement());
   const auto locations = garbage<int64_t>(kTokens, 100);
   const auto map = garbage<int64_t>(100, 2 * kRows);
-  std::vector<int64_t> rows;
-  for (const int64_t entry : map.expected) rows.push_back(entry % 2 == 1 ? entry / 2 : -1);
+  std::vector<int64_t> rows = map.expected;
+  for (int64_t& row : rows) row = row % 2 == 1 ? row / 2 : -1;
 
   const auto store = [&]<class Args>(auto op, Args args, const PoolLayout& layout, int64_t latent) {
     auto cache = pool(layout, placement());
