@@ -1,20 +1,18 @@
 #include "tests/emulator/machine.hpp"
 
-#include <ucontext.h>
-
 #include <algorithm>
-#include <memory>
+#include <deque>
 #include <span>
 #include <stdexcept>
 #include <vector>
 
+#include "tests/emulator/fiber.hpp"
 #include "tools/reference/workload.hpp"
 
 namespace jitney::emulator {
 namespace {
 
 constexpr int kWarpSize = std::tuple_size_v<LaneValues>;
-constexpr std::size_t kStackBytes = 64 << 10;
 
 class Barrier {
  public:
@@ -67,7 +65,7 @@ struct Thread {
   int index = 0;
   Block* block = nullptr;
   Warp* warp = nullptr;
-  ucontext_t context{};
+  Fiber* fiber = nullptr;
   const Barrier* awaited = nullptr;
   int awaited_phase = 0;
   int cluster_phase = 0;
@@ -86,7 +84,6 @@ struct Cluster {
   std::vector<Block> blocks;
   std::vector<Warp> warps;
   std::vector<Thread> threads;
-  ucontext_t scheduler;
   Thread* running;
   const char* fault;
 };
@@ -113,11 +110,10 @@ void thread_main() {
   cluster->barrier.leave();
 }
 
-std::byte* stack_for(std::size_t thread) {
-  using Stack = std::array<std::byte, kStackBytes>;
-  thread_local std::vector<std::unique_ptr<Stack>> stacks;
-  while (stacks.size() <= thread) stacks.push_back(std::make_unique_for_overwrite<Stack>());
-  return stacks[thread]->data();
+Fiber& fiber_for(std::size_t thread) {
+  thread_local std::deque<Fiber> fibers;
+  while (fibers.size() <= thread) fibers.emplace_back(thread_main);
+  return fibers[thread];
 }
 
 void start_thread(std::size_t number, const core::cuda::LaunchShape& shape) {
@@ -128,10 +124,8 @@ void start_thread(std::size_t number, const core::cuda::LaunchShape& shape) {
   thread.warp = &cluster->warps[number / kWarpSize];
   thread.warp->block = thread.block;
   thread.may_overtake = shape.dependent;
-  getcontext(&thread.context);
-  thread.context.uc_stack = {.ss_sp = stack_for(number), .ss_size = kStackBytes};
-  thread.context.uc_link = &cluster->scheduler;
-  makecontext(&thread.context, thread_main, 0);
+  thread.fiber = &fiber_for(number);
+  thread.fiber->rewind();
 }
 
 // Gives each lane that can run one turn, in a random order, and returns whether there was any.
@@ -148,7 +142,7 @@ bool step_warp(std::size_t warp, reference::Random& random) {
     if (!thread.runnable()) continue;
     thread.awaited = nullptr;
     cluster->running = &thread;
-    swapcontext(&cluster->scheduler, &thread.context);
+    thread.fiber->resume();
     if (cluster->fault != nullptr) throw std::runtime_error(cluster->fault);
     ran = true;
   }
@@ -230,7 +224,7 @@ void cluster_wait() {
 }
 
 void yield() {
-  swapcontext(&cluster->running->context, &cluster->scheduler);
+  cluster->running->fiber->suspend();
 }
 
 void wait_for_previous_kernel() {
