@@ -43,6 +43,9 @@ jitney_sources(base_sources runtime/base runtime/os runtime/json runtime/tensor 
 add_library(jitney_base STATIC ${base_sources})
 target_include_directories(jitney_base PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(jitney_base PUBLIC jitney_dependencies)
+# Only this file needs fmt's code, which would add a second to every other's build.
+set_source_files_properties(runtime/base/format.cpp PROPERTIES
+  COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.cuh)
 add_custom_command(

@@ -5,7 +5,6 @@ find_package(Threads REQUIRED)
 
 add_library(jitney_dependencies INTERFACE)
 target_include_directories(jitney_dependencies SYSTEM INTERFACE ${JITNEY_CUDA_INCLUDE_DIR})
-target_compile_definitions(jitney_dependencies INTERFACE FMT_HEADER_ONLY=1)
 target_link_libraries(jitney_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 jitney_use_headers(jitney_dependencies NAME fmt HEADER fmt/core.h ADVICE libfmt-dev

@@ -3,6 +3,7 @@ include(GoogleTest)
 # Test code is mostly GoogleTest's macros, and optimising those takes longer than running them.
 if(NOT JITNEY_SANITIZER)
   add_compile_options(-O0)
+  include(${PROJECT_SOURCE_DIR}/cmake/precompiled.cmake)
 endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
