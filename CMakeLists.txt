@@ -27,9 +27,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/precompiled.cmake)
 if(JITNEY_SANITIZER)
   include(cmake/sanitizer.cmake)
 endif()
+jitney_precompile(jitney_headers)
 
 # Sets `result` to the .cpp files under the given folders.
 function(jitney_sources result)
@@ -44,8 +46,7 @@ add_library(jitney_base STATIC ${base_sources})
 target_include_directories(jitney_base PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(jitney_base PUBLIC jitney_dependencies)
 # Only this file needs fmt's code, which would add a second to every other's build.
-set_source_files_properties(runtime/base/format.cpp PROPERTIES
-  COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_PRECOMPILE_HEADERS ON)
+jitney_compile_apart(-DFMT_HEADER_ONLY runtime/base/format.cpp)
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.cuh)
 add_custom_command(
@@ -64,7 +65,7 @@ target_link_libraries(jitney_core PUBLIC jitney_base)
 
 # abidiff reads the ABI's types from the library's debug information.
 jitney_sources(capi_sources runtime/capi)
-set_source_files_properties(${capi_sources} PROPERTIES COMPILE_OPTIONS -g)
+jitney_compile_apart(-g ${capi_sources})
 
 add_library(jitney SHARED)
 add_library(jitney::jitney ALIAS jitney)

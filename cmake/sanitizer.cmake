@@ -15,8 +15,5 @@ add_link_options(-fsanitize=${sanitizers} -fuse-ld=lld)
 # The emulator finds kernels by their symbols, and Clang hides one with a hidden template argument.
 set(CMAKE_CXX_VISIBILITY_PRESET default)
 
-include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
-
 # Some tests read and write many megabytes of JSON, which unoptimised takes minutes.
-set_source_files_properties(runtime/json/json.cpp PROPERTIES
-  COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+jitney_compile_apart(-O1 runtime/json/json.cpp)

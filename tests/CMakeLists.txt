@@ -3,8 +3,9 @@ include(GoogleTest)
 # Test code is mostly GoogleTest's macros, and optimising those takes longer than running them.
 if(NOT JITNEY_SANITIZER)
   add_compile_options(-O0)
-  include(${PROJECT_SOURCE_DIR}/cmake/precompiled.cmake)
 endif()
+jitney_precompile(jitney_test_headers <gmock/gmock.h>)
+target_link_libraries(jitney_test_headers PRIVATE GTest::gmock)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(jitney_test_support STATIC ${support_sources})

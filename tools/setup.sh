@@ -45,8 +45,9 @@ configure() {
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=Ninja; fi
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   # Python changes both the compiler and the locale for the wheel's build, which would then miss.
-  export CXX=${CXX:-c++} CCACHE_SLOPPINESS=locale
-  export CCACHE_NOHASHDIR=1 # so would the files with debug information, in another folder
+  export CXX=${CXX:-c++} CCACHE_SLOPPINESS=locale,pch_defines,time_macros
+  # So would debug information and precompiled headers, in another folder beside this one.
+  export CCACHE_NOHASHDIR=1 CCACHE_BASEDIR=$PWD
   export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
   cmake -S . -B build "$@"
 }
@@ -57,7 +58,7 @@ build_sanitized() {
   install_packages "${build_packages[@]}" libgtest-dev libgmock-dev \
     "clang-$clang" "libclang-rt-$clang-dev" "lld-$clang" "llvm-$clang"
   step "Building $folder"
-  # ccache would only cost time here: it does not cache what uses a precompiled header.
+  # ccache would only cost time here: no other build has these options.
   cmake -S . -B "$folder" -G Ninja -DJITNEY_SANITIZER="$sanitizer" -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_COMPILER="clang-$clang" -DCMAKE_CXX_COMPILER="clang++-$clang" \
     -DCMAKE_CXX_COMPILER_LAUNCHER= "${@:4}"

@@ -15,13 +15,14 @@ step "Testing the library and the tool"
 (cd build && ctest --parallel "$(nproc)" --output-on-failure --no-tests=error)
 
 step "Building and installing the wheel" # from the objects that ccache has just seen
-if [[ -d build/nvidia ]]; then export CUDA_HOME=$PWD/build/nvidia/cu13; fi # no toolkit here
+mkdir -p build-wheel
+if [[ -d build/nvidia ]]; then ln -sfn ../build/nvidia build-wheel/nvidia; fi # no toolkit here
 rm -rf build/dist
-pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/dist -C build-dir=build/wheel .
+pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/dist -C build-dir=build-wheel .
 pip install --quiet --no-deps --force-reinstall build/dist/jitney-*.whl
 
 step "Testing the Python package, the installs and the examples"
-pytest "$@"
+pytest --numprocesses 2 --dist loadfile "$@"
 
 step "Testing the ops' Python functions on the emulator"
 LD_LIBRARY_PATH=build/tests/python pytest tests/python/test_{ops,sparse_cache}.py --emulated

@@ -18,7 +18,8 @@ target_compile_definitions(jitney_python PRIVATE Py_LIMITED_API=0x030A0000 PY_SS
 target_include_directories(jitney_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(jitney_python PRIVATE jitney jitney_dlpack Python::Module)
 set_target_properties(jitney_python PROPERTIES
-  PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+  PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR}
+  DISABLE_PRECOMPILE_HEADERS ON)  # Python.h must come first
 
 if(SKBUILD)
   install(TARGETS jitney_python LIBRARY DESTINATION .)

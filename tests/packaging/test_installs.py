@@ -168,9 +168,11 @@ def test_the_wheels_command_prewarms_with_no_toolkit():
 
 
 @pytest.mark.slow
-def test_the_manuals_build_commands(tmp_path):
+def test_the_manuals_build_commands(tmp_path, monkeypatch):
     manual = (REPOSITORY / "docs" / "embedding.md").read_text()
     commands = re.search(r"```sh\n(cmake -S \. .*?)```", manual, re.DOTALL)[1]
-    commands = commands.replace("-S .", f"-S {shlex.quote(str(REPOSITORY))}")
+    built = shutil.ignore_patterns("build", "build-*", ".git")
+    shutil.copytree(REPOSITORY, tmp_path, ignore=built, dirs_exist_ok=True)
+    monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path))  # to share the checkout's objects
     run("bash", "-ec", commands.replace("/opt/jitney", "installed"))
     assert "store_index_k" in run(tmp_path / "installed" / "bin" / "jitney", "ops")

@@ -4,4 +4,4 @@ set_target_properties(jitney_cli PROPERTIES OUTPUT_NAME jitney)
 target_link_libraries(jitney_cli PRIVATE jitney_bench jitney_demo jitney jitney_base)
 
 # Parsing a command line is quick at any level, and optimising CLI11 is not.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+jitney_compile_apart(-O0 main.cpp)
