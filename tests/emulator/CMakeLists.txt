@@ -12,3 +12,7 @@ set_target_properties(jitney_emulator PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 # A sanitizer would count its jumps as calls that have yet to return.
 set_source_files_properties(fiber.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+if(JITNEY_SANITIZER STREQUAL thread)
+  # TSan records the calls of all fibers on one stack, which a cluster's 8192 threads overflow.
+  target_compile_options(jitney_emulator PRIVATE -fno-sanitize-thread-func-entry-exit)
+endif()
