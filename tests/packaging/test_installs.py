@@ -128,6 +128,7 @@ def test_a_project_with_no_cxx_can_link_it(prefix):
     assert run("build/engine").strip() == jitney.__version__
 
 
+@pytest.mark.slow
 def test_add_subdirectory():
     Path("CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)
