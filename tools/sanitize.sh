@@ -15,6 +15,7 @@ export LSAN_OPTIONS="suppressions='$PWD/tests/false_leaks.txt'"
 export UBSAN_OPTIONS="log_path='$reports/report' print_stacktrace=1"
 # The tests fork while other threads run, as servers do.
 export TSAN_OPTIONS="log_path='$reports/report' die_after_fork=0"
+TSAN_OPTIONS+=" suppressions='$PWD/tests/false_races.txt'"
 export JITNEY_TEST_NO_GUARDS=1 # guard bytes would hide a stray read
 
 step "Testing under the $sanitizer sanitizer"
