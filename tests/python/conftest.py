@@ -64,7 +64,7 @@ def graphs(request, monkeypatch):
     torch = pytest.importorskip("torch")
     is_emulated = request.config.getoption("--emulated")
     if is_emulated:
-        __import__("host_graphs").install(monkeypatch)
+        importlib.import_module("graphs.host_graphs").install(monkeypatch)
     elif not has_gpu():
         pytest.skip("needs PyTorch and a GPU, or --emulated")
     with torch.device("cpu" if is_emulated else "cuda"):

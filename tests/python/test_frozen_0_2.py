@@ -29,7 +29,7 @@ def test_the_constants_and_attributes():
 
 
 def test_a_step_of_the_sparse_cache():
-    from jitney._sparse_step import Step
+    from jitney._kv_cache.step import Step
 
     assert frozen.breaks(LISTING["Step"], SimpleNamespace(Step=Step)) == []
 

@@ -147,8 +147,10 @@ def test_a_traced_launch_keeps_its_values_and_its_place(monkeypatch):
         family(len(x)).launch(x, jitney.TensorMap(y, (4,)), len(x), grid=(len(x), 2), block=3)
         return 2 * y
 
-    monkeypatch.setattr(jitney._traced_launch, "_native", SimpleNamespace(kernel_launch=launch))
-    monkeypatch.setattr(jitney._traced_launch, "_load", lambda kernel: ("cpu", [0]))
+    monkeypatch.setattr(
+        jitney._compiler.traced_launch, "_native", SimpleNamespace(kernel_launch=launch)
+    )
+    monkeypatch.setattr(jitney._compiler.traced_launch, "_load", lambda kernel: ("cpu", [0]))
     compiled = torch.compile(step, backend="aot_eager", fullgraph=True, dynamic=True)
     for size in (2, 3):
         assert compiled(torch.arange(size)).tolist() == [2, 4, 6][:size]
@@ -167,7 +169,9 @@ def test_a_traced_launch_gets_the_strides_that_tracing_saw(monkeypatch, strides)
         assert [tensor.stride() for tensor in args] == [(1, 2), strides]
         args[0].add_(args[1])
 
-    monkeypatch.setattr(jitney._traced_launch, "_native", SimpleNamespace(kernel_launch=launch))
+    monkeypatch.setattr(
+        jitney._compiler.traced_launch, "_native", SimpleNamespace(kernel_launch=launch)
+    )
     out, x = torch.ones(2, 3), torch.arange(3.0).repeat(2, 1)
     form = "[[{'w': ['i', 'i']}, {'r': ['i', 'i']}], []]"
     torch.ops.jitney.launch_kernel(
@@ -181,8 +185,8 @@ def launches(monkeypatch):
     """The key and the arguments of each launch that reaches the custom op."""
     seen = []
     native = SimpleNamespace(kernel_launch=lambda _, key, args, *shape: seen.append((key, *args)))
-    monkeypatch.setattr(jitney._traced_launch, "_native", native)
-    monkeypatch.setattr(jitney._traced_launch, "_load", lambda kernel: ("cpu", []))
+    monkeypatch.setattr(jitney._compiler.traced_launch, "_native", native)
+    monkeypatch.setattr(jitney._compiler.traced_launch, "_load", lambda kernel: ("cpu", []))
     torch.compiler.reset()
     return seen
 
@@ -245,4 +249,4 @@ def test_a_saved_graph_finds_its_kernel_in_another_process_or_says_that_it_canno
         run_graph()
     family = jitney.KernelFamily(code, "saved<{N}>", arch="sm_90")
     run_graph()
-    assert jitney._kernel_keys.BY_KEY[key] is family(3)
+    assert jitney._compiler.keys.BY_KEY[key] is family(3)

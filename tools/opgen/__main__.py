@@ -18,7 +18,7 @@ WRITERS = {
     "runtime/capi/ops.cpp": library.exports,
     "runtime/python/binding/ops.cpp": python_package.binding,
     "runtime/python/jitney/_native_ops.pyi": python_package.stubs,
-    "runtime/python/jitney/_op_table.py": python_package.table,
+    "runtime/python/jitney/_ops/table.py": python_package.table,
 }
 
 NOTICE = "Generated from kernels/<op>/description.py by `python3 -m tools.opgen`."

@@ -18,7 +18,7 @@ int32_t replay_through_torch(void* user_data, const jitney_frame* frame) noexcep
   return with_gil(replay) ? 0 : 1;
 }
 
-/// The options that choose a bucket, from the fields of _declarations.Policy.
+/// The options that choose a bucket, from the fields of _graphs.declarations.Policy.
 class Policy {
  public:
   Policy(const Policy&) = delete;
@@ -49,7 +49,7 @@ class Policy {
   jitney_executor_options options_;
 };
 
-/// One input, from the fields of _inputs.NativeSpec.
+/// One input, from the fields of _graphs.inputs.NativeSpec.
 struct Declaration {
   explicit Declaration(Items fields) : name(fields.text("name")), shape(fields.integers("shape")) {
     const BorrowedTensor like(name.c_str(), fields.object());

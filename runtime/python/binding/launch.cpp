@@ -78,7 +78,7 @@ std::optional<jitney_stream> read_stream(Arguments& args) {
 bool is_tensor_map(PyObject* value) {
   static PyObject* type = nullptr;  // guarded by the GIL, which an import may release
   if (type == nullptr) {
-    const Object module = own(PyImport_ImportModule("jitney._tensor_map"));
+    const Object module = own(PyImport_ImportModule("jitney._compiler.tensor_map"));
     type = own(PyObject_GetAttrString(module.get(), "TensorMap")).release();
   }
   return PyObject_TypeCheck(value, reinterpret_cast<PyTypeObject*>(type));

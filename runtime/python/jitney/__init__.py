@@ -6,43 +6,9 @@ Importing it imports no framework and touches no GPU. Import `jitney.torch` for 
 import os as _os
 
 from jitney import _native
-from jitney._buffers import (
-    ForwardInputBuffers,
-    release_input_buffers,
-    set_input_buffer_sharing,
-    share_input_buffer,
-)
-from jitney._declarations import SEQUENCES, TOKENS, Frame, Input, count_up, ragged
-from jitney._distributed import gather_dp_counts, gather_votes
-from jitney._drafts import load_with_drafts
-from jitney._errors import CompileError, Error, NotCachedError, UnavailableError
-from jitney._executor import Executor
-from jitney._family import KernelFamily
-from jitney._fp8 import (
-    can_use_dsa_fused_store,
-    can_use_nsa_fused_store,
-    fused_store_index_k_cache,
-    gather_index_k,
-    store_mla_bf16,
-    store_mla_fp8,
-)
-from jitney._fused_stores import norm_rope_store_index_k, norm_rope_store_mla
-from jitney._hisparse import (
-    admit_requests,
-    back_up_new_tokens,
-    copy_cache_planned_mla,
-    load_blocks_to_device_buffer_mha,
-    load_cache_to_device_buffer_dsv4_mla,
-    load_cache_to_device_buffer_mla,
-    load_paged,
-    release_requests,
-    transfer_cache_dsv4_mla,
-)
-from jitney._kernel import Kernel
-from jitney._ladders import decode_ladder, explicit_ladder, fitted_ladder, linear_ladder
-from jitney._paged_inputs import StaticAttentionMetadata
-from jitney._runner import DecodeGraphRunner
-from jitney._runtime import (
+from jitney._compiler.family import KernelFamily
+from jitney._compiler.kernel import Kernel
+from jitney._compiler.runtime import (
     cache_entries,
     cache_export,
     cache_import,
@@ -57,9 +23,43 @@ from jitney._runtime import (
     recording,
     statistics,
 )
-from jitney._scheduler import SparsityScheduler, make_scheduler
-from jitney._sparse_cache import SparseKVCache
-from jitney._tensor_map import TensorMap
+from jitney._compiler.tensor_map import TensorMap
+from jitney._errors import CompileError, Error, NotCachedError, UnavailableError
+from jitney._graphs.buffers import (
+    ForwardInputBuffers,
+    release_input_buffers,
+    set_input_buffer_sharing,
+    share_input_buffer,
+)
+from jitney._graphs.declarations import SEQUENCES, TOKENS, Frame, Input, count_up, ragged
+from jitney._graphs.distributed import gather_dp_counts, gather_votes
+from jitney._graphs.executor import Executor
+from jitney._graphs.ladders import decode_ladder, explicit_ladder, fitted_ladder, linear_ladder
+from jitney._graphs.presets.paged_inputs import StaticAttentionMetadata
+from jitney._graphs.presets.runner import DecodeGraphRunner
+from jitney._graphs.presets.scheduler import SparsityScheduler, make_scheduler
+from jitney._kv_cache.cache import SparseKVCache
+from jitney._ops.drafts import load_with_drafts
+from jitney._ops.fp8 import (
+    can_use_dsa_fused_store,
+    can_use_nsa_fused_store,
+    fused_store_index_k_cache,
+    gather_index_k,
+    store_mla_bf16,
+    store_mla_fp8,
+)
+from jitney._ops.fused_stores import norm_rope_store_index_k, norm_rope_store_mla
+from jitney._ops.hisparse import (
+    admit_requests,
+    back_up_new_tokens,
+    copy_cache_planned_mla,
+    load_blocks_to_device_buffer_mha,
+    load_cache_to_device_buffer_dsv4_mla,
+    load_cache_to_device_buffer_mla,
+    load_paged,
+    release_requests,
+    transfer_cache_dsv4_mla,
+)
 
 __version__ = _native.version()
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import torch
 
-from jitney import _native, _traced_launch
-from jitney._fp8 import can_use_nsa_fused_store
-from jitney._op_table import ARGUMENTS
+from jitney import _native
+from jitney._compiler import traced_launch
+from jitney._ops.fp8 import can_use_nsa_fused_store
+from jitney._ops.table import ARGUMENTS
 
 __all__: list[str] = []
 
@@ -44,6 +45,6 @@ def _register(name: str) -> None:
 
 for _name in ARGUMENTS:
     _register(_name)
-_traced_launch.register(_LIBRARY)
+traced_launch.register(_LIBRARY)
 
 torch.compiler.assume_constant_result(can_use_nsa_fused_store)

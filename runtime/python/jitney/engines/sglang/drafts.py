@@ -9,7 +9,7 @@ from typing import Any
 from torch import Tensor
 
 import jitney
-from jitney._scratch import plan_for
+from jitney._ops.scratch import plan_for
 from jitney.engines._hook import require
 
 

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 import jitney
-from jitney._scratch import workspace_for
+from jitney._ops.scratch import workspace_for
 from jitney.engines._hook import require
 
 

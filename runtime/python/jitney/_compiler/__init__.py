@@ -1,0 +1,1 @@
+"""The runtime's settings and cache, and your own kernels."""

@@ -1,0 +1,319 @@
+"""The graph-bucketing executor, for PyTorch. Only making one imports torch."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from jitney import _native
+from jitney._convert import from_json, integer, refusal, to_list
+from jitney._errors import Error, UnavailableError
+from jitney._graphs.declarations import (
+    Axis,
+    Batch,
+    Frame,
+    Key,
+    Policy,
+    Sizes,
+    Vote,
+    chooser_and_ladder,
+)
+from jitney._types import Json
+
+if TYPE_CHECKING:
+    from jitney._graphs.gpu import Graphs
+    from jitney._graphs.inputs import StaticInputs
+    from jitney._graphs.outputs import OutputAxes
+
+
+class Executor:
+    """Runs `step(frame)` as a CUDA graph for each bucket. docs/graphs.md is the manual.
+
+    Args:
+        step: enqueues one step on `frame.inputs`, and returns tensors, nested in any way.
+        inputs: `Input`s, in a dict or nested in any way.
+        outputs: shapes by name, such as `{"output.logits": [None, TOKENS]}`, for the outputs whose
+            padded axes the warm-up cannot tell. None is an axis that is never cut.
+        device: the GPU.
+        buckets: the ladder, in sequences. By default `decode_ladder` of this rank's capacity.
+        max_batch: the most sequences in a step, over all ranks. By default the top bucket for each.
+        num_decoding_tokens: the tokens of each sequence in a step.
+        variant_tokens: replaces that for the variants 0, 1, ...
+        max_model_len: a step whose `longest_context` is over this does not replay.
+        dp_size, dp_rank: the data-parallel ranks, and which one this is.
+        decode_batch_size_limit: caps the sequences that this rank keeps graphs for.
+        eager_fallback: runs a step that no graph can serve directly, instead of refusing it.
+        hook: `hook(event, frame)` runs around each bucket's warm-up and capture, to restore state
+            or for barriers. The events are "before_warmup", "after_warmup", "before_capture" and
+            "after_capture". An "after" runs even if the step failed.
+        capture_stream: for warm-up and capture. By default a private one.
+        warmup_runs: for each bucket.
+        capture_on_first_use: a step warms up its variant and captures its bucket, if need be.
+        share_inputs: takes the required GPU inputs' buffers from `share_input_buffer`'s registry.
+
+    Attributes:
+        buckets: the sizes of the graphs, in sequences.
+    """
+
+    def __init__(
+        self,
+        step: Callable[[Frame], Any],
+        inputs: Any,
+        *,
+        outputs: Mapping[str, Sequence[int | Axis | None]] | None = None,
+        device: Any = "cuda",
+        buckets: Iterable[int] = (),
+        max_batch: int | None = None,
+        num_decoding_tokens: int = 1,
+        variant_tokens: Iterable[int] = (),
+        max_model_len: int | None = None,
+        dp_size: int = 1,
+        dp_rank: int = 0,
+        decode_batch_size_limit: int | None = None,
+        eager_fallback: bool = False,
+        hook: Callable[[str, Frame], object] | None = None,
+        capture_stream: Any = None,
+        warmup_runs: int = 1,
+        capture_on_first_use: bool = False,
+        share_inputs: bool = False,
+    ) -> None:
+        from jitney._graphs.gpu import CaptureOptions
+        from jitney._graphs.inputs import DeclaredInputs
+
+        self._policy = Policy(
+            list(buckets), list(variant_tokens), max_batch, max_model_len, dp_size, dp_rank,
+            decode_batch_size_limit, num_decoding_tokens, eager_fallback,
+        )  # fmt: skip
+        self._chooser, self.buckets = chooser_and_ladder(self._policy)
+        if capture_on_first_use and dp_size > 1:
+            problem = (
+                f"expected 1 to capture on first use, as ranks capture together, got {dp_size}"
+            )
+            raise refusal("dp_size", problem)
+        axes = self._output_axes(outputs)
+        warmup_runs = integer("warmup_runs", warmup_runs, least=int(axes.needs_warm_up))
+        self._options = CaptureOptions(step, axes, hook, capture_stream, warmup_runs)
+        self._inputs = DeclaredInputs(inputs)
+        self._device = device
+        self._capture_on_first_use = capture_on_first_use
+        self._share_inputs = share_inputs
+        self._generators: list[Any] = []
+        self._graphs: Graphs | None = None
+        self._handle = self._chooser  # these two are the graphs', while there are any
+        self._results: Mapping[Key, Callable[[], Any]] = {}
+        self._staged: Callable[[], Any] | None = None
+
+    def warmup(self, variants: Iterable[int] = (0,), *, generators: Iterable[Any] = ()) -> None:
+        """Runs every bucket of `variants` that has no graph on padding alone, then captures them.
+
+        **Those runs are real:** what the step writes whatever its inputs are, such as a cache's
+        length, is changed unless the hook restores it. After a failure none of these graphs is
+        kept, and it can be called again.
+
+        Args:
+            variants: name all in one call, as a later warm-up could move a workspace that an
+                earlier graph uses.
+            generators: the `torch.Generator`s that the step draws from, besides the default one.
+                They also count for later captures.
+        """
+        graphs = self._open()
+        for generator in generators:
+            if getattr(getattr(generator, "device", None), "type", None) != "cuda":
+                raise refusal("generators", f"expected generators on the GPU, got {generator!r}")
+            self._generators.append(generator)
+        self._capture(graphs, {integer("variants", variant) for variant in variants})
+
+    def step(
+        self,
+        inputs: Any = None,
+        *,
+        tokens: int | None = None,
+        variant: int = 0,
+        eager: bool = False,
+        longest_context: int = 0,
+        votes: Any = None,
+        copy: bool = False,
+    ) -> Any:
+        """Runs one step on the current stream, and returns its outputs without their padding.
+
+        Args:
+            inputs: tensors or lists, nested as they were declared. An idle rank needs none.
+            tokens: needed only if no input has an axis of tokens or sequences.
+            variant: whose graphs to use.
+            eager: this step must not replay, as when it is a prefill.
+            longest_context: to compare with `max_model_len`.
+            votes: with several ranks, from `gather_votes`.
+            copy: returns copies. Otherwise the outputs are views that last until the next step.
+        """
+        values = self._inputs.values_in(inputs)
+        batch = self._batch(values, tokens, variant, eager, longest_context, votes)
+        if key := self._submit(_native.executor_step, batch, values):
+            output = self._results[key]()
+        else:
+            output = self._warm().run_eagerly(self._eager_frame(batch, values))
+        return _copied(output) if copy else output
+
+    def stage(
+        self,
+        inputs: Any = None,
+        *,
+        tokens: int | None = None,
+        variant: int = 0,
+        eager: bool = False,
+        longest_context: int = 0,
+        votes: Any = None,
+    ) -> Frame:
+        """The first half of `step`: returns the frame with the padded inputs, to plan from."""
+        values = self._inputs.values_in(inputs)
+        batch = self._batch(values, tokens, variant, eager, longest_context, votes)
+        if key := self._submit(_native.executor_stage, batch, values):
+            return self._note_staged(key)
+        frame = self._eager_frame(batch, values)
+        self._staged = functools.partial(self._warm().run_eagerly, frame)
+        return frame
+
+    def launch(self, *, copy: bool = False) -> Any:
+        """The second half of `step`: runs the step that was staged last."""
+        self._warm()
+        staged, self._staged = self._staged, None
+        if staged is None:
+            raise Error("no step is staged: call stage() first")
+        return _copied(staged()) if copy else staged()
+
+    def vote(
+        self, tokens: int, *, variant: int = 0, eager: bool = False, longest_context: int = 0
+    ) -> Vote:
+        """What this rank tells the others of its next step. It needs no GPU."""
+        return _native.executor_vote(self._chooser, tokens, variant, eager, longest_context, None)
+
+    def choose(
+        self,
+        tokens: int,
+        *,
+        variant: int = 0,
+        eager: bool = False,
+        longest_context: int = 0,
+        votes: Any = None,
+    ) -> int | None:
+        """The bucket that every rank takes for such a step, or None. It needs no GPU."""
+        batch = self._batch([], tokens, variant, eager, longest_context, votes)
+        return _native.executor_choose(self._chooser, *batch)[1] or None
+
+    def statistics(self) -> Json:
+        """Steps and padded rows for each bucket, fallbacks, and the histogram of sizes."""
+        return from_json(_native.executor_statistics(self._handle))
+
+    def close(self) -> None:
+        """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""
+        if self._graphs is not None:
+            _native.executor_close(self._graphs.handle)
+        self._graphs = self._staged = None
+        self._handle, self._results = self._chooser, {}
+
+    def __enter__(self) -> "Executor":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    # The presets replace these two.
+
+    def _output_axes(self, outputs: Any) -> "OutputAxes":
+        from jitney._graphs.outputs import OutputAxes
+
+        return OutputAxes(outputs)
+
+    def _allocate_inputs(self, device: Any, top: Sizes) -> "StaticInputs":
+        return self._inputs.allocate(device, top, self._share_inputs)
+
+    def _open(self) -> "Graphs":
+        if self._graphs is None:
+            from jitney._graphs.gpu import Graphs
+
+            device, policy = _gpu(self._device), self._policy
+            widest = max([policy.num_decoding_tokens, *policy.variant_tokens])
+            inputs = self._allocate_inputs(
+                device, Sizes(self.buckets[-1], self.buckets[-1] * widest)
+            )
+            self._graphs = Graphs(device, policy, self.buckets, inputs, self._options)
+            self._handle, self._results = self._graphs.handle, self._graphs.results
+        return self._graphs
+
+    def _warm(self) -> "Graphs":
+        if self._graphs is None and not self._capture_on_first_use:
+            raise Error("the executor has no graphs: call warmup() first")
+        return self._open()
+
+    def _capture(self, graphs: "Graphs", variants: set[int], only: int | None = None) -> None:
+        self._staged = None
+        try:
+            graphs.capture(variants, self._generators, only)
+        except BaseException:
+            if not graphs.results.of_bucket:  # PyTorch cannot use a pool whose graphs are all gone
+                self.close()
+            raise
+
+    def _batch(
+        self,
+        values: list[Any],
+        tokens: int | None,
+        variant: int,
+        eager: bool,
+        longest: int,
+        votes: Any,
+    ) -> Batch:
+        if tokens is None:
+            tokens = self._inputs.count(values, "tokens")
+        if tokens is None:
+            sequences = self._inputs.count(values, "sequences")
+            if sequences is None and any(value is not None for value in values):
+                raise refusal("tokens", "expected a count, as no input has an axis to tell it from")
+            tokens = (sequences or 0) * self._policy.width_of(variant)
+        return tokens, variant, eager, longest, None if votes is None else to_list(votes)
+
+    def _submit(
+        self, submit: Callable[..., Key | None], batch: Batch, values: list[Any]
+    ) -> Key | None:
+        """Returns None for a step that has no bucket."""
+        graphs = self._graphs or self._warm()
+        self._staged = None
+        if key := submit(graphs.handle, *batch, *values):
+            return key
+        variant, bucket, _ = _native.executor_choose(graphs.handle, *batch)
+        if not bucket:
+            return None
+        if not self._capture_on_first_use:
+            raise Error(f"variant {variant} has no graphs: name it in warmup()")
+        values = _copied(values)  # they may be results, which the warm-up overwrites
+        with graphs.keeping_optional_inputs() if graphs.buckets else contextlib.nullcontext():
+            self._capture(graphs, {variant}, only=bucket)
+        return submit(graphs.handle, *batch, *values)
+
+    def _note_staged(self, key: Key) -> Frame:
+        graphs = self._open()
+        self._staged = functools.partial(graphs.launch, key)
+        return graphs.buckets[key[:2]].frame
+
+    def _eager_frame(self, batch: Batch, values: list[Any]) -> Frame:
+        graphs = self._open()
+        inputs = self._inputs.for_eager_step(values, graphs.device, is_idle=batch[0] == 0)
+        return graphs.fall_back(batch, inputs, self._inputs.count(values, "sequences"))
+
+
+def _copied(value: Any) -> Any:
+    from jitney._graphs.trees import flatten, is_array
+    from jitney._hooks import dense_copy
+
+    arrays, nest = flatten(value, is_array)
+    return nest(map(dense_copy, arrays.values()))
+
+
+def _gpu(device: Any) -> Any:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise UnavailableError("PyTorch finds no GPU")
+    found = torch.empty(0, device=device).device
+    if found.type != "cuda":
+        raise refusal("device", f"expected a GPU, got {device}")
+    return found

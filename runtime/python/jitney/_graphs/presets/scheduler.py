@@ -1,0 +1,169 @@
+"""A graph for each of a few token counts, for models whose input is pruned to varying lengths."""
+
+import bisect
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from jitney import _native
+from jitney._convert import integer, refusal, rename_argument
+from jitney._graphs.declarations import Frame, Sizes
+from jitney._graphs.executor import Executor
+from jitney._graphs.ladders import explicit_ladder, linear_ladder
+from jitney._graphs.presets.preset import Preset, cuda_is_available
+
+if TYPE_CHECKING:
+    from jitney._graphs.inputs import StaticInputs
+    from jitney._graphs.outputs import OutputAxes
+    from jitney._graphs.presets.samples import Samples
+
+
+class SparsityScheduler(Preset["_SampleExecutor"]):
+    """Replays a forward pass at one of `n_buckets` sizes from `min_tokens` to `n_vis_max`.
+
+    `buckets` replaces those sizes by a ladder of your own, which must reach `n_vis_max`.
+
+    Attributes:
+        buckets: the token counts, ascending.
+        n_vis_max, n_buckets, min_tokens: as given. Setting one has no effect.
+    """
+
+    def __init__(
+        self,
+        n_vis_max: int,
+        n_buckets: int = 10,
+        min_tokens: int = 32,
+        *,
+        buckets: Iterable[int] | None = None,
+    ) -> None:
+        super().__init__()
+        self.n_vis_max = n_vis_max
+        self.n_buckets = n_buckets
+        self.min_tokens = min_tokens
+        try:
+            if buckets is None:
+                self.buckets = linear_ladder(n_vis_max, count=n_buckets, min_size=min_tokens)
+            else:
+                self.buckets = explicit_ladder(buckets)
+        except (TypeError, ValueError) as error:
+            rename_argument(
+                error,
+                max_size="n_vis_max",
+                count="n_buckets",
+                min_size="min_tokens",
+                sizes="buckets",
+            )
+            raise
+        if self.buckets[-1] < n_vis_max:
+            raise refusal(
+                "buckets", f"expected one that holds {n_vis_max}, got {self.buckets[-1]} at the top"
+            )
+
+    def get_bucket_idx(self, n: int) -> int:
+        """The index of the smallest bucket that holds `n` tokens, or else of the largest."""
+        return min(bisect.bisect_left(self.buckets, n), len(self.buckets) - 1)
+
+    def snap_to_bucket(self, n: int) -> int:
+        """The size of that bucket."""
+        return self.buckets[self.get_bucket_idx(n)]
+
+    def summary(self) -> str:
+        """The buckets and whether they are captured, for a log."""
+        return (
+            f"SparsityScheduler: {len(self.buckets)} buckets\n"
+            f"  Token counts: {self.buckets}\n"
+            f"  Warmed up: {self._executor is not None}"
+        )
+
+    def warmup(
+        self,
+        model_forward_fn: Callable[[dict[str, Any]], Any],
+        sample_inputs_fn: Callable[[int], dict[str, Any]],
+        n_warmup: int = 3,
+        *,
+        generators: Iterable[Any] = (),
+        hook: Callable[[str, Frame], object] | None = None,
+    ) -> None:
+        """Captures `model_forward_fn(sample_inputs_fn(n))` anew for each bucket n.
+
+        The sample's tensors on the GPU, of any shapes and nested or not, become that bucket's
+        static inputs. The graph freezes its other values, which are held until `close`.
+
+        Each bucket first runs `n_warmup` times, and **those runs are real.** `Executor` explains
+        that, `generators` and `hook`. Without CUDA it warns and returns.
+        """
+        n_warmup = integer("n_warmup", n_warmup, least=0)
+        if not cuda_is_available():
+            return
+        from jitney._graphs.presets.samples import Samples
+
+        self.close()
+        executor = _SampleExecutor(
+            Samples(sample_inputs_fn, self.buckets),
+            lambda frame: model_forward_fn(frame.inputs),
+            buckets=self.buckets,
+            hook=hook,
+            warmup_runs=n_warmup,
+        )
+        self._warm_up(executor, generators)
+
+    def replay(self, bucket_idx: int, new_inputs: Mapping[str, Any]) -> Any:
+        """Copies `new_inputs` in and replays. The bucket-sized output lasts until the next replay.
+
+        Unknown keys are ignored, and omitted ones keep their contents. An input that `copy_` would
+        cast or broadcast goes that way. Otherwise a short one is padded with zeros, and a long one
+        raises ValueError, as does a tensor on the host that differs from the sample's. With another
+        value for any other constant, the step runs without its graph, and warns.
+        """
+        executor = self._executor or self._warm()
+        if not 0 <= bucket_idx < len(self.buckets):
+            raise IndexError(f"bucket_idx: expected 0 to {len(self.buckets) - 1}, got {bucket_idx}")
+        size = self.buckets[bucket_idx]
+        samples = executor.samples
+        values: Iterable[Any] = map(new_inputs.get, samples.plain_keys)
+        if samples.intricate_keys and not samples.intricate_keys.isdisjoint(new_inputs):
+            values, changed = samples.split(size, new_inputs)
+            if changed:
+                return executor.run_with_constants(size, values, changed)
+        _native.executor_step_full(executor._handle, size, *values)
+        return executor.outputs[size]
+
+
+class _SampleExecutor(Executor):
+    """Its static inputs are the samples, and its outputs are never cut."""
+
+    def __init__(self, samples: "Samples", step: Callable[[Frame], Any], **options: Any) -> None:
+        super().__init__(step, {}, device=samples.device, eager_fallback=True, **options)
+        self.samples = samples
+        self.outputs: dict[int, Any] = {}
+
+    def warmup(self, variants: Iterable[int] = (0,), *, generators: Iterable[Any] = ()) -> None:
+        super().warmup(variants, generators=generators)
+        self.samples.note_captured()
+        self.outputs = {size: self._results[0, size, size]() for size in self.buckets}
+
+    def run_with_constants(self, size: int, values: Iterable[Any], changed: dict[Any, Any]) -> Any:
+        from jitney._graphs.trees import name_of
+
+        names = ", ".join(map(name_of, changed))
+        warnings.warn(
+            f"{names}: the graph has frozen another value, so this step runs without it, "
+            "and slowly. Make the value a tensor on the GPU.",
+            stacklevel=3,
+        )
+        _native.executor_stage_full(self._handle, size, *values)
+        batch, graphs = (size, 0, True, 0, None), self._open()
+        return graphs.run_eagerly(graphs.fall_back(batch, self.samples.inputs(size, changed)))
+
+    def _output_axes(self, outputs: Any) -> "OutputAxes":
+        from jitney._graphs.outputs import NoAxes
+
+        return NoAxes()
+
+    def _allocate_inputs(self, device: Any, top: Sizes) -> "StaticInputs":
+        return self.samples.static_inputs()
+
+
+def make_scheduler(n_vis_max: int, n_buckets: int = 10, min_tokens: int = 32) -> SparsityScheduler:
+    """The same as `SparsityScheduler(...)`."""
+    return SparsityScheduler(n_vis_max, n_buckets, min_tokens)

@@ -1,0 +1,1 @@
+"""SparseKVCache, a whole HiSparse KV cache made of the ops."""
