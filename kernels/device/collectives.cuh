@@ -13,7 +13,8 @@ JITNEY_DEVICE int warp_index() {
   return static_cast<int>(static_cast<u32>(thread_index()) / kWarpSize);
 }
 
-/// How a kernel starts, unless it has reason to hold the next one back.
+/// How a store starts. No other kernel lets the next one start early, since some attention kernels
+/// read their indices before their own wait.
 JITNEY_DEVICE void follow_previous_kernel() {
   wait_for_previous_kernel();
   let_next_kernel_start();

@@ -43,7 +43,7 @@ gather_index_k(const __grid_constant__ GatherIndexKParams p) {
   const int offset = lane_index() % kLanesPerKey * kWord;
   const auto key_in = [](int round) { return round * kKeysPerRound + lane_index() / kLanesPerKey; };
 
-  follow_previous_kernel();
+  wait_for_previous_kernel();
   const i64 location = gather::locate<kPageSize>(p, first_row + lane_index());
   const u32 wanted = ballot(location != gather::kNoSequence);
 

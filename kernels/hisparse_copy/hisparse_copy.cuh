@@ -72,7 +72,7 @@ hisparse_copy(const __grid_constant__ HisparseCopyParams p) {
   using Copier = RowCopier<kLayout, kRowBytes>;
   auto& shared = shared_memory<PlannedCopies>();
 
-  wait_for_previous_kernel();  // a next kernel that started early would only hold more SMs
+  wait_for_previous_kernel();
   const i64 real =
       p.real_requests != nullptr ? smaller<i64>(*p.real_requests, p.requests) : p.requests;
   for (i64 first = 0; first < real; first += p.requests_at_a_time) {

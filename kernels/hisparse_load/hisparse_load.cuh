@@ -52,8 +52,6 @@ JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request
   sync_block();    // every miss has its slot and its host row
   cluster_wait();  // no block still reads the state that is now overwritten
 
-  // A kernel that starts early lands on other SMs, whose cached address translations are not ours.
-  if (!p.translation_bound) let_next_kernel_start();
   if (request.warp_writes()) resolver.write_results_and_state();
   copy_misses<S, Copier>(p, request, rows, shared, resolver.placed_misses());
 }

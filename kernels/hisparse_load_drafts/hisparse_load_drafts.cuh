@@ -43,7 +43,7 @@ class Step {
     const u32 misses = place_all_misses();
     sync_block();    // every first cell holds its result
     cluster_wait();  // no block still reads the state that is now overwritten
-    let_next_kernel_start();
+
     if (block_.warp_writes()) {
       columns_.write_results(block_.request);
       slots_.write_state(state_row_);

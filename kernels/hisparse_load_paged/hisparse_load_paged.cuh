@@ -46,7 +46,6 @@ JITNEY_DEVICE void serve_request(const HisparseLoadPagedParams& p, Queries queri
   sync_block();    // every miss has its slot and its host row
   cluster_wait();  // no block still reads the state that is now overwritten
 
-  if (!p.translation_bound) let_next_kernel_start();
   if (request.warp_writes()) resolver.write_results_and_state();
   load::copy_misses<S, Copier>(p, request, rows, shared.resolver, resolver.placed_misses());
 }

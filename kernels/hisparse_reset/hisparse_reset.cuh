@@ -1,7 +1,7 @@
 // Sets a request's state row up, or clears it. A block serves a request in one layer.
 #pragma once
 
-#include "kernels/device/collectives.cuh"
+#include "kernels/device/intrinsics.cuh"
 #include "kernels/hisparse_reset/params.cuh"
 
 namespace jitney::kernels {
@@ -10,7 +10,7 @@ JITNEY_KERNEL(HisparseResetParams::kThreads)
 hisparse_reset(const __grid_constant__ HisparseResetParams p) {
   const int request = block_index() / p.layers;
   const int layer = block_index() % p.layers;
-  follow_previous_kernel();
+  wait_for_previous_kernel();
   const i64 row = p.state_rows[request];
   if (!in_range(row, p.state_row_count)) return;
 

@@ -112,7 +112,8 @@ void install() {
                             seed = uint64_t{0}](const testing::fake::KernelLaunch& launch) mutable {
     const auto found = entries.find(launch.symbol);
     ASSERT_NE(found, entries.end()) << launch.symbol << " is not built for the emulator";
-    EXPECT_NO_THROW(run_grid(launch.shape, ++seed, [&] { found->second(launch.arguments[0]); }));
+    const bool is_a_store = found->first.find("store_") != std::string::npos;
+    EXPECT_NO_THROW(run_grid(launch.shape, ++seed, is_a_store, [&] { found->second(launch.arguments[0]); }));
   });
 }
 

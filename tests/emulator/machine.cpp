@@ -79,6 +79,7 @@ struct Thread {
 
 struct Cluster {
   const std::function<void()>& kernel;
+  bool may_let_next_start;
   int grid_blocks;
   Barrier barrier;
   std::vector<Block> blocks;
@@ -166,7 +167,7 @@ void run_cluster(reference::Random& random) {
 
 }  // namespace
 
-void run_grid(const core::cuda::LaunchShape& shape, uint64_t seed,
+void run_grid(const core::cuda::LaunchShape& shape, uint64_t seed, bool may_let_next_start,
               const std::function<void()>& kernel) {
   reference::Random random(seed);
   const int block_threads = static_cast<int>(shape.block.x);
@@ -174,6 +175,7 @@ void run_grid(const core::cuda::LaunchShape& shape, uint64_t seed,
   const int threads = blocks * block_threads;
   for (const int32_t number : random.permutation(shape.grid.x / blocks)) {
     Cluster current{.kernel = kernel,
+                    .may_let_next_start = may_let_next_start,
                     .grid_blocks = static_cast<int>(shape.grid.x),
                     .barrier = Barrier(threads),
                     .warps = std::vector<Warp>(threads / kWarpSize),
@@ -233,6 +235,11 @@ void wait_for_previous_kernel() {
 
 void expect_previous_kernel_awaited() {
   if (cluster->running->may_overtake) fault("a thread did not wait for the previous kernel");
+}
+
+void let_next_kernel_start() {
+  expect_previous_kernel_awaited();
+  if (!cluster->may_let_next_start) fault("the next kernel may read results that are not written");
 }
 
 void* shared_memory(std::size_t bytes) {

@@ -11,8 +11,9 @@
 
 namespace jitney::emulator {
 
-/// Throws std::runtime_error if threads wait for each other for good.
-void run_grid(const core::cuda::LaunchShape& shape, uint64_t seed,
+/// Throws std::runtime_error if threads wait for each other for good, or let the next kernel start
+/// when they may not.
+void run_grid(const core::cuda::LaunchShape& shape, uint64_t seed, bool may_let_next_start,
               const std::function<void()>& kernel);
 
 // The rest is for the thread that is running.
@@ -33,6 +34,7 @@ void yield();
 /// Kernels run one after another here, but in a dependent launch each thread must still call this.
 void wait_for_previous_kernel();
 void expect_previous_kernel_awaited();
+void let_next_kernel_start();
 
 /// Starts as garbage. The launch must have asked for at least `bytes`.
 void* shared_memory(std::size_t bytes);

@@ -42,7 +42,7 @@ void launch(const Runtime& runtime, const core::Op& op, core::cuda::LaunchShape 
 template <class... Args>
 void emulate(void (*kernel)(Args...), const fake::KernelLaunch& launch) {
   static uint64_t seed = 0;
-  emulator::run_grid(launch.shape, ++seed, [&] {
+  emulator::run_grid(launch.shape, ++seed, /*may_let_next_start=*/true, [&] {
     [&]<std::size_t... Position>(std::index_sequence<Position...>) {
       kernel(*static_cast<Args*>(launch.arguments[Position])...);
     }(std::index_sequence_for<Args...>{});

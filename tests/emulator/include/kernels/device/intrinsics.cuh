@@ -22,6 +22,7 @@ using emulator::block_count;
 using emulator::block_index;
 using emulator::cluster_arrive;
 using emulator::cluster_wait;
+using emulator::let_next_kernel_start;
 using emulator::sync_block;
 using emulator::thread_index;
 using emulator::wait_for_previous_kernel;
@@ -61,10 +62,6 @@ inline u32 warp_max(u32 value) {
 template <class Layout>
 Layout& shared_memory() {
   return *static_cast<Layout*>(emulator::shared_memory(sizeof(Layout)));
-}
-
-inline void let_next_kernel_start() {
-  emulator::expect_previous_kernel_awaited();
 }
 
 // Only one thread runs at a time, so any update is atomic. Others get a turn before each.
