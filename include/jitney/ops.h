@@ -117,7 +117,8 @@ typedef struct jitney_store_mla_fp8_args {
   int64_t shard;
   /* non-zero: location 0, once mapped, marks padding and is skipped */
   int64_t skip_location_zero;
-  /* non-zero: an fp32 scale is amax * (1 / 448), not amax / 448 */
+  /* non-zero: divides as Triton does: an fp32 scale is amax * (1 / 448), and 1 / scale
+   * approximate */
   int64_t scale_by_reciprocal;
   /* non-zero: a NaN is stored as 448 */
   int64_t saturate_nan;
@@ -233,9 +234,9 @@ typedef struct jitney_hisparse_transfer_args {
   const jitney_tensor* src_ptrs;
   /* uint64 or int64 [layers]; likewise */
   const jitney_tensor* dst_ptrs;
-  /* index [N]; the rows; a negative one is skipped */
+  /* index [N] or [layers, N]; the rows; a negative one is skipped */
   const jitney_tensor* src_indices;
-  /* index [N]; likewise */
+  /* index [N] or [layers, N]; likewise */
   const jitney_tensor* dst_indices;
   /* of a linear row; default none, for the dsv4 layout */
   int64_t item_size_bytes;
@@ -245,7 +246,7 @@ typedef struct jitney_hisparse_transfer_args {
   int64_t dst_rows;
   /* JITNEY_LAYOUT_* */
   int32_t layout;
-  /* the most SMs to take; default all */
+  /* the most SMs to take; default 4 */
   int32_t num_blocks;
   /* optional: int64 [layers, 2]; each pool's page stride and row stride in bytes; without it,
    * the pools are dense */
@@ -257,7 +258,7 @@ typedef struct jitney_hisparse_transfer_args {
   int64_t pool_page_size;
 } jitney_hisparse_transfer_args;
 
-/* Copies the same rows in every layer, to the host or from it. */
+/* Copies rows in every layer, to the host or from it. */
 JITNEY_API jitney_status jitney_hisparse_transfer(
     jitney_runtime* runtime, const jitney_hisparse_transfer_args* args, jitney_stream stream);
 
@@ -321,7 +322,7 @@ typedef struct jitney_hisparse_backup_args {
   int64_t pool_page_size;
   /* JITNEY_LAYOUT_* */
   int32_t layout;
-  /* the most SMs to take; default all */
+  /* the most SMs to take; default 4 */
   int32_t num_blocks;
 } jitney_hisparse_backup_args;
 
@@ -385,6 +386,27 @@ typedef struct jitney_hisparse_load_paged_args {
 /* hisparse_load for a cache that is addressed by block tables, and may keep pages on the GPU. */
 JITNEY_API jitney_status jitney_hisparse_load_paged(
     jitney_runtime* runtime, const jitney_hisparse_load_paged_args* args, jitney_stream stream);
+
+typedef struct jitney_hisparse_invalidate_args {
+  size_t struct_size;
+  /* uint64 or int64 [layers]; where the GPU finds each layer's device_buffer_tags, a dense
+   * int32 [R, H] */
+  const jitney_tensor* tag_ptrs;
+  /* index [B]; each request's row in the [R, ...] tables */
+  const jitney_tensor* req_pool_indices;
+  /* uint8 [host blocks]; not 0 for a block whose bytes change */
+  const jitney_tensor* stale_blocks;
+  /* R */
+  int64_t state_rows;
+  /* H */
+  int64_t hot_buffer_size;
+  /* P, the rows in a block; default 64 */
+  int64_t page_size;
+} jitney_hisparse_invalidate_args;
+
+/* Empties the slots of a paged load that hold rows of stale host blocks, in all layers. */
+JITNEY_API jitney_status jitney_hisparse_invalidate(
+    jitney_runtime* runtime, const jitney_hisparse_invalidate_args* args, jitney_stream stream);
 
 typedef struct jitney_hisparse_load_drafts_args {
   size_t struct_size;

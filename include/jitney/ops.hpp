@@ -63,6 +63,12 @@ inline void hisparse_load_paged(
   check(jitney_hisparse_load_paged(runtime.get(), &sized, stream));
 }
 
+inline void hisparse_invalidate(
+    const Runtime& runtime, const jitney_hisparse_invalidate_args& args, jitney_stream stream) {
+  const auto sized = detail::with_size(args);
+  check(jitney_hisparse_invalidate(runtime.get(), &sized, stream));
+}
+
 inline void hisparse_load_drafts(
     const Runtime& runtime, const jitney_hisparse_load_drafts_args& args, jitney_stream stream) {
   const auto sized = detail::with_size(args);

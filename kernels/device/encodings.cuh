@@ -54,8 +54,9 @@ struct LatentEncoding {
       inverse = inverse_of_power_of_two(scale);
     } else {
       if (!scale_by_reciprocal) scale = amax / kE4m3Max;
+      inverse = scale_by_reciprocal ? approximate_inverse(scale) : 1.0F / scale;
       // A zero or subnormal scale may have no finite inverse, and 0 times infinity is NaN.
-      inverse = scale < 0x1p-126F && !saturate_nan ? 0.0F : 1.0F / scale;
+      if (scale < 0x1p-126F && !saturate_nan) inverse = 0.0F;
     }
     if (row == Route::kNowhere) return;
 

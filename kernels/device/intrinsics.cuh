@@ -212,6 +212,12 @@ JITNEY_DEVICE float multiply_add(float a, float b, float c) {
 JITNEY_DEVICE float inverse_square_root(float value) {
   return rsqrtf(value);
 }
+/// Within 2 units in the last place. It is how Triton divides.
+JITNEY_DEVICE float approximate_inverse(float value) {
+  float inverse;
+  asm("div.full.f32 %0, 0f3F800000, %1;" : "=f"(inverse) : "f"(value));
+  return inverse;
+}
 /// Nearest-even.
 JITNEY_DEVICE u32 bf16_pair(float low, float high) {
   u32 pair;

@@ -39,4 +39,14 @@ struct Indices {
   JITNEY_HOST_DEVICE i64 operator[](i64 position) const { return read(address_of(position)); }
 };
 
+/// Rows of int32 or int64.
+struct IndexTable {
+  Indices first;
+  i64 stride;
+
+  JITNEY_HOST_DEVICE Indices operator[](i64 row) const {
+    return {Indices{first.data, stride, first.wide}.address_of(row), first.stride, first.wide};
+  }
+};
+
 }  // namespace jitney::kernels

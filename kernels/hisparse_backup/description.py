@@ -31,7 +31,7 @@ OP = Op(
         Integer("host_rows", "rows in each host pool", default="no limit"),
         shared.TABLE_PAGE_SIZE,
         shared.LAYOUT,
-        Integer("num_blocks", "the most SMs to take", default="all", bits=32),
+        shared.NUM_BLOCKS,
     ],
     number=8,
 )

@@ -5,7 +5,7 @@
 namespace jitney::kernels {
 
 struct HisparseBackupParams {
-  static constexpr int kThreads = 256;
+  static constexpr int kThreads = 1024;
 
   Indices state_rows;
   Indices lengths;

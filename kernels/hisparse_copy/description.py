@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Integer, Op, Tensor
+from tools.opgen.description import INDEX, Op, Tensor
 
 OP = Op(
     "hisparse_copy",
@@ -13,7 +13,7 @@ OP = Op(
         *shared.V_POOLS,
         shared.ITEM_SIZE,
         shared.LAYOUT,
-        Integer("num_blocks", "the most SMs to take", default=4, bits=32),
+        shared.NUM_BLOCKS,
     ],
     number=5,
     added=[shared.POOL_PAGE_SIZE, shared.NUM_LAYERS],

@@ -32,12 +32,12 @@ void PlannedCopy::launch(Params params, unsigned blocks, CUstream stream) const 
 
 void enqueue(Runtime& runtime, const HisparseCopyArgs& args, jitney_stream stream) {
   const RowFormat format(args.layout, args.item_size_bytes, args.pool_page_size);
-  const kernels::Table<const void> sources = table_of(args.miss_src, 0, 0);
+  const kernels::IndexTable sources = index_table_of(args.miss_src, 0, 0);
   const int64_t requests = args.miss_src.size(0);
 
   const OpLauncher launcher(args.gpu);
   const Params params{
-      .sources = {sources.data, sources.stride, args.miss_src.element_bytes() == sizeof(int32_t)},
+      .sources = sources,
       .destinations = table_of(args.miss_dst, requests, 0),
       .counts = vector_of(args.miss_count, requests),
       .real_requests = scalar_of(args.num_real_reqs),

@@ -4,21 +4,10 @@
 
 namespace jitney::kernels {
 
-/// A plan's host rows, as int64 or int32.
-struct PlanSources {
-  const void* data;
-  i64 stride;
-  bool narrow;
-
-  JITNEY_HOST_DEVICE Indices operator[](i64 request) const {
-    return {Indices{data, stride, !narrow}.address_of(request), 1, !narrow};
-  }
-};
-
 struct HisparseCopyParams {
   static constexpr int kThreads = 1024;
 
-  PlanSources sources;
+  IndexTable sources;
   Table<const i32> destinations;
   Strided<const i32> counts;
   const i32* real_requests;  // or null

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/hisparse_copy/params.cuh"
+#include "kernels/hisparse_load/params.cuh"
 #include "kernels/host/launch.hpp"
 #include "kernels/host/pools.hpp"
 
@@ -14,6 +15,20 @@ class PlannedCopy {
 
   /// Fills in `requests_at_a_time`.
   void launch(kernels::HisparseCopyParams params, unsigned blocks, CUstream stream) const;
+
+  /// For the plan that a load has recorded, in `rows` rows of `width` entries.
+  template <class Row>
+  void launch(const kernels::MissPlan<Row>& plan, int64_t rows, int64_t width,
+              const kernels::SwapPools& pools, unsigned blocks, CUstream stream) const {
+    launch(
+        {.sources = {{plan.sources.data, 1, sizeof(Row) == sizeof(int64_t)}, plan.sources.stride},
+         .destinations = {plan.destinations.data, plan.destinations.stride},
+         .counts = {plan.counts.data, plan.counts.stride},
+         .pools = pools,
+         .requests = rows,
+         .plan_width = static_cast<int32_t>(width)},
+        blocks, stream);
+  }
 
  private:
   const cuda::Function* kernel_;

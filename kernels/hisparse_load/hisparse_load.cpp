@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "kernels/hisparse_copy/planned_copy.hpp"
 #include "kernels/hisparse_load/load_launch.hpp"
 #include "kernels/host/ops.hpp"
 #include "kernels/host/pools.hpp"
@@ -11,12 +10,6 @@ namespace {
 
 using Params = kernels::HisparseLoadParams;
 
-constexpr int64_t kLinkBoundRequests = 16;  // up to here, ordering the copies only delays them
-
-// From here on, ordering the whole batch's copies gains more than a second launch costs.
-constexpr int64_t kRequestsWorthOrdering = 12;
-constexpr int64_t kLinkBoundReadBytes = 2048;  // such reads fill the link in any order
-constexpr int kOrderedCopyBlocks = 8;          // more rows in flight would lie too far apart
 constexpr int64_t kWorkspaceBytesPerColumn = 16;
 
 constexpr std::array kPolicies{OpChoice{"lru", "jitney::kernels::Policy::lru"},
@@ -59,12 +52,6 @@ void check_together(OpValues values) {
   check_blocks(values[0], values[4], values[6]);
 }
 
-struct BatchShape {
-  int64_t requests;
-  int64_t queries;
-  int64_t top_k;
-};
-
 BatchShape batch_shape_of(const TensorArg& tokens, int64_t num_top_k) {
   if (tokens.rank() != 2 && tokens.rank() != 3) tokens.refuse("the shape [B, K] or [B, Q, K]");
   return {tokens.size(0), tokens.rank() == 3 ? tokens.size(1) : 1,
@@ -79,32 +66,9 @@ BatchShape in_tokens(BatchShape entries, int64_t block_size) {
   return entries;
 }
 
-template <class T>
-kernels::Selections<T> selections_of(const TensorOf<T>& tensor, BatchShape shape) {
-  if (tensor.rank() != 3 && shape.queries == 1) {
-    const kernels::Table<T> table = table_of(tensor, shape.requests, shape.top_k);
-    return {table.data, table.stride, 0};
-  }
-  if (tensor.rank() != 3 || tensor.size(0) < shape.requests || tensor.size(1) != shape.queries ||
-      tensor.size(2) < shape.top_k) {
-    tensor.refuse(
-        formatted("the shape [>= {}, {}, >= {}]", shape.requests, shape.queries, shape.top_k));
-  }
-  const TableStack<T> stack = table_stack_of(tensor, shape.top_k);
-  return {stack.first.data, stack.stride, stack.first.stride};
-}
-
-kernels::MissPlan plan_of(const HisparseLoadArgs& args, BatchShape shape) {
-  if (!args.miss_src && !args.miss_dst && !args.miss_count) return {};
-  const int64_t columns = shape.queries * shape.top_k;
-  return {table_of(*args.miss_src, shape.requests, columns),
-          table_of(*args.miss_dst, shape.requests, columns),
-          vector_of(*args.miss_count, shape.requests)};
-}
-
 // A plan of the load's own, for a caller who records none.
-kernels::MissPlan plan_in(const TensorOf<uint8_t>& workspace, BatchShape shape) {
-  const int64_t columns = shape.queries * shape.top_k;
+kernels::MissPlan<int64_t> plan_in(const TensorOf<uint8_t>& workspace, BatchShape shape) {
+  const int64_t columns = shape.columns();
   const int64_t entries = int64_t{clamped_to_int32(shape.requests)} * columns;
   expect_vector(workspace, kWorkspaceBytesPerColumn * entries);
   if (!workspace.dense_from(0)) workspace.refuse("a stride of 1");
@@ -134,30 +98,7 @@ void add_state(Params& params, const HisparseLoadArgs& args, int64_t slots, int6
   params.host_rows_width = clamped_to_int32(args.host_cache_locs.size(1));
 }
 
-// Hands the load's copies over to a planned copy, and returns that one's parameters.
-kernels::HisparseCopyParams take_copies(Params& load, BatchShape batch) {
-  const auto [sources, destinations, counts] = load.plan;
-  const kernels::HisparseCopyParams copy{
-      .sources = {sources.data, sources.stride},
-      .destinations = {destinations.data, destinations.stride},
-      .counts = {counts.data, counts.stride},
-      .pools = load.pools,
-      .requests = batch.requests,
-      .plan_width = static_cast<int32_t>(batch.queries * batch.top_k)};
-  load.pools.passes = 0;
-  return copy;
-}
-
 }  // namespace
-
-CopySchedule copy_schedule_for(const kernels::SwapPools& pools, const RowFormat& format,
-                               int64_t requests) {
-  if (pools.passes == 0) return {};
-  const bool is_worth_ordering = requests >= kRequestsWorthOrdering &&
-                                 pools.layers_in_a_pass * format.bytes < kLinkBoundReadBytes;
-  return {.translation_bound = requests > kLinkBoundRequests,
-          .ordered_copy_blocks = is_worth_ordering ? kOrderedCopyBlocks : 0};
-}
 
 constinit const Op kHisparseLoad{
     .name = "hisparse_load",
@@ -186,27 +127,17 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
                 .lengths = indices_of(args.seq_lens, batch.requests),
                 .real_requests = scalar_of(args.num_real_reqs),
                 .pools = swap_pools_of(runtime, args, format),
-                .plan = plan_of(args, batch),
+                .plan = optional_plan_of(args, batch),
                 .counters = counters_of(args.counters)};
   add_state(params, args, slots, batch.queries);
   if (args.skip_io) params.pools.passes = 0;
-  const kernels::MissPlan own_plan =
-      args.workspace ? plan_in(*args.workspace, batch) : kernels::MissPlan{};
+  kernels::MissPlan<int64_t> room{};
+  if (args.workspace) room = plan_in(*args.workspace, batch);
+  if (args.workspace && args.miss_count) room = params.plan;
 
-  const unsigned requests = blocks_for(batch.requests, 1, args.top_k_tokens.name());
-  if (requests == 0) return;
-  const cuda::Function& kernel = runtime.op_function(kHisparseLoad, values, device);
-  const CopySchedule schedule = copy_schedule_for(params.pools, format, requests);
-  if (!args.workspace || schedule.ordered_copy_blocks == 0) {
-    params.translation_bound = schedule.translation_bound;
-    launch_load(kernel, geometry, requests, params, stream);
-    return;
-  }
-  const PlannedCopy copy(runtime, format, device);
-  if (!args.miss_count) params.plan = own_plan;
-  const kernels::HisparseCopyParams copy_params = take_copies(params, batch);
-  launch_load(kernel, geometry, requests, params, stream);
-  copy.launch(copy_params, launcher.at_most_blocks(schedule.ordered_copy_blocks), stream);
+  if (blocks_for(batch.requests, 1, args.top_k_tokens.name()) == 0) return;
+  launch_load(runtime, launcher, runtime.op_function(kHisparseLoad, values, device), geometry,
+              params, batch, batch.requests, room, format, stream);
 }
 
 }  // namespace jitney::core

@@ -1,10 +1,10 @@
-// How the ops that are built on the resolver size and launch their kernels.
+// How the loads size and launch their kernels, and who makes their copies.
 #pragma once
 
 #include <bit>
 
-#include "kernels/hisparse_load/params.cuh"
-#include "kernels/host/launch.hpp"
+#include "kernels/hisparse_copy/planned_copy.hpp"
+#include "kernels/hisparse_load/load_batch.hpp"
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/pools.hpp"
 
@@ -29,14 +29,14 @@ void check_resolver_sizes(const ResolverSizes& sizes);
 /// Refuses sizes that need more shared memory than `device` has, and says which would fit.
 kernels::LoadGeometry geometry_on(const cuda::Device& device, const ResolverSizes& sizes);
 
-/// How a batch's misses are best copied.
-struct CopySchedule {
-  bool translation_bound;   // if the load copies them
-  int ordered_copy_blocks;  // unless 0, a planned copy on this many SMs is faster
-};
-
-CopySchedule copy_schedule_for(const kernels::SwapPools& pools, const RowFormat& format,
-                               int64_t requests);
+// From so many requests on, ordering the whole batch's copies gains more than a second launch
+// costs.
+inline constexpr int64_t kRequestsWorthOrdering = 12;
+inline constexpr int64_t kDraftRequestsWorthOrdering = 8;  // which miss more
+inline constexpr int kOrderedCopyBlocks = 8;          // more rows in flight would lie too far apart
+inline constexpr int64_t kLinkBoundReadBytes = 2048;  // such reads fill the link in any order
+inline constexpr int64_t kLinkBoundRequests =
+    16;  // up to here, a load's own ordering only delays it
 
 struct LoadShape {
   cuda::LaunchShape launch;
@@ -46,14 +46,40 @@ struct LoadShape {
 LoadShape load_shape_for(const cuda::Function& kernel, const kernels::LoadGeometry& geometry,
                          unsigned clusters, CUstream stream);
 
-/// Fills in `table_bits` and `cluster_bits`.
+/// Launches a load that leaves its copies to the planned copy, and then that.
 template <class Params>
-void launch_load(const cuda::Function& kernel, const kernels::LoadGeometry& geometry,
-                 unsigned clusters, Params params, CUstream stream) {
-  const LoadShape shape = load_shape_for(kernel, geometry, clusters, stream);
+void launch_load_and_copy(Runtime& runtime, const OpLauncher& launcher,
+                          const cuda::Function& kernel, const cuda::LaunchShape& shape,
+                          Params params, BatchShape batch, const RowFormat& format,
+                          CUstream stream) {
+  const PlannedCopy copy(runtime, format, launcher.device());
+  const kernels::SwapPools pools = params.pools;
+  params.pools.passes = 0;
+  OpLauncher::launch(kernel, shape, params, stream);
+  copy.launch(params.plan, batch.requests, batch.columns(), pools,
+              launcher.at_most_blocks(kOrderedCopyBlocks), stream);
+}
+
+/// Launches a load that is built on the resolver, with a cluster for each row of `batch`. Unless
+/// `room` has no data, a large batch records a plan there, and is copied in the order of the host's
+/// addresses.
+template <class Params, class Plan>
+void launch_load(Runtime& runtime, const OpLauncher& launcher, const cuda::Function& kernel,
+                 const kernels::LoadGeometry& geometry, Params params, BatchShape batch,
+                 int64_t requests, const Plan& room, const RowFormat& format, CUstream stream) {
+  const LoadShape shape =
+      load_shape_for(kernel, geometry, static_cast<unsigned>(batch.requests), stream);
   params.table_bits = shape.table_bits;
   params.cluster_bits = std::countr_zero(shape.launch.cluster.x);
-  OpLauncher::launch(kernel, shape.launch, params, stream);
+  const bool copies = params.pools.passes != 0;
+  if (copies && room.counts.data != nullptr && requests >= kRequestsWorthOrdering &&
+      params.pools.layers_in_a_pass * format.bytes < kLinkBoundReadBytes) {
+    params.plan = room;
+    launch_load_and_copy(runtime, launcher, kernel, shape.launch, params, batch, format, stream);
+  } else {
+    params.translation_bound = copies && requests > kLinkBoundRequests;
+    OpLauncher::launch(kernel, shape.launch, params, stream);
+  }
 }
 
 }  // namespace jitney::core

@@ -14,8 +14,9 @@ struct Selections {
   i64 query_stride;
 };
 
+template <class HostRow>
 struct MissPlan {
-  Table<i64> sources;
+  Table<HostRow> sources;
   Table<i32> destinations;
   Strided<i32> counts;  // no data: no plan is recorded
 };
@@ -46,7 +47,7 @@ struct HisparseLoadParams {
   /// The batch is so large that address translation limits it, not the link.
   bool translation_bound;
   SwapPools pools;
-  MissPlan plan;
+  MissPlan<i64> plan;
   LoadCounters* counters;  // or null
 };
 

@@ -2,7 +2,7 @@
 #include <bit>
 #include <utility>
 
-#include "kernels/hisparse_copy/planned_copy.hpp"
+#include "kernels/hisparse_load/load_launch.hpp"
 #include "kernels/hisparse_load_drafts/params.cuh"
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/ops.hpp"
@@ -12,10 +12,6 @@ namespace jitney::core {
 namespace {
 
 using Params = kernels::HisparseLoadDraftsParams;
-
-// From here on, ordering the whole batch's copies gains more than a second launch costs.
-constexpr unsigned kRequestsWorthOrdering = 8;
-constexpr int kOrderedCopyBlocks = 8;  // more rows in flight would lie too far apart
 
 constexpr std::array kParams{OpParam{.name = "top_k",
                                      .summary = "tokens that a query selects",
@@ -35,31 +31,15 @@ void check_together(OpValues values) {
   }
 }
 
-struct Shape {
-  int64_t requests;
-  int64_t queries;
-  int64_t top_k;
+struct Shape : BatchShape {
   int64_t slots;
-
-  [[nodiscard]] int64_t columns() const { return queries * top_k; }
 };
 
 Shape shape_of(const HisparseLoadDraftsArgs& args) {
   const TensorArg& tokens = args.top_k_tokens;
   if (tokens.rank() != 3) tokens.refuse("the shape [B, Q, K]");
   if (args.slot_ages.rank() != 2) args.slot_ages.refuse("the shape [R, H]");
-  return {tokens.size(0), tokens.size(1), tokens.size(2), args.slot_ages.size(1)};
-}
-
-template <class T>
-kernels::Selections<T> selections_of(const TensorOf<T>& tensor, const Shape& shape) {
-  if (tensor.rank() != 3 || tensor.size(0) < shape.requests || tensor.size(1) != shape.queries ||
-      tensor.size(2) < shape.top_k) {
-    tensor.refuse(
-        formatted("the shape [>= {}, {}, >= {}]", shape.requests, shape.queries, shape.top_k));
-  }
-  const TableStack<T> stack = table_stack_of(tensor, shape.top_k);
-  return {stack.first.data, stack.stride, stack.first.stride};
+  return {{tokens.size(0), tokens.size(1), tokens.size(2)}, args.slot_ages.size(1)};
 }
 
 // The size is exact, so that a longer vector with a length for each request is not taken for it.
@@ -111,20 +91,10 @@ unsigned cluster_blocks_for(const cuda::Function& kernel, const cuda::LaunchShap
                             CUstream stream) {
   constexpr unsigned kBlocks = cuda::kPortableClusterBlocks;
   const unsigned requests = launch.grid.x;
-  const bool fits = requests < kRequestsWorthOrdering && kernel.device().has_clusters() &&
+  const bool fits = requests < kDraftRequestsWorthOrdering && kernel.device().has_clusters() &&
                     std::cmp_less_equal(requests * kBlocks, kernel.device().sm_count) &&
                     kernel.largest_cluster(launch.block.x, launch.shared_bytes, stream) >= kBlocks;
   return fits ? kBlocks : 1;
-}
-
-kernels::HisparseCopyParams copies_of(const kernels::MissPlan& plan,
-                                      const kernels::SwapPools& pools, const Shape& shape) {
-  return {.sources = {plan.sources.data, plan.sources.stride},
-          .destinations = {plan.destinations.data, plan.destinations.stride},
-          .counts = {plan.counts.data, plan.counts.stride},
-          .pools = pools,
-          .requests = shape.requests,
-          .plan_width = static_cast<int32_t>(shape.columns())};
 }
 
 }  // namespace
@@ -157,15 +127,12 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
                 .real_requests = scalar_of(args.num_real_reqs),
                 .table_bits = table_bits_for(shape, geometry, device),
                 .pools = pools,
-                .plan = {table_of(args.miss_src, shape.requests, shape.columns()),
-                         table_of(args.miss_dst, shape.requests, shape.columns()),
-                         vector_of(args.miss_count, shape.requests)}};
+                .plan = plan_of(args.miss_src, args.miss_dst, args.miss_count, shape)};
   add_state(params, args, shape);
 
   const unsigned requests = blocks_for(shape.requests, 1, args.top_k_tokens.name());
   if (requests == 0) return;
   const cuda::Function& kernel = runtime.op_function(kHisparseLoadDrafts, values, device);
-  const PlannedCopy copy(runtime, format, device);
   cuda::LaunchShape launch{
       .grid = {requests},
       .block = {static_cast<unsigned>(geometry.threads)},
@@ -175,11 +142,11 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
   launch.grid = {requests * cluster};
   launch.cluster = {cluster};
   params.cluster_bits = std::countr_zero(cluster);
-  if (cluster == 1) params.pools.passes = 0;
-  OpLauncher::launch(kernel, launch, params, stream);
+  if (args.skip_io) params.pools.passes = 0;
   if (cluster == 1 && !args.skip_io) {
-    copy.launch(copies_of(params.plan, pools, shape), launcher.at_most_blocks(kOrderedCopyBlocks),
-                stream);
+    launch_load_and_copy(runtime, launcher, kernel, launch, params, shape, format, stream);
+  } else {
+    OpLauncher::launch(kernel, launch, params, stream);
   }
 }
 

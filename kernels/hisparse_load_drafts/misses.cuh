@@ -51,7 +51,7 @@ JITNEY_DEVICE Swap swap_for(const Shared<S>& shared, u32 miss) {
 }
 
 template <class S>
-JITNEY_DEVICE void write_plan(const MissPlan& plan, int request, const Shared<S>& shared,
+JITNEY_DEVICE void write_plan(const MissPlan<i64>& plan, int request, const Shared<S>& shared,
                               u32 misses) {
   JITNEY_NO_UNROLL
   for (u32 miss = thread_index(); miss < misses; miss += S::kThreads) {

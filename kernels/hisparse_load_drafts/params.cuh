@@ -27,7 +27,7 @@ struct HisparseLoadDraftsParams {
   i32 table_bits;    // the hash table has 2^table_bits bytes
   i32 cluster_bits;  // 2^cluster_bits blocks serve each request
   SwapPools pools;
-  MissPlan plan;
+  MissPlan<i64> plan;
 };
 
 /// How a block divides Q queries of K columns, and H slots. Each thread has a run of one query's

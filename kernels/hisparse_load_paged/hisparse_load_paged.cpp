@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/hisparse_copy/planned_copy.hpp"
 #include "kernels/hisparse_load/load_launch.hpp"
 #include "kernels/hisparse_load_paged/params.cuh"
 #include "kernels/host/ops.hpp"
@@ -26,17 +25,6 @@ ResolverSizes sizes_of(OpValues values) {
 
 void check_together(OpValues values) {
   check_resolver_sizes(sizes_of(values));
-}
-
-struct BatchShape {
-  int64_t rows;
-  int64_t top_k;
-};
-
-template <class T>
-kernels::Selections<T> selections_of(const TensorOf<T>& tensor, BatchShape shape) {
-  const kernels::Table<T> table = table_of(tensor, shape.rows, shape.top_k);
-  return {table.data, table.stride, table.stride};
 }
 
 kernels::BlockTable block_table_of(const TensorOf<const int32_t>& tensor) {
@@ -91,12 +79,8 @@ int32_t page_stride_of(const Args& args, int32_t device_rows) {
 
 void add_optional_outputs(Params& params, const Args& args, BatchShape shape) {
   if (args.strided_locs) params.strided_results = selections_of(*args.strided_locs, shape);
-  if (args.valid_counts) params.valid_counts = vector_of(*args.valid_counts, shape.rows);
-  if (args.miss_src || args.miss_dst || args.miss_count) {
-    params.plan = {table_of(*args.miss_src, shape.rows, shape.top_k),
-                   table_of(*args.miss_dst, shape.rows, shape.top_k),
-                   vector_of(*args.miss_count, shape.rows)};
-  }
+  if (args.valid_counts) params.valid_counts = vector_of(*args.valid_counts, shape.requests);
+  params.plan = optional_plan_of(args, shape);
   if (args.counters) {
     if (args.counters->count() != 2 || !args.counters->dense_from(0))
       args.counters->refuse("2 adjacent elements");
@@ -106,19 +90,6 @@ void add_optional_outputs(Params& params, const Args& args, BatchShape shape) {
     if (args.overflows->count() != 1) args.overflows->refuse("one element");
     params.overflows = reinterpret_cast<int64_t*>(device_address_of(*args.overflows));
   }
-}
-
-// Hands the load's copies over to a planned copy, and returns that one's parameters.
-kernels::HisparseCopyParams take_copies(Params& load, BatchShape shape) {
-  const auto [sources, destinations, counts] = load.plan;
-  const kernels::HisparseCopyParams copy{.sources = {sources.data, sources.stride, true},
-                                         .destinations = {destinations.data, destinations.stride},
-                                         .counts = {counts.data, counts.stride},
-                                         .pools = load.pools,
-                                         .requests = shape.rows,
-                                         .plan_width = static_cast<int32_t>(shape.top_k)};
-  load.pools.passes = 0;
-  return copy;
 }
 
 }  // namespace
@@ -133,7 +104,8 @@ constinit const Op kHisparseLoadPaged{
 
 void enqueue(Runtime& runtime, const HisparseLoadPagedArgs& args, jitney_stream stream) {
   if (args.top_k_tokens.rank() != 2) args.top_k_tokens.refuse("the shape [N, K]");
-  const BatchShape batch{args.top_k_tokens.size(0), args.top_k_tokens.size(1)};
+  // Each row counts as a request, since only the GPU knows which belong together.
+  const BatchShape batch{args.top_k_tokens.size(0), 1, args.top_k_tokens.size(1)};
   const int64_t slots = size_or_last_axis(args.hot_buffer_size, args.lru_slots);
   const RowFormat format(static_cast<int64_t>(kernels::Layout::linear), args.item_size_bytes, 0);
   const std::array values{batch.top_k, slots, format.bytes, args.queries};
@@ -141,10 +113,10 @@ void enqueue(Runtime& runtime, const HisparseLoadPagedArgs& args, jitney_stream 
 
   const OpLauncher launcher(args.gpu);
   const kernels::LoadGeometry geometry = geometry_on(launcher.device(), sizes_of(values));
-  const unsigned rows = blocks_for(batch.rows, 1, args.top_k_tokens.name());
+  const unsigned rows = blocks_for(batch.requests, 1, args.top_k_tokens.name());
   Params params{.tokens = selections_of(args.top_k_tokens, batch),
                 .results = selections_of(args.top_k_device_locs, batch),
-                .requests = vector_of(args.request_ids, batch.rows),
+                .requests = vector_of(args.request_ids, batch.requests),
                 .real_queries = scalar_of(args.num_real_queries),
                 .query_count = static_cast<int32_t>(rows)};
   add_tables(params, args, slots);
@@ -154,17 +126,8 @@ void enqueue(Runtime& runtime, const HisparseLoadPagedArgs& args, jitney_stream 
   if (rows == 0) return;
 
   const cuda::Function& kernel = runtime.op_function(kHisparseLoadPaged, values, launcher.device());
-  const CopySchedule schedule =
-      copy_schedule_for(params.pools, format, kernels::ceil_div(batch.rows, args.queries));
-  if (!args.miss_count || schedule.ordered_copy_blocks == 0) {
-    params.translation_bound = schedule.translation_bound;
-    launch_load(kernel, geometry, rows, params, stream);
-    return;
-  }
-  const PlannedCopy copy(runtime, format, launcher.device());
-  const kernels::HisparseCopyParams copy_params = take_copies(params, batch);
-  launch_load(kernel, geometry, rows, params, stream);
-  copy.launch(copy_params, launcher.at_most_blocks(schedule.ordered_copy_blocks), stream);
+  launch_load(runtime, launcher, kernel, geometry, params, batch,
+              kernels::ceil_div(batch.requests, args.queries), params.plan, format, stream);
 }
 
 }  // namespace jitney::core

@@ -4,13 +4,6 @@
 
 namespace jitney::kernels {
 
-/// A row for each query. A request's misses fill its first row, and then the next.
-struct PagedPlan {
-  Table<i32> sources;
-  Table<i32> destinations;
-  Strided<i32> counts;  // no data: no plan is recorded
-};
-
 struct PagedCounters {
   i64 hits;
   i64 misses;
@@ -47,7 +40,7 @@ struct HisparseLoadPagedParams {
   i32 cluster_bits;
   bool translation_bound;
   SwapPools pools;
-  PagedPlan plan;
+  MissPlan<i32> plan;  // a row for each query. A request's misses fill its first, and then the next
   PagedCounters* counters;  // or null
   i64* overflows;           // or null
 };

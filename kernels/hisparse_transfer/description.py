@@ -3,17 +3,17 @@ from tools.opgen.description import INDEX, Access, Integer, Op, Tensor
 
 OP = Op(
     "hisparse_transfer",
-    "Copies the same rows in every layer, to the host or from it.",
+    "Copies rows in every layer, to the host or from it.",
     [
         Tensor("src_ptrs", "uint64 int64", "[layers]", shared.ADDRESSES),
         Tensor("dst_ptrs", "uint64 int64", "[layers]", "likewise", access=Access.ADDRESSES),
-        Tensor("src_indices", INDEX, "[N]", "the rows; a negative one is skipped"),
-        Tensor("dst_indices", INDEX, "[N]", "likewise"),
+        Tensor("src_indices", INDEX, "[N] or [layers, N]", "the rows; a negative one is skipped"),
+        Tensor("dst_indices", INDEX, "[N] or [layers, N]", "likewise"),
         Integer("item_size_bytes", "of a linear row", default="none, for the dsv4 layout"),
         Integer("src_rows", "rows in each pool; later ones are skipped", default="no limit"),
         Integer("dst_rows", "likewise", default="no limit"),
         shared.LAYOUT,
-        Integer("num_blocks", "the most SMs to take", default="all", bits=32),
+        shared.NUM_BLOCKS,
     ],
     number=6,
     added=[shared.strides("src_strides"), shared.strides("dst_strides"), shared.TABLE_PAGE_SIZE],

@@ -8,31 +8,43 @@
 #include "kernels/host/shapes.hpp"
 
 namespace jitney::core {
+namespace {
 
 using Params = kernels::HisparseTransferParams;
 
-constinit const Op kHisparseTransfer{
-    .name = "hisparse_transfer",
-    .summary = "copy the same rows in every layer, to the host or from it",
-    .header = "kernels/hisparse_transfer/hisparse_transfer.cuh",
-    .sources = kernel_sources,
-    .params = kRowCopyParams,
-    .check_together = check_row_copy_values};
+// One vector serves all layers.
+kernels::IndexTable rows_by_layer(const TensorOf<const void>& rows, int64_t layers,
+                                  int64_t tokens) {
+  const bool is_vector = rows.rank() == 1;
+  if (rows.rank() == 0 || rows.size(rows.rank() - 1) != tokens ||
+      (!is_vector && rows.size(0) != layers)) {
+    rows.refuse(formatted("the shape [{0}] or [{1}, {0}]", tokens, layers));
+  }
+  return is_vector ? kernels::IndexTable{indices_of(rows, tokens), 0}
+                   : index_table_of(rows, layers, tokens);
+}
+
+}  // namespace
+
+constinit const Op kHisparseTransfer{.name = "hisparse_transfer",
+                                     .summary = "copy rows in every layer, to the host or from it",
+                                     .header = "kernels/hisparse_transfer/hisparse_transfer.cuh",
+                                     .sources = kernel_sources,
+                                     .params = kRowCopyParams,
+                                     .check_together = check_row_copy_values};
 
 void enqueue(Runtime& runtime, const HisparseTransferArgs& args, jitney_stream stream) {
   const RowFormat format(args.layout, args.item_size_bytes, args.pool_page_size);
-  const Params params{.source_pools = pool_table_of(args.src_ptrs, args.src_strides, format,
-                                                    "src_rows", args.src_rows),
-                      .destination_pools = pool_table_of(args.dst_ptrs, args.dst_strides, format,
-                                                         "dst_rows", args.dst_rows),
-                      .source_rows = indices_of(args.src_indices, 0),
-                      .destination_rows = indices_of(args.dst_indices, 0),
-                      .layers = args.src_ptrs.size(0),
-                      .tokens = args.src_indices.size(0)};
+  Params params{.source_pools = pool_table_of(args.src_ptrs, args.src_strides, format, "src_rows",
+                                              args.src_rows),
+                .destination_pools = pool_table_of(args.dst_ptrs, args.dst_strides, format,
+                                                   "dst_rows", args.dst_rows),
+                .layers = args.src_ptrs.size(0),
+                .tokens = size_or_last_axis(0, args.src_indices)};
   expect_same_length(args.dst_ptrs, args.src_ptrs);
-  expect_same_length(args.dst_indices, args.src_indices);
+  params.source_rows = rows_by_layer(args.src_indices, params.layers, params.tokens);
+  params.destination_rows = rows_by_layer(args.dst_indices, params.layers, params.tokens);
 
-  // A block for each SM is more than the link can feed, and leaves most of each SM to other work.
   const OpLauncher launcher(args.gpu);
   const unsigned blocks =
       std::min(blocks_for(params.layers * params.tokens, Params::kThreads / kernels::kWarpSize,

@@ -1,5 +1,4 @@
-// Copies the same rows in every layer's pool. A team of lanes serves one row of one layer at a
-// time.
+// Copies rows in every layer's pool. A team of lanes serves one row of one layer at a time.
 #pragma once
 
 #include "kernels/device/row_copy.cuh"
@@ -21,8 +20,8 @@ hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
     const i64 token = task % p.tokens;
     const Pool<u8> from_pool = p.source_pools[layer];
     const Pool<u8> to_pool = p.destination_pools[layer];
-    const i64 from = p.source_rows[token];
-    const i64 to = p.destination_rows[token];
+    const i64 from = p.source_rows[layer][token];
+    const i64 to = p.destination_rows[layer][token];
     if (in_range(from, p.source_pools.rows) && in_range(to, p.destination_pools.rows)) {
       Copier::copy(from_pool, from, to_pool, to);
     }

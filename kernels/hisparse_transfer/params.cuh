@@ -5,12 +5,12 @@
 namespace jitney::kernels {
 
 struct HisparseTransferParams {
-  static constexpr int kThreads = 256;
+  static constexpr int kThreads = 1024;
 
   PoolTable source_pools;
   PoolTable destination_pools;
-  Indices source_rows;
-  Indices destination_rows;
+  IndexTable source_rows;  // by layer
+  IndexTable destination_rows;
   i64 layers;
   i64 tokens;
 };

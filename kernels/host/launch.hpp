@@ -15,10 +15,10 @@ class OpLauncher {
 
   [[nodiscard]] const cuda::Device& device() const { return device_; }
 
-  /// Checks a `num_blocks` argument, where 0 is all. More blocks than SMs would gain nothing.
+  /// Checks a `num_blocks` argument. More blocks than SMs would gain nothing.
   [[nodiscard]] unsigned at_most_blocks(int num_blocks) const {
-    if (num_blocks < 0) refuse_argument("num_blocks", "expected at least 1, got {}", num_blocks);
-    return num_blocks != 0 ? std::min(num_blocks, device_.sm_count) : device_.sm_count;
+    if (num_blocks < 1) refuse_argument("num_blocks", "expected at least 1, got {}", num_blocks);
+    return std::min(num_blocks, device_.sm_count);
   }
 
   /// Every op's kernel takes one struct, and waits for the previous kernel itself.

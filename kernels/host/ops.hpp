@@ -203,6 +203,19 @@ struct HisparseLoadPagedArgs {
 extern const Op kHisparseLoadPaged;
 void enqueue(Runtime& runtime, const HisparseLoadPagedArgs& args, jitney_stream stream);
 
+struct HisparseInvalidateArgs {
+  TensorOf<const void> tag_ptrs;
+  TensorOf<const void> req_pool_indices;
+  TensorOf<const uint8_t> stale_blocks;
+  int64_t state_rows;
+  int64_t hot_buffer_size;
+  int64_t page_size;
+  int gpu;
+};
+
+extern const Op kHisparseInvalidate;
+void enqueue(Runtime& runtime, const HisparseInvalidateArgs& args, jitney_stream stream);
+
 struct HisparseLoadDraftsArgs {
   TensorOf<const int32_t> top_k_tokens;
   TensorOf<int32_t> top_k_device_locs;

@@ -64,6 +64,13 @@ kernels::Table<T> table_of(const TensorOf<T>& tensor, int64_t rows, int64_t colu
   return {tensor.template data<T>(), tensor.stride(0)};
 }
 
+/// Likewise, of int32 or int64.
+inline kernels::IndexTable index_table_of(const TensorOf<const void>& tensor, int64_t rows,
+                                          int64_t columns) {
+  const kernels::Table<const void> table = table_of(tensor, rows, columns);
+  return {{table.data, 1, tensor.element_bytes() == sizeof(int64_t)}, table.stride};
+}
+
 template <class T>
 struct TableStack {
   kernels::Table<T> first;

@@ -17,7 +17,11 @@ OP = Op(
         shared.POOL_PAGE_SIZE,
         Integer("item_size_bytes", "of a linear row; 528 leaves the RoPE values out", default=656),
         *shared.ROUTING,
-        Flag("scale_by_reciprocal", "an fp32 scale is amax * (1 / 448), not amax / 448", bits=64),
+        Flag(
+            "scale_by_reciprocal",
+            "divides as Triton does: an fp32 scale is amax * (1 / 448), and 1 / scale approximate",
+            bits=64,
+        ),
         shared.SATURATE_NAN,
     ],
 )

@@ -21,6 +21,7 @@ std::span<const Op* const> jitney::core::builtin_ops() {
       &kHisparseReset,
       &kHisparseBackup,
       &kHisparseLoadPaged,
+      &kHisparseInvalidate,
       &kHisparseLoadDrafts,
       &kStoreMlaBf16,
       &kNormRopeStoreIndexK,
@@ -173,7 +174,7 @@ jitney_status jitney_hisparse_transfer(
         .src_rows = given.src_rows,
         .dst_rows = given.dst_rows,
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
-        .num_blocks = given.num_blocks,
+        .num_blocks = given.num_blocks != 0 ? given.num_blocks : 4,
         .src_strides = read.optional<const int64_t>("src_strides", given.src_strides, {kInt64}),
         .dst_strides = read.optional<const int64_t>("dst_strides", given.dst_strides, {kInt64}),
         .pool_page_size = given.pool_page_size,
@@ -224,7 +225,7 @@ jitney_status jitney_hisparse_backup(
         .host_rows = given.host_rows,
         .pool_page_size = given.pool_page_size,
         .layout = checked_choice("layout", given.layout, {"linear", "dsv4"}),
-        .num_blocks = given.num_blocks,
+        .num_blocks = given.num_blocks != 0 ? given.num_blocks : 4,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -261,6 +262,24 @@ jitney_status jitney_hisparse_load_paged(
         .queries = given.queries != 0 ? given.queries : 1,
         .page_size = given.page_size != 0 ? given.page_size : 64,
         .page_stride = given.page_stride,
+        .gpu = read.gpu()};
+    enqueue(owner, checked, stream);
+  });
+}
+
+jitney_status jitney_hisparse_invalidate(
+    jitney_runtime* runtime, const jitney_hisparse_invalidate_args* args, jitney_stream stream) {
+  return guarded("hisparse_invalidate", [&] {
+    Runtime& owner = unwrap(runtime);
+    const auto given = read_struct<56>(args, "args");
+    ArgumentReader read;
+    const HisparseInvalidateArgs checked{
+        .tag_ptrs = read.tensor<const void>("tag_ptrs", given.tag_ptrs, {kUInt64, kInt64}),
+        .req_pool_indices = read.tensor<const void>("req_pool_indices", given.req_pool_indices, {kInt32, kInt64}),
+        .stale_blocks = read.tensor<const uint8_t>("stale_blocks", given.stale_blocks, {kUInt8}),
+        .state_rows = given.state_rows,
+        .hot_buffer_size = given.hot_buffer_size,
+        .page_size = given.page_size != 0 ? given.page_size : 64,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });

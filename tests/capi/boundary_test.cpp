@@ -75,6 +75,7 @@ TEST_F(Boundary, OpsTakeStructsOfAnyRelease) {
   expect_op_rules(jitney_hisparse_copy);
   expect_op_rules(jitney_hisparse_transfer);
   expect_op_rules(jitney_hisparse_reset);
+  expect_op_rules(jitney_hisparse_invalidate);
 }
 
 TEST_F(Boundary, SoDoAllOtherFunctions) {

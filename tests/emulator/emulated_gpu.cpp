@@ -10,6 +10,7 @@
 #include "kernels/gather_index_k/gather_index_k.cuh"
 #include "kernels/hisparse_backup/hisparse_backup.cuh"
 #include "kernels/hisparse_copy/hisparse_copy.cuh"
+#include "kernels/hisparse_invalidate/hisparse_invalidate.cuh"
 #include "kernels/hisparse_load/hisparse_load.cuh"
 #include "kernels/hisparse_load_drafts/hisparse_load_drafts.cuh"
 #include "kernels/hisparse_load_paged/hisparse_load_paged.cuh"
@@ -99,6 +100,7 @@ Entries specialisations() {
       entry(hisparse_backup<656, linear>),
       entry(hisparse_backup<584, dsv4>),
       entry(hisparse_reset),
+      entry(hisparse_invalidate),
       entry(stage),
   };
 }
@@ -113,7 +115,8 @@ void install() {
     const auto found = entries.find(launch.symbol);
     ASSERT_NE(found, entries.end()) << launch.symbol << " is not built for the emulator";
     const bool is_a_store = found->first.find("store_") != std::string::npos;
-    EXPECT_NO_THROW(run_grid(launch.shape, ++seed, is_a_store, [&] { found->second(launch.arguments[0]); }));
+    EXPECT_NO_THROW(
+        run_grid(launch.shape, ++seed, is_a_store, [&] { found->second(launch.arguments[0]); }));
   });
 }
 

@@ -1,4 +1,4 @@
-// The ops around the load: the planned copy, the transfer and the reset.
+// The ops around the load: the planned copy, the transfer, the reset and the invalidation.
 #include "tests/kernels/op_fixture.hpp"
 #include "tools/reference/lru.hpp"
 
@@ -146,6 +146,72 @@ TEST_F(HisparseFamily, TransferCopiesEveryLayerInEitherDirection) {
     for (int64_t token = 0; token < tokens; ++token)
       expect_copy(layout, from, from_rows[token], to, to_rows[token]);
     for (const auto& pool : to) ASSERT_TRUE(pool.matches());
+  }
+}
+
+TEST_F(HisparseFamily, TransferTakesEachLayersOwnRows) {
+  Random random(1);
+  const PoolLayout layout = PoolLayout::linear(kRowBytes);
+  const auto from = pools(random, 2, layout, placement());
+  auto to = pools(random, 2, layout, placement().on_host());
+  const GpuArray<uint64_t> from_addresses = addresses(from);
+  const GpuArray<uint64_t> to_addresses = addresses(to);
+  const GpuArray<int32_t> from_rows(std::vector{5, 6, 7, 0, 300, -1, 9, 0}, placement());
+  const GpuArray<int64_t> to_rows(std::vector<int64_t>{1, 2, 3}, placement());
+  const auto transfer = [&](const Tensor& rows) {
+    hisparse_transfer(
+        runtime(),
+        {0, from_addresses.tensor(), to_addresses.tensor(), rows, to_rows.tensor(), kRowBytes},
+        stream());
+  };
+  transfer(from_rows.tensor({2, 3}, {4, 1}));
+
+  for (const auto [layer, from_row, to_row] :
+       {std::array{0, 5, 1}, {0, 6, 2}, {0, 7, 3}, {1, 300, 1}, {1, 9, 3}}) {
+    layout.write(to[layer].expected, to_row, layout.read(from[layer].expected, from_row));
+  }
+  for (const auto& pool : to) EXPECT_TRUE(pool.matches());
+  EXPECT_TRUE(refused([&] { transfer(from_rows.tensor({1, 3})); },
+                      "src_indices: expected the shape [3] or [2, 3]"));
+}
+
+TEST_F(HisparseFamily, InvalidateEmptiesOnlyTheNamedRequestsStaleSlots) {
+  constexpr int64_t kSlots = 300;
+  constexpr int64_t kStateRows = 5;
+  constexpr int64_t kPage = 48;
+  constexpr int64_t kBlocks = 20;
+  Random random(2);
+  std::vector<Mirrored<int32_t>> tags;
+  std::vector<uint64_t> tables;
+  for (int layer = 0; layer < 3; ++layer) {
+    std::vector<int32_t> rows(kStateRows * kSlots);
+    for (int32_t& row : rows) row = static_cast<int32_t>(random.between(-3, (kBlocks + 2) * kPage));
+    rows[kSlots] = INT32_MAX;
+    rows[kSlots + 1] = INT32_MIN;
+    tables.push_back(core::cuda::address_of(tags.emplace_back(rows, placement()).data()));
+  }
+  std::vector<uint8_t> stale(kBlocks);
+  stale[0] = stale[7] = 1;
+  stale[kBlocks - 1] = 200;
+  const GpuArray<uint64_t> table_addresses(tables, placement());
+  const GpuArray<uint8_t> stale_blocks(stale, placement());
+  const IndexVector requests({4, -1, 1, kStateRows, int64_t{1} << 32}, true, placement());
+  hisparse_invalidate(runtime(),
+                      {.tag_ptrs = table_addresses.tensor(),
+                       .req_pool_indices = requests,
+                       .stale_blocks = stale_blocks.tensor(),
+                       .state_rows = kStateRows,
+                       .hot_buffer_size = kSlots,
+                       .page_size = kPage},
+                      stream());
+
+  for (auto& layer : tags) {
+    for (const int64_t request : {1, 4}) {
+      for (int32_t& row : std::span(layer.expected).subspan(request * kSlots, kSlots)) {
+        if (row >= 0 && row < kBlocks * kPage && stale[row / kPage] != 0) row = -1;
+      }
+    }
+    EXPECT_TRUE(layer.matches());
   }
 }
 

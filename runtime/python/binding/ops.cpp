@@ -181,6 +181,17 @@ Object hisparse_load_paged(Arguments& args) {
       .page_stride = args.positive_or_none<int64_t>("page_stride")});
 }
 
+Object hisparse_invalidate(Arguments& args) {
+  OpCall<3> call(args);
+  return call.run(jitney_hisparse_invalidate, {
+      .tag_ptrs = call.input("tag_ptrs"),
+      .req_pool_indices = call.input("req_pool_indices"),
+      .stale_blocks = call.input("stale_blocks"),
+      .state_rows = args.integer<int64_t>("state_rows"),
+      .hot_buffer_size = args.integer<int64_t>("hot_buffer_size"),
+      .page_size = args.positive_or_none<int64_t>("page_size")});
+}
+
 Object hisparse_load_drafts(Arguments& args) {
   OpCall<15> call(args);
   return call.run(jitney_hisparse_load_drafts, {
@@ -259,6 +270,7 @@ Methods op_methods() {
       method<hisparse_reset>("hisparse_reset"),
       method<hisparse_backup>("hisparse_backup"),
       method<hisparse_load_paged>("hisparse_load_paged"),
+      method<hisparse_invalidate>("hisparse_invalidate"),
       method<hisparse_load_drafts>("hisparse_load_drafts"),
       method<store_mla_bf16>("store_mla_bf16"),
       method<norm_rope_store_index_k>("norm_rope_store_index_k"),

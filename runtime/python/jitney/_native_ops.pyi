@@ -159,6 +159,15 @@ def hisparse_load_paged(
     page_stride: int | None,
     /,
 ) -> None: ...
+def hisparse_invalidate(
+    tag_ptrs: Tensor,
+    req_pool_indices: Tensor,
+    stale_blocks: Tensor,
+    state_rows: int,
+    hot_buffer_size: int,
+    page_size: int | None,
+    /,
+) -> None: ...
 def hisparse_load_drafts(
     top_k_tokens: Tensor,
     top_k_device_locs: Tensor,

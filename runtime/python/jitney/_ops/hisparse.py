@@ -170,6 +170,22 @@ def load_paged(
     )  # fmt: skip
 
 
+@takes_arguments_of("hisparse_invalidate")
+def invalidate_host_blocks(
+    *,
+    tag_ptrs: Tensor,
+    req_pool_indices: Tensor,
+    stale_blocks: Tensor,
+    state_rows: int,
+    hot_buffer_size: int,
+    page_size: int = 64,
+) -> None:
+    """Empties the slots of a paged load that hold rows of stale host blocks, in all layers."""
+    _native.hisparse_invalidate(
+        tag_ptrs, req_pool_indices, stale_blocks, state_rows, hot_buffer_size, page_size
+    )
+
+
 @takes_arguments_of("hisparse_copy")
 def copy_cache_planned_mla(
     *,

@@ -140,6 +140,9 @@ inline float multiply_add(float a, float b, float c) {
 inline float inverse_square_root(float value) {
   return static_cast<float>(1 / std::sqrt(double{value}));
 }
+inline float approximate_inverse(float value) {
+  return 1 / value;
+}
 inline u32 bf16_pair(float low, float high) {
   return reference::nearest_bf16(low) | u32{reference::nearest_bf16(high)} << 16;
 }

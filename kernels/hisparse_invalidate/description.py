@@ -1,0 +1,22 @@
+from kernels.host import shared_arguments as shared
+from tools.opgen.description import Access, Integer, Op, Tensor
+
+OP = Op(
+    "hisparse_invalidate",
+    "Empties the slots of a paged load that hold rows of stale host blocks, in all layers.",
+    [
+        Tensor(
+            "tag_ptrs",
+            "uint64 int64",
+            "[layers]",
+            "where the GPU finds each layer's device_buffer_tags, a dense int32 [R, H]",
+            access=Access.ADDRESSES,
+        ),
+        shared.STATE_ROWS,
+        Tensor("stale_blocks", "uint8", "[host blocks]", "not 0 for a block whose bytes change"),
+        Integer("state_rows", "R"),
+        Integer("hot_buffer_size", "H"),
+        Integer("page_size", "P, the rows in a block", default=64),
+    ],
+    number=10,
+)
