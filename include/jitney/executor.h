@@ -202,6 +202,12 @@ JITNEY_API jitney_status jitney_executor_create(jitney_runtime* runtime,
 /* Waits for the last step, and frees the graphs and buffers. Accepts NULL. */
 JITNEY_API void jitney_executor_destroy(jitney_executor* executor);
 
+/* The inputs' declarations in order, the decode preset's included, for a caller who brings its own
+ * buffers. It is JSON, to free with jitney_string_free(), and names constants in lower case.
+ *   {"inputs": [{"name": "qo_indptr", "dtype": "int32", "shape": [1], "varies": "tokens",
+ *    "axis": 0, "optional": true, "on_host": false, "pad": "count_up", "pad_value": 1}, ...]} */
+JITNEY_API jitney_status jitney_executor_inputs(const jitney_executor* executor, char** json);
+
 /* Warms up all buckets of `variants` (none: variant 0) that have no graph, then captures them,
  * largest first. It starts after the work on `stream`, and returns when all is done. After a
  * failure it keeps none of these graphs, and may be called again.

@@ -96,6 +96,11 @@ void jitney_executor_destroy(jitney_executor* executor) {
   delete executor;
 }
 
+jitney_status jitney_executor_inputs(const jitney_executor* executor, char** json) {
+  return give_json("executor_inputs", json,
+                   [&] { return describe_inputs(executor_of(executor).specs().inputs); });
+}
+
 jitney_status jitney_executor_capture(jitney_executor* executor, const int64_t* variants,
                                       size_t variant_count, jitney_stream stream) {
   return guarded("executor_capture", [&] {

@@ -22,6 +22,7 @@ class Executor {
   ~Executor();
 
   [[nodiscard]] const Policy& policy() const { return policy_; }
+  [[nodiscard]] const Specs& specs() const { return specs_; }
 
   void capture(std::span<const int64_t> variants, CUstream stream);
   void adopt(const jitney_adopt_args& args);

@@ -1,6 +1,7 @@
 #include "runtime/graph/spec.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
 
@@ -87,6 +88,12 @@ Padding read_padding(const Spec& spec, const jitney_tensor_spec& given) {
   }
 }
 
+const char* pad_name(const Spec& spec) {
+  if (spec.keeps_tail) return "keep";
+  if (spec.padding.rule == kernels::StagePad::kFill) return "value";
+  return spec.padding.value == 0 ? "repeat_last" : "count_up";
+}
+
 void check_group(std::span<const Spec> specs, Sizes largest) {
   for (const Spec& spec : specs) {
     if (std::ranges::count(specs, spec.name, &Spec::name) > 1) {
@@ -143,6 +150,24 @@ int64_t element_count(std::string_view name, std::span<const int64_t> shape) {
 void Specs::check(Sizes largest) const {
   check_group(inputs, largest);
   check_group(outputs, largest);
+}
+
+Json describe_inputs(std::span<const Spec> inputs) {
+  static constexpr std::array kVaries{"never", "sequences", "tokens", "ragged"};
+  std::vector<Json> described;
+  for (const Spec& spec : inputs) {
+    const std::vector<Json> shape(spec.shape.begin(), spec.shape.end());
+    described.push_back(Json::object({{"name", spec.name},
+                                      {"dtype", dtype_name(spec.dtype)},
+                                      {"shape", Json::list(shape)},
+                                      {"varies", kVaries[spec.varies]},
+                                      {"axis", spec.axis},
+                                      {"optional", spec.optional},
+                                      {"on_host", spec.on_host},
+                                      {"pad", pad_name(spec)},
+                                      {"pad_value", spec.padding.value}}));
+  }
+  return Json::object({{"inputs", Json::list(described)}});
 }
 
 std::vector<Spec> decode_inputs(const jitney_decode_preset& preset, const Policy& policy) {

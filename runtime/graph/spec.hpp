@@ -8,6 +8,7 @@
 
 #include "kernels/stage/stage.hpp"
 #include "runtime/graph/policy.hpp"
+#include "runtime/json/json.hpp"
 
 namespace jitney::core {
 
@@ -49,6 +50,9 @@ struct Specs {
 
 /// Refuses a shape that no memory could hold.
 int64_t element_count(std::string_view name, std::span<const int64_t> shape);
+
+/// What jitney_executor_inputs() gives.
+Json describe_inputs(std::span<const Spec> inputs);
 
 /// The inputs of paged-attention decode, in the order of JITNEY_DECODE_*.
 std::vector<Spec> decode_inputs(const jitney_decode_preset& preset, const Policy& policy);

@@ -1,4 +1,5 @@
 // What creating an executor checks. It needs no GPU.
+#include "runtime/json/json.hpp"
 #include "tests/graph/rig.hpp"
 
 namespace jitney::testing {
@@ -44,6 +45,31 @@ TEST(ExecutorOptionsTest, RefusesBadDeclarations) {
                          .max_batch = 4}));
 }
 
+TEST(ExecutorOptionsTest, ListsTheDecodePresetsInputsAndThenTheCallers) {
+  const Executor executor(Runtime({.cache_dir = "none"}),
+                          {.inputs = {{"ends", kInt64, {3, kSequences + 1}, kRepeatLast},
+                                      {"state", kFloat16, {}, kKeep, JITNEY_INPUT_ON_HOST}},
+                           .decode = {{.page_size = 4, .pad_page = 9}},
+                           .max_batch = 8,
+                           .max_model_len = 9});
+  const auto inputs =
+      core::JsonNode::parse(detail::text_from(jitney_executor_inputs, executor.get()), "")["inputs"]
+          .items();
+  ASSERT_EQ(inputs.size(), JITNEY_DECODE_INPUT_COUNT + 2);
+  EXPECT_EQ(inputs[JITNEY_DECODE_PAGED_KV_INDICES].dump(),
+            R"({"axis":0,"dtype":"int32","name":"paged_kv_indices","on_host":false,)"
+            R"("optional":false,"pad":"value","pad_value":9,"shape":[24],"varies":"ragged"})");
+  EXPECT_EQ(inputs[JITNEY_DECODE_QO_INDPTR].dump(),
+            R"({"axis":0,"dtype":"int32","name":"qo_indptr","on_host":false,)"
+            R"("optional":true,"pad":"count_up","pad_value":1,"shape":[1],"varies":"tokens"})");
+  EXPECT_EQ(inputs[JITNEY_DECODE_INPUT_COUNT].dump(),
+            R"({"axis":1,"dtype":"int64","name":"ends","on_host":false,"optional":false,)"
+            R"("pad":"repeat_last","pad_value":0,"shape":[3,1],"varies":"sequences"})");
+  EXPECT_EQ(inputs.back().dump(),
+            R"({"axis":0,"dtype":"float16","name":"state","on_host":true,)"
+            R"("optional":false,"pad":"keep","pad_value":0,"shape":[],"varies":"never"})");
+}
+
 TEST(ExecutorOptionsTest, ReadsTheDeclarationsOfALaterRelease) {
   struct Longer {
     jitney_tensor_spec known;
@@ -77,6 +103,7 @@ TEST(ExecutorOptionsTest, RefusesNullPointers) {
   EXPECT_REFUSED("vote", check(jitney_executor_vote(executor.get(), &args, nullptr)));
   EXPECT_REFUSED("choice", check(jitney_executor_choose(executor.get(), &args, nullptr)));
   EXPECT_REFUSED("json", check(jitney_executor_statistics(executor.get(), nullptr)));
+  EXPECT_REFUSED("json", check(jitney_executor_inputs(executor.get(), nullptr)));
   jitney_executor_destroy(nullptr);
 }
 

@@ -98,6 +98,25 @@ Object create(Arguments& args) {
   return to_handle(std::move(executor));
 }
 
+/// The decode preset's declarations, for which Python then makes static tensors of its own.
+Object decode_inputs(Arguments& args) {
+  const Policy policy(Items("policy", args.object()));
+  const auto index_dtype = [&](const char* name) {
+    return args.choice(name, {"int32", "int64"}) == 0 ? kInt32 : kInt64;
+  };
+  const jitney_decode_preset preset{.struct_size = sizeof preset,
+                                    .page_size = args.integer<int32_t>("page_size", 1),
+                                    .pad_slot = args.integer<int32_t>("pad_slot"),
+                                    .pad_page = args.integer<int32_t>("pad_page", 0),
+                                    .token_dtype = index_dtype("token_dtype"),
+                                    .position_dtype = index_dtype("position_dtype")};
+  jitney_executor_options options = policy.options();
+  options.decode = &preset;
+  Executor executor;
+  check(jitney_executor_create(current_runtime()->get(), &options, &executor.handle));
+  return to_text(detail::text_from(jitney_executor_inputs, executor.get()));
+}
+
 Object adopt(Arguments& args) {
   const Exclusive executor(args);
   const int64_t variant = args.integer("variant");
@@ -144,7 +163,8 @@ Object close(Arguments& args) {
 
 Methods executor_methods() {
   return {method<create>("executor_create"), method<adopt>("executor_adopt"),
-          method<statistics>("executor_statistics"), method<close>("executor_close")};
+          method<statistics>("executor_statistics"), method<close>("executor_close"),
+          method<decode_inputs>("decode_inputs")};
 }
 
 }  // namespace jitney::python

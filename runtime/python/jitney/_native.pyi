@@ -41,6 +41,15 @@ def ladder(
     /,
 ) -> list[int]: ...
 def buffer_acquire(name: str, tensor: object, /) -> tuple[_Handle, object]: ...
+def decode_inputs(
+    policy: Iterable[object],
+    page_size: int,
+    pad_slot: int,
+    pad_page: int,
+    token_dtype: str,
+    position_dtype: str,
+    /,
+) -> str: ...
 def executor_create(
     policy: Iterable[object],
     inputs: Iterable[Iterable[object]] = ...,

@@ -47,7 +47,7 @@ def view_of_memory(address, size, device, owner):
 def install(monkeypatch):
     monkeypatch.setattr("jitney._graphs.gpu.Capturer", Capturer)
     monkeypatch.setattr("jitney._graphs.gpu.view_of_memory", view_of_memory)
-    monkeypatch.setattr("jitney._graphs.executor._gpu", lambda _: torch.device("cpu"))
+    monkeypatch.setattr("jitney._graphs.gpu.find_gpu", lambda _: torch.device("cpu"))
     monkeypatch.setattr("jitney._graphs.presets.samples._is_on_gpu", torch.is_tensor)
     for preset in "runner", "scheduler":
         monkeypatch.setattr(f"jitney._graphs.presets.{preset}.cuda_is_available", lambda: True)

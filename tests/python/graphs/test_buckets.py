@@ -108,6 +108,8 @@ def test_bad_counts_are_a_runtime_error(counts, flags):
         {"num_decoding_tokens": 0},
         {"page_size": 0},
         {"pad_slot": 2**31},
+        {"pad_page": -1},
+        {"position_dtype": "int16"},
     ],
 )
 def test_bad_options_are_a_value_error(options):

@@ -72,6 +72,32 @@ def test_the_runner_takes_a_ladder_wide_ids_rows_of_positions_and_extra_inputs()
         runner.execute(arguments[0], [[1, 2]], arguments[2])
 
 
+def test_the_runner_stages_each_field_under_its_name_and_launches_once():
+    runner = warm_runner(
+        lambda ids, _, metadata: ids + metadata.slot_mapping, 4, page_size=8, pad_slot=7, pad_page=9
+    )
+    optional = {
+        "qo_indptr": [0, 1, 2, 3],
+        "q_cu_seq_lens": [0, 2, 4, 6],
+        "kv_cu_seq_lens": [0, 3, 6, 9],
+        "kv_seq_lens_host": [5, 6, 7],
+    }
+    padded = vars(runner.stage(*step(3, **optional)))
+    assert {name: value.tolist() for name, value in padded.items() if torch.is_tensor(value)} == {
+        "slot_mapping": [1, 2, 3, 7],
+        "paged_kv_indptr": [0, 1, 2, 3, 4],
+        "paged_kv_indices": [1, 2, 3, 9, 9, 9, 9, 9],
+        "paged_kv_last_page_len": [1, 1, 1, 1],
+        "qo_indptr": [0, 1, 2, 3, 4],
+        "q_cu_seq_lens": [0, 2, 4, 6, 7],
+        "kv_cu_seq_lens": [0, 3, 6, 9, 10],
+        "kv_seq_lens_host": [5, 6, 7, 1],
+    }
+    assert runner.launch().tolist() == [2, 4, 6]
+    with pytest.raises(jitney.Error, match="no step is staged"):
+        runner.launch()
+
+
 def test_a_model_may_replace_a_field_of_its_metadata():
     def model(ids, positions, metadata):
         metadata.slot_mapping = metadata.slot_mapping.long()

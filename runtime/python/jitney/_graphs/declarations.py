@@ -1,7 +1,7 @@
 """What describes an executor: its inputs, their axes and pad rules, and the frame of a step."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jitney import _native
@@ -116,19 +116,31 @@ class Policy(NamedTuple):
     """The options that choose a step's bucket, in the order in which the binding reads them."""
 
     buckets: Sequence[int]
-    variant_tokens: Sequence[int]
-    max_batch: int | None
-    max_model_len: int | None
-    dp_size: int
-    dp_rank: int
-    decode_batch_size_limit: int | None
-    num_decoding_tokens: int
-    eager_fallback: bool
+    variant_tokens: Sequence[int] = ()
+    max_batch: int | None = None
+    max_model_len: int | None = None
+    dp_size: int = 1
+    dp_rank: int = 0
+    decode_batch_size_limit: int | None = None
+    num_decoding_tokens: int = 1
+    eager_fallback: bool = False
 
     def width_of(self, variant: int) -> int:
         """The tokens of each sequence."""
         has_its_own = 0 <= variant < len(self.variant_tokens)
         return self.variant_tokens[variant] if has_its_own else self.num_decoding_tokens
+
+    def widest(self, bucket: int) -> Sizes:
+        """That bucket in the variant with the most tokens."""
+        return Sizes(bucket, bucket * max([self.num_decoding_tokens, *self.variant_tokens]))
+
+
+def checked_generators(generators: Iterable[Any]) -> list[Any]:
+    listed = list(generators)
+    for generator in listed:
+        if getattr(getattr(generator, "device", None), "type", None) != "cuda":
+            raise refusal("generators", f"expected generators on the GPU, got {generator!r}")
+    return listed
 
 
 def chooser_and_ladder(policy: Policy) -> tuple[object, list[int]]:

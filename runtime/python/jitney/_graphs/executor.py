@@ -1,32 +1,30 @@
 """The graph-bucketing executor, for PyTorch. Only making one imports torch."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from jitney import _native
 from jitney._convert import from_json, integer, refusal, to_list
-from jitney._errors import Error, UnavailableError
+from jitney._errors import Error
 from jitney._graphs.declarations import (
     Axis,
     Batch,
     Frame,
     Key,
     Policy,
-    Sizes,
     Vote,
+    checked_generators,
     chooser_and_ladder,
 )
+from jitney._graphs.owner import GraphOwner
 from jitney._types import Json
 
 if TYPE_CHECKING:
     from jitney._graphs.gpu import Graphs
-    from jitney._graphs.inputs import StaticInputs
-    from jitney._graphs.outputs import OutputAxes
 
 
-class Executor:
+class Executor(GraphOwner):
     """Runs `step(frame)` as a CUDA graph for each bucket. docs/graphs.md is the manual.
 
     Args:
@@ -79,6 +77,7 @@ class Executor:
     ) -> None:
         from jitney._graphs.gpu import CaptureOptions
         from jitney._graphs.inputs import DeclaredInputs
+        from jitney._graphs.outputs import OutputAxes
 
         self._policy = Policy(
             list(buckets), list(variant_tokens), max_batch, max_model_len, dp_size, dp_rank,
@@ -90,18 +89,13 @@ class Executor:
                 f"expected 1 to capture on first use, as ranks capture together, got {dp_size}"
             )
             raise refusal("dp_size", problem)
-        axes = self._output_axes(outputs)
-        warmup_runs = integer("warmup_runs", warmup_runs, least=int(axes.needs_warm_up))
+        axes, warmup_runs = OutputAxes(outputs), integer("warmup_runs", warmup_runs, least=1)
         self._options = CaptureOptions(step, axes, hook, capture_stream, warmup_runs)
         self._inputs = DeclaredInputs(inputs)
         self._device = device
         self._capture_on_first_use = capture_on_first_use
         self._share_inputs = share_inputs
         self._generators: list[Any] = []
-        self._graphs: Graphs | None = None
-        self._handle = self._chooser  # these two are the graphs', while there are any
-        self._results: Mapping[Key, Callable[[], Any]] = {}
-        self._staged: Callable[[], Any] | None = None
 
     def warmup(self, variants: Iterable[int] = (0,), *, generators: Iterable[Any] = ()) -> None:
         """Runs every bucket of `variants` that has no graph on padding alone, then captures them.
@@ -117,10 +111,7 @@ class Executor:
                 They also count for later captures.
         """
         graphs = self._open()
-        for generator in generators:
-            if getattr(getattr(generator, "device", None), "type", None) != "cuda":
-                raise refusal("generators", f"expected generators on the GPU, got {generator!r}")
-            self._generators.append(generator)
+        self._generators += checked_generators(generators)
         self._capture(graphs, {integer("variants", variant) for variant in variants})
 
     def step(
@@ -147,10 +138,11 @@ class Executor:
         """
         values = self._inputs.values_in(inputs)
         batch = self._batch(values, tokens, variant, eager, longest_context, votes)
-        if key := self._submit(_native.executor_step, batch, values):
-            output = self._results[key]()
+        graphs = self._graphs or self._warm()
+        if key := self._submit(graphs, _native.executor_step, batch, values):
+            output = graphs.results[key]()
         else:
-            output = self._warm().run_eagerly(self._eager_frame(batch, values))
+            output = graphs.run_eagerly(self._eager_frame(graphs, batch, values))
         return _copied(output) if copy else output
 
     def stage(
@@ -166,19 +158,17 @@ class Executor:
         """The first half of `step`: returns the frame with the padded inputs, to plan from."""
         values = self._inputs.values_in(inputs)
         batch = self._batch(values, tokens, variant, eager, longest_context, votes)
-        if key := self._submit(_native.executor_stage, batch, values):
-            return self._note_staged(key)
-        frame = self._eager_frame(batch, values)
-        self._staged = functools.partial(self._warm().run_eagerly, frame)
+        graphs = self._graphs or self._warm()
+        if key := self._submit(graphs, _native.executor_stage, batch, values):
+            graphs.staged = key
+            return graphs.buckets[key[:2]].frame
+        frame = graphs.staged = self._eager_frame(graphs, batch, values)
         return frame
 
     def launch(self, *, copy: bool = False) -> Any:
         """The second half of `step`: runs the step that was staged last."""
-        self._warm()
-        staged, self._staged = self._staged, None
-        if staged is None:
-            raise Error("no step is staged: call stage() first")
-        return _copied(staged()) if copy else staged()
+        output = self._warm().launch()
+        return _copied(output) if copy else output
 
     def vote(
         self, tokens: int, *, variant: int = 0, eager: bool = False, longest_context: int = 0
@@ -201,42 +191,16 @@ class Executor:
 
     def statistics(self) -> Json:
         """Steps and padded rows for each bucket, fallbacks, and the histogram of sizes."""
-        return from_json(_native.executor_statistics(self._handle))
-
-    def close(self) -> None:
-        """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""
-        if self._graphs is not None:
-            _native.executor_close(self._graphs.handle)
-        self._graphs = self._staged = None
-        self._handle, self._results = self._chooser, {}
-
-    def __enter__(self) -> "Executor":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    # The presets replace these two.
-
-    def _output_axes(self, outputs: Any) -> "OutputAxes":
-        from jitney._graphs.outputs import OutputAxes
-
-        return OutputAxes(outputs)
-
-    def _allocate_inputs(self, device: Any, top: Sizes) -> "StaticInputs":
-        return self._inputs.allocate(device, top, self._share_inputs)
+        handle = self._graphs.handle if self._graphs else self._chooser
+        return from_json(_native.executor_statistics(handle))
 
     def _open(self) -> "Graphs":
         if self._graphs is None:
-            from jitney._graphs.gpu import Graphs
+            from jitney._graphs.gpu import Graphs, find_gpu
 
-            device, policy = _gpu(self._device), self._policy
-            widest = max([policy.num_decoding_tokens, *policy.variant_tokens])
-            inputs = self._allocate_inputs(
-                device, Sizes(self.buckets[-1], self.buckets[-1] * widest)
-            )
-            self._graphs = Graphs(device, policy, self.buckets, inputs, self._options)
-            self._handle, self._results = self._graphs.handle, self._graphs.results
+            device, top = find_gpu(self._device), self._policy.widest(self.buckets[-1])
+            inputs = self._inputs.allocate(device, top, self._share_inputs)
+            self._graphs = Graphs(device, self._policy, self.buckets, inputs, self._options)
         return self._graphs
 
     def _warm(self) -> "Graphs":
@@ -245,7 +209,6 @@ class Executor:
         return self._open()
 
     def _capture(self, graphs: "Graphs", variants: set[int], only: int | None = None) -> None:
-        self._staged = None
         try:
             graphs.capture(variants, self._generators, only)
         except BaseException:
@@ -272,11 +235,10 @@ class Executor:
         return tokens, variant, eager, longest, None if votes is None else to_list(votes)
 
     def _submit(
-        self, submit: Callable[..., Key | None], batch: Batch, values: list[Any]
+        self, graphs: "Graphs", submit: Callable[..., Key | None], batch: Batch, values: list[Any]
     ) -> Key | None:
         """Returns None for a step that has no bucket."""
-        graphs = self._graphs or self._warm()
-        self._staged = None
+        graphs.staged = None
         if key := submit(graphs.handle, *batch, *values):
             return key
         variant, bucket, _ = _native.executor_choose(graphs.handle, *batch)
@@ -289,13 +251,7 @@ class Executor:
             self._capture(graphs, {variant}, only=bucket)
         return submit(graphs.handle, *batch, *values)
 
-    def _note_staged(self, key: Key) -> Frame:
-        graphs = self._open()
-        self._staged = functools.partial(graphs.launch, key)
-        return graphs.buckets[key[:2]].frame
-
-    def _eager_frame(self, batch: Batch, values: list[Any]) -> Frame:
-        graphs = self._open()
+    def _eager_frame(self, graphs: "Graphs", batch: Batch, values: list[Any]) -> Frame:
         inputs = self._inputs.for_eager_step(values, graphs.device, is_idle=batch[0] == 0)
         return graphs.fall_back(batch, inputs, self._inputs.count(values, "sequences"))
 
@@ -306,14 +262,3 @@ def _copied(value: Any) -> Any:
 
     arrays, nest = flatten(value, is_array)
     return nest(map(dense_copy, arrays.values()))
-
-
-def _gpu(device: Any) -> Any:
-    import torch
-
-    if not torch.cuda.is_available():
-        raise UnavailableError("PyTorch finds no GPU")
-    found = torch.empty(0, device=device).device
-    if found.type != "cuda":
-        raise refusal("device", f"expected a GPU, got {device}")
-    return found

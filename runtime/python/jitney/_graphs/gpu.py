@@ -1,4 +1,4 @@
-"""All that an executor holds on its GPU: the native executor, the static inputs, and the graphs."""
+"""What an executor or a preset holds on its GPU: a native executor, static inputs and graphs."""
 
 import contextlib
 import dataclasses
@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import torch
 
 from jitney import _native
-from jitney._errors import Error
+from jitney._convert import refusal
+from jitney._errors import Error, UnavailableError
 from jitney._graphs.capture import Captured, Capturer
 from jitney._graphs.declarations import Batch, Frame, Key, Policy, Sizes
 from jitney._graphs.inputs import BucketInputs, StaticInputs
@@ -55,6 +56,7 @@ class Graphs:
         self.capturer = Capturer(device, options.stream)
         self.buckets: dict[tuple[int, int], Bucket] = {}  # those that are warmed up
         self.results = Results()
+        self.staged: Key | Frame | None = None  # for `launch`; a frame is run eagerly
         self._policy = policy
         self._ladder = ladder
         self._inputs = inputs
@@ -72,6 +74,7 @@ class Graphs:
         self, variants: Collection[int], generators: Sequence[Any], only: int | None = None
     ) -> None:
         """Captures every bucket that has no graph, or `only` one. A failure keeps none of them."""
+        self.staged = None
         # All run before any is captured, since a small one may grow a workspace that all use.
         self._warm_up(
             [variant for variant in variants if (variant, self._ladder[0]) not in self.buckets]
@@ -100,9 +103,17 @@ class Graphs:
             for buffer, content in zip(buffers, contents, strict=True):
                 buffer.copy_(content)
 
-    def launch(self, key: Key) -> Any:
+    def launch(self) -> Any:
+        staged, self.staged = self.staged, None
+        if staged is None:
+            raise Error("no step is staged: call stage() first")
+        if isinstance(staged, Frame):
+            return self.run_eagerly(staged)
         _native.executor_launch(self.handle)
-        return self.results[key]()
+        return self.results[staged]()
+
+    def close(self) -> None:
+        _native.executor_close(self.handle)
 
     def fall_back(self, batch: Batch, inputs: Any = None, sequences: int | None = None) -> Frame:
         """Counts a step that has no bucket, and then refuses it or sets its real counts."""
@@ -196,6 +207,15 @@ class Graphs:
                 yield lambda: self._options.step(dataclasses.replace(frame, inputs=nested()))
             finally:  # other ranks may be waiting in it
                 hook(f"after_{phase}", frame)
+
+
+def find_gpu(device: Any) -> torch.device:
+    if not torch.cuda.is_available():
+        raise UnavailableError("PyTorch finds no GPU")
+    found = torch.empty(0, device=device).device
+    if found.type != "cuda":
+        raise refusal("device", f"expected a GPU, got {device}")
+    return found
 
 
 def _largest_first(buckets: list[Bucket]) -> list[Bucket]:

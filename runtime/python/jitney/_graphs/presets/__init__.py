@@ -1,1 +1,1 @@
-"""Executors that are set up for one job: a decode step, or a forward pass of varying length."""
+"""The executor's graphs, set up for one job: a decode step, or a pass of varying length."""

@@ -1,14 +1,16 @@
 """The inputs of a decode step with paged attention."""
 
 import dataclasses
-import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from jitney._convert import integer, refusal
-from jitney._graphs.declarations import TOKENS, Input, count_up, ragged
+from jitney import _native
+from jitney._convert import from_json, integer
+from jitney._graphs.declarations import Axis, Input, Policy, Sizes, count_up
+from jitney._types import Json
 
-_INT32 = -(2**31), 2**31 - 1
+if TYPE_CHECKING:
+    from jitney._graphs.inputs import BucketInputs, StaticInputs
 
 
 @dataclasses.dataclass
@@ -44,65 +46,55 @@ class StaticAttentionMetadata:
     dp_is_decode: Sequence[int] = ()
 
 
-METADATA = [field.name for field in dataclasses.fields(StaticAttentionMetadata)[:8]]
-NAMES = ["input_ids", "positions", *METADATA]
+class PagedInputs:
+    """The inputs as the library's decode preset declares them. Only `allocate` imports torch."""
 
-tensors_of = operator.attrgetter(*METADATA)
-
-
-class PagedLayout(NamedTuple):
-    page_size: int
-    pad_slot: int
-    pad_page: int
-    token_dtype: str
-    position_dtype: str
-    position_axes: list[int]  # before that of the tokens
-
-    @staticmethod
-    def checked(
+    def __init__(
+        self,
+        policy: Policy,
         page_size: int,
         pad_slot: int,
         pad_page: int,
         token_dtype: Any,
         position_dtype: Any,
         position_rows: int | None,
-    ) -> "PagedLayout":
-        return PagedLayout(
-            integer("page_size", page_size, 1, _INT32[1]),
-            integer("pad_slot", pad_slot, *_INT32),
-            integer("pad_page", pad_page, 0, _INT32[1]),
-            _index_dtype("token_dtype", token_dtype),
-            _index_dtype("position_dtype", position_dtype),
-            [] if position_rows is None else [integer("position_rows", position_rows, 1)],
-        )
+    ) -> None:
+        integer("max_model_len", policy.max_model_len)  # the page table needs a limit
+        dtypes = (str(dtype).removeprefix("torch.") for dtype in (token_dtype, position_dtype))
+        listed = _native.decode_inputs(policy, page_size, pad_slot, pad_page, *dtypes)
+        self.declared = {spec["name"]: spec for spec in from_json(listed)["inputs"]}
+        _input_ids, _positions, *self.metadata = self.declared
+        self._rows = [] if position_rows is None else [integer("position_rows", position_rows, 1)]
 
-    def declare(self, top_tokens: int, max_model_len: int) -> dict[str, Input]:
-        """In the order of `NAMES`, and padded as the C API's decode preset pads them."""
-        import torch
+    def allocate(self, device: Any, top: Sizes, extra: dict[str, Any]) -> "StaticInputs":
+        """Steps cast all inputs but the `extra` ones, and a capture may read those on the host."""
+        from jitney._graphs.conform import as_integers, exactly
+        from jitney._graphs.inputs import DeclaredInputs
 
-        int32 = torch.int32
-        pages = top_tokens * -(-max_model_len // self.page_size)
-        # A padded row has one query and one page with one entry, so every offset grows by 1.
-        offsets = Input([TOKENS + 1], int32, count_up(1))
-        optional_offsets = dataclasses.replace(offsets, optional=True)
-        return {
-            "input_ids": Input([TOKENS], getattr(torch, self.token_dtype), 0),
-            "positions": Input(
-                [*self.position_axes, TOKENS], getattr(torch, self.position_dtype), 0
-            ),
-            "slot_mapping": Input([TOKENS], int32, self.pad_slot),
-            "paged_kv_indptr": offsets,
-            "paged_kv_indices": Input([ragged(pages)], int32, self.pad_page),
-            "paged_kv_last_page_len": Input([TOKENS], int32, 1),
-            "qo_indptr": optional_offsets,
-            "q_cu_seq_lens": optional_offsets,
-            "kv_cu_seq_lens": optional_offsets,
-            "kv_seq_lens_host": Input([TOKENS], int32, 1, optional=True, on_host=True),
+        own = {
+            name: _input_for(spec, self._rows if name == "positions" else [])
+            for name, spec in self.declared.items()
         }
+        inputs = DeclaredInputs(own | extra).allocate(device, top, shared=False)
+
+        def conform(name: str, value: Any, static: Any) -> Any:
+            return (as_integers if name in own else exactly)(name, value, static)
+
+        def of_bucket(sizes: Sizes) -> "BucketInputs":
+            bucket = inputs.of_bucket(sizes)
+            return bucket._replace(nested_for_capture=bucket.nested)
+
+        return inputs._replace(conform=conform, of_bucket=of_bucket)
 
 
-def _index_dtype(name: str, dtype: Any) -> str:
-    text = str(dtype).removeprefix("torch.")
-    if text not in ("int32", "int64"):
-        raise refusal(name, f"expected int32 or int64, got {dtype!r}")
-    return text
+def _input_for(vector: Json, rows: list[int]) -> Input:
+    import torch
+
+    (size,), pad = vector["shape"], vector["pad_value"]
+    return Input(
+        [*rows, Axis(vector["varies"], size)],
+        getattr(torch, vector["dtype"]),
+        {"value": pad, "count_up": count_up(pad)}[vector["pad"]],
+        optional=vector["optional"],
+        on_host=vector["on_host"],
+    )

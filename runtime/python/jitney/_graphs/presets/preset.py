@@ -1,52 +1,41 @@
 """What the scheduler and the decode runner share. It imports no torch."""
 
+import contextlib
 import warnings
-from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from jitney import _native
+from jitney._convert import from_json
 from jitney._errors import Error
-from jitney._graphs.executor import Executor
+from jitney._graphs.owner import GraphOwner
 from jitney._types import Json
 
-_Self = TypeVar("_Self")
-_Executor = TypeVar("_Executor", bound=Executor)
+if TYPE_CHECKING:
+    from jitney._graphs.gpu import Graphs
 
 
-class Preset(Generic[_Executor]):
-    """Holds an executor, from a warm-up that succeeds until `close`."""
-
-    def __init__(self) -> None:
-        self._executor: _Executor | None = None
+class Preset(GraphOwner):
+    """Holds graphs, from a warm-up that succeeds until `close`."""
 
     def statistics(self) -> Json:
         """Steps and padded rows for each bucket, fallbacks, and the histogram of sizes."""
-        return self._warm().statistics()
+        return from_json(_native.executor_statistics(self._warm().handle))
 
-    def close(self) -> None:
-        """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""
-        if self._executor is not None:
-            self._executor.close()
-        self._executor = None
-
-    def __enter__(self: _Self) -> _Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def _warm_up(self, executor: _Executor, generators: Iterable[Any]) -> None:
+    @contextlib.contextmanager
+    def _warming_up(self, graphs: "Graphs") -> Iterator[None]:
         try:
-            executor.warmup(generators=generators)
+            yield
         except BaseException:
-            executor.close()
+            graphs.close()
             self.close()
             raise
-        self._executor = executor
+        self._graphs = graphs
 
-    def _warm(self) -> _Executor:
-        if self._executor is None:
+    def _warm(self) -> "Graphs":
+        if self._graphs is None:
             raise Error(f"{type(self).__name__} has no graphs: call warmup() first, on a GPU")
-        return self._executor
+        return self._graphs
 
 
 def cuda_is_available() -> bool:

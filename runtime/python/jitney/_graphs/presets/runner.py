@@ -1,6 +1,7 @@
 """Bucketed graphs for the decode steps of a model with paged attention."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,28 +14,20 @@ from jitney._graphs.declarations import (
     Frame,
     Key,
     Policy,
-    Sizes,
     Vote,
+    checked_generators,
     chooser_and_ladder,
 )
-from jitney._graphs.executor import Executor
-from jitney._graphs.presets.paged_inputs import (
-    METADATA,
-    NAMES,
-    PagedLayout,
-    StaticAttentionMetadata,
-    tensors_of,
-)
+from jitney._graphs.presets.paged_inputs import PagedInputs, StaticAttentionMetadata
 from jitney._graphs.presets.preset import Preset, cuda_is_available
 
 if TYPE_CHECKING:
-    from jitney._graphs.inputs import BucketInputs, StaticInputs
-    from jitney._graphs.outputs import OutputAxes
+    from jitney._graphs.gpu import Graphs
 
 _NO_RANKS = ()
 
 
-class DecodeGraphRunner(Preset["_DecodeExecutor"]):
+class DecodeGraphRunner(Preset):
     """Runs `model(input_ids, positions, metadata)` as a graph, padded to the nearest bucket.
 
     Args:
@@ -83,17 +76,17 @@ class DecodeGraphRunner(Preset["_DecodeExecutor"]):
         extra_inputs: Mapping[str, Any] | None = None,
         outputs: Mapping[str, Sequence[int | Axis | None]] | None = None,
     ) -> None:
-        super().__init__()
-        self._layout = PagedLayout.checked(
-            page_size, pad_slot, pad_page, token_dtype, position_dtype, position_rows
-        )
         self._policy = Policy(
             list(buckets), (), max_batch, max_model_len, dp_size, dp_rank,
             decode_batch_size_limit, num_decoding_tokens, eager_fallback=True,
         )  # fmt: skip
         self._chooser, self.buckets = chooser_and_ladder(self._policy)
+        self._paged = PagedInputs(
+            self._policy, page_size, pad_slot, pad_page, token_dtype, position_dtype, position_rows
+        )
+        self._tensors_of = operator.attrgetter(*self._paged.metadata)
         self._extra_inputs = dict(extra_inputs or {})
-        for name in self._extra_inputs.keys() & {*NAMES, "metadata"}:
+        for name in self._extra_inputs.keys() & {*self._paged.declared, "metadata"}:
             raise refusal("extra_inputs", f"expected names of their own, got {name!r}")
         self._outputs = outputs
         self._position_rows = position_rows
@@ -121,26 +114,23 @@ class DecodeGraphRunner(Preset["_DecodeExecutor"]):
         **Those runs are real.** `Executor` explains that, `generators` and `hook`. Without CUDA it
         warns and returns, and `can_execute` stays False.
         """
-        if self._executor is not None or not cuda_is_available():
+        if self._graphs is not None or not cuda_is_available():
             return
+        from jitney._graphs.gpu import CaptureOptions, Graphs, find_gpu
         from jitney._graphs.inputs import DeclaredInputs
+        from jitney._graphs.outputs import GuessedAxes
 
         self._extra_values = DeclaredInputs(self._extra_inputs).values_in
+        step = functools.partial(_call_model, self.model, self._paged.metadata, self._metadata)
+        options = CaptureOptions(step, GuessedAxes(self._outputs), hook, None, warmup_runs=2)
         device = self.device if device is None else device
-        top_tokens = self.buckets[-1] * self.num_decoding_tokens
-        executor = _DecodeExecutor(
-            functools.partial(_call_model, self.model, self._metadata),
-            self._layout.declare(top_tokens, self.max_model_len) | self._extra_inputs,
-            outputs=self._outputs,
-            device="cuda" if device is None else device,
-            hook=hook,
-            warmup_runs=2,
-            **self._policy._asdict(),
-        )
-        graphs = executor._open()  # the model may read the counts
-        self.device = graphs.device
-        self.real_sequences, self.real_tokens = graphs.real_sequences, graphs.real_tokens
-        self._warm_up(executor, generators)
+        device = self.device = find_gpu("cuda" if device is None else device)
+        top = self._policy.widest(self.buckets[-1])
+        inputs = self._paged.allocate(device, top, self._extra_inputs)
+        graphs = Graphs(device, self._policy, self.buckets, inputs, options)
+        with self._warming_up(graphs):  # in which the model may read the counts
+            self.real_sequences, self.real_tokens = graphs.real_sequences, graphs.real_tokens
+            graphs.capture({0}, checked_generators(generators))
 
     def choose_bucket(
         self,
@@ -162,7 +152,7 @@ class DecodeGraphRunner(Preset["_DecodeExecutor"]):
         dp_is_decode: Sequence[int] | None = None,
     ) -> bool:
         """Whether a graph serves a decode step of these tokens. False before `warmup`."""
-        if self._executor is None:
+        if self._graphs is None:
             return False
         return self.choose_bucket(len(input_ids), dp_token_counts, dp_is_decode) is not None
 
@@ -174,12 +164,12 @@ class DecodeGraphRunner(Preset["_DecodeExecutor"]):
         A step that no graph serves calls the model with these arguments, and counts as a fallback.
         As in `warmup`, the model then runs without gradients, and in inference mode if that did.
         """
-        executor = self._executor or self._warm()
+        graphs = self._graphs or self._warm()
         if key := self._submit(
-            executor, _native.executor_step, input_ids, positions, metadata, extra
+            graphs, _native.executor_step, input_ids, positions, metadata, extra
         ):
-            return executor._results[key]()
-        with executor._open().capturer.mode():
+            return graphs.results[key]()
+        with graphs.capturer.mode():
             return self.model(input_ids, positions, metadata, **extra)
 
     def stage(
@@ -189,9 +179,10 @@ class DecodeGraphRunner(Preset["_DecodeExecutor"]):
 
         None means that no graph serves the step, and that the caller should run the model.
         """
-        executor = self._warm()
-        key = self._submit(executor, _native.executor_stage, input_ids, positions, metadata, extra)
-        return self._metadata[executor._note_staged(key).sequences] if key else None
+        graphs = self._warm()
+        key = self._submit(graphs, _native.executor_stage, input_ids, positions, metadata, extra)
+        graphs.staged = key
+        return self._metadata[key[1]] if key else None
 
     def launch(self) -> Any:
         """The second half of `execute`: replays the step that was staged last."""
@@ -214,7 +205,7 @@ class DecodeGraphRunner(Preset["_DecodeExecutor"]):
 
     def _submit(
         self,
-        executor: Executor,
+        graphs: "Graphs",
         submit: Callable[..., Key | None],
         input_ids: Any,
         positions: Any,
@@ -229,54 +220,33 @@ class DecodeGraphRunner(Preset["_DecodeExecutor"]):
         eager = metadata.is_prefill or metadata.is_chunked_prefill
         longest = 0 if lengths is None else max(to_list(lengths), default=0)
         votes = None if counts is flags is _NO_RANKS else _votes(counts, flags)
-        others = tensors_of(metadata)
+        others = self._tensors_of(metadata)
         if self._position_rows and len(positions) != self._position_rows:  # or it would be padded
             raise refusal("positions", f"expected {self._position_rows} rows, got {len(positions)}")
         if extra:
             others += tuple(self._extra_values(extra))
-        executor._staged = None
+        graphs.staged = None
         try:
             if key := submit(
-                executor._handle, tokens, 0, eager, longest, votes, input_ids, positions, *others
+                graphs.handle, tokens, 0, eager, longest, votes, input_ids, positions, *others
             ):
                 return key
         except ValueError:
             self._choose((tokens, 0, eager, longest, votes))  # whose errors are of another type
             raise
-        executor._open().fall_back((tokens, 0, eager, longest, votes))
+        graphs.fall_back((tokens, 0, eager, longest, votes))
         return None
 
 
-class _DecodeExecutor(Executor):
-    """Casts the ids and the metadata, and warns of an output that an `Executor` would refuse."""
-
-    def _output_axes(self, outputs: Any) -> "OutputAxes":
-        from jitney._graphs.outputs import GuessedAxes
-
-        return GuessedAxes(outputs)
-
-    def _allocate_inputs(self, device: Any, top: Sizes) -> "StaticInputs":
-        inputs = super()._allocate_inputs(device, top)
-
-        def of_bucket(sizes: Sizes) -> "BucketInputs":  # the model may read the lengths on the host
-            bucket = inputs.of_bucket(sizes)
-            return bucket._replace(nested_for_capture=bucket.nested)
-
-        return inputs._replace(conform=_conform, of_bucket=of_bucket)
-
-
-def _conform(name: str, value: Any, static: Any) -> Any:
-    from jitney._graphs.conform import as_integers, exactly
-
-    return (as_integers if name in NAMES else exactly)(name, value, static)
-
-
 def _call_model(
-    model: Callable[..., Any], by_bucket: dict[int, StaticAttentionMetadata], frame: Frame
+    model: Callable[..., Any],
+    names: list[str],
+    by_bucket: dict[int, StaticAttentionMetadata],
+    frame: Frame,
 ) -> Any:
     """A bucket keeps its metadata, on which the model may leave a plan for `stage`'s caller."""
     inputs = frame.inputs
-    tensors = {name: inputs.pop(name) for name in METADATA}
+    tensors = {name: inputs.pop(name) for name in names}
     metadata = by_bucket.setdefault(frame.sequences, StaticAttentionMetadata(**tensors))
     vars(metadata).update(tensors)  # which an earlier run may have replaced
     if frame.votes:

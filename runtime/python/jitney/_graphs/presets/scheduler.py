@@ -7,18 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from jitney import _native
 from jitney._convert import integer, refusal, rename_argument
-from jitney._graphs.declarations import Frame, Sizes
-from jitney._graphs.executor import Executor
+from jitney._graphs.declarations import Frame, Policy, checked_generators
 from jitney._graphs.ladders import explicit_ladder, linear_ladder
 from jitney._graphs.presets.preset import Preset, cuda_is_available
 
 if TYPE_CHECKING:
-    from jitney._graphs.inputs import StaticInputs
-    from jitney._graphs.outputs import OutputAxes
-    from jitney._graphs.presets.samples import Samples
+    from jitney._graphs.gpu import Graphs
 
 
-class SparsityScheduler(Preset["_SampleExecutor"]):
+class SparsityScheduler(Preset):
     """Replays a forward pass at one of `n_buckets` sizes from `min_tokens` to `n_vis_max`.
 
     `buckets` replaces those sizes by a ladder of your own, which must reach `n_vis_max`.
@@ -36,7 +33,8 @@ class SparsityScheduler(Preset["_SampleExecutor"]):
         *,
         buckets: Iterable[int] | None = None,
     ) -> None:
-        super().__init__()
+        self._samples: Any = None
+        self._outputs: dict[int, Any] = {}  # by bucket
         self.n_vis_max = n_vis_max
         self.n_buckets = n_buckets
         self.min_tokens = min_tokens
@@ -72,7 +70,7 @@ class SparsityScheduler(Preset["_SampleExecutor"]):
         return (
             f"SparsityScheduler: {len(self.buckets)} buckets\n"
             f"  Token counts: {self.buckets}\n"
-            f"  Warmed up: {self._executor is not None}"
+            f"  Warmed up: {self._graphs is not None}"
         )
 
     def warmup(
@@ -95,17 +93,26 @@ class SparsityScheduler(Preset["_SampleExecutor"]):
         n_warmup = integer("n_warmup", n_warmup, least=0)
         if not cuda_is_available():
             return
+        from jitney._graphs.gpu import CaptureOptions, Graphs, find_gpu
+        from jitney._graphs.outputs import NoAxes
         from jitney._graphs.presets.samples import Samples
 
         self.close()
-        executor = _SampleExecutor(
-            Samples(sample_inputs_fn, self.buckets),
-            lambda frame: model_forward_fn(frame.inputs),
-            buckets=self.buckets,
-            hook=hook,
-            warmup_runs=n_warmup,
+        samples = Samples(sample_inputs_fn, self.buckets)
+        graphs = Graphs(
+            find_gpu(samples.device),
+            Policy(self.buckets, eager_fallback=True),
+            self.buckets,
+            samples.static_inputs(),
+            CaptureOptions(
+                lambda frame: model_forward_fn(frame.inputs), NoAxes(), hook, None, n_warmup
+            ),
         )
-        self._warm_up(executor, generators)
+        with self._warming_up(graphs):
+            graphs.capture({0}, checked_generators(generators))
+            samples.note_captured()
+            self._samples = samples
+            self._outputs = {size: graphs.results[0, size, size]() for size in self.buckets}
 
     def replay(self, bucket_idx: int, new_inputs: Mapping[str, Any]) -> Any:
         """Copies `new_inputs` in and replays. The bucket-sized output lasts until the next replay.
@@ -115,34 +122,27 @@ class SparsityScheduler(Preset["_SampleExecutor"]):
         raises ValueError, as does a tensor on the host that differs from the sample's. With another
         value for any other constant, the step runs without its graph, and warns.
         """
-        executor = self._executor or self._warm()
+        graphs = self._graphs or self._warm()
         if not 0 <= bucket_idx < len(self.buckets):
             raise IndexError(f"bucket_idx: expected 0 to {len(self.buckets) - 1}, got {bucket_idx}")
         size = self.buckets[bucket_idx]
-        samples = executor.samples
+        samples = self._samples
         values: Iterable[Any] = map(new_inputs.get, samples.plain_keys)
         if samples.intricate_keys and not samples.intricate_keys.isdisjoint(new_inputs):
             values, changed = samples.split(size, new_inputs)
             if changed:
-                return executor.run_with_constants(size, values, changed)
-        _native.executor_step_full(executor._handle, size, *values)
-        return executor.outputs[size]
+                return self._run_with_constants(graphs, size, values, changed)
+        _native.executor_step_full(graphs.handle, size, *values)
+        return self._outputs[size]
 
+    def close(self) -> None:
+        """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""
+        super().close()
+        self._samples, self._outputs = None, {}
 
-class _SampleExecutor(Executor):
-    """Its static inputs are the samples, and its outputs are never cut."""
-
-    def __init__(self, samples: "Samples", step: Callable[[Frame], Any], **options: Any) -> None:
-        super().__init__(step, {}, device=samples.device, eager_fallback=True, **options)
-        self.samples = samples
-        self.outputs: dict[int, Any] = {}
-
-    def warmup(self, variants: Iterable[int] = (0,), *, generators: Iterable[Any] = ()) -> None:
-        super().warmup(variants, generators=generators)
-        self.samples.note_captured()
-        self.outputs = {size: self._results[0, size, size]() for size in self.buckets}
-
-    def run_with_constants(self, size: int, values: Iterable[Any], changed: dict[Any, Any]) -> Any:
+    def _run_with_constants(
+        self, graphs: "Graphs", size: int, values: Iterable[Any], changed: dict[Any, Any]
+    ) -> Any:
         from jitney._graphs.trees import name_of
 
         names = ", ".join(map(name_of, changed))
@@ -151,17 +151,9 @@ class _SampleExecutor(Executor):
             "and slowly. Make the value a tensor on the GPU.",
             stacklevel=3,
         )
-        _native.executor_stage_full(self._handle, size, *values)
-        batch, graphs = (size, 0, True, 0, None), self._open()
-        return graphs.run_eagerly(graphs.fall_back(batch, self.samples.inputs(size, changed)))
-
-    def _output_axes(self, outputs: Any) -> "OutputAxes":
-        from jitney._graphs.outputs import NoAxes
-
-        return NoAxes()
-
-    def _allocate_inputs(self, device: Any, top: Sizes) -> "StaticInputs":
-        return self.samples.static_inputs()
+        _native.executor_stage_full(graphs.handle, size, *values)
+        inputs = self._samples.inputs(size, changed)
+        return graphs.run_eagerly(graphs.fall_back((size, 0, True, 0, None), inputs))
 
 
 def make_scheduler(n_vis_max: int, n_buckets: int = 10, min_tokens: int = 32) -> SparsityScheduler:
