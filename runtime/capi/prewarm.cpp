@@ -4,7 +4,7 @@
 
 #include "runtime/capi/give_json.hpp"
 #include "runtime/capi/handles.hpp"
-#include "runtime/prewarm/model.hpp"
+#include "runtime/model/model.hpp"
 #include "runtime/prewarm/op_catalog.hpp"
 
 using namespace jitney::core;

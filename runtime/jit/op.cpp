@@ -1,10 +1,38 @@
 #include "runtime/jit/op.hpp"
 
+#include <array>
 #include <bit>
+#include <utility>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
 
 namespace jitney::core {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kDtypeAliases{
+    {{"bfloat16", "bf16"},
+     {"float16", "fp16"},
+     {"half", "fp16"},
+     {"f16", "fp16"},
+     {"float32", "fp32"},
+     {"float", "fp32"},
+     {"f32", "fp32"},
+     {"int", "int32"},
+     {"i32", "int32"},
+     {"long", "int64"},
+     {"i64", "int64"}}};
+
+}  // namespace
+
+std::string plain_choice_name(std::string_view name) {
+  std::string plain = lower_case(trimmed(name));
+  if (plain.starts_with("torch.")) plain.erase(0, 6);
+  for (const auto& [alias, meaning] : kDtypeAliases) {
+    if (plain == alias) return std::string(meaning);
+  }
+  return plain;
+}
 namespace {
 
 bool accepts(const OpParam& param, int64_t value) {

@@ -48,6 +48,9 @@ struct Op {
   void (*check_together)(OpValues) = nullptr;
 };
 
+/// "bf16" for "torch.BFloat16", and so on. Any other name is only put in lower case.
+std::string plain_choice_name(std::string_view name);
+
 /// Refuses a value that is out of range, naming the parameter and what it takes.
 void check_value(const OpParam& param, int64_t value);
 void check_values(const Op& op, OpValues values);

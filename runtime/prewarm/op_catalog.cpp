@@ -1,8 +1,5 @@
 #include "runtime/prewarm/op_catalog.hpp"
 
-#include <array>
-#include <utility>
-
 #include "kernels/host/catalog.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
@@ -10,19 +7,6 @@
 
 namespace jitney::core {
 namespace {
-
-constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kDtypeAliases{
-    {{"bfloat16", "bf16"},
-     {"float16", "fp16"},
-     {"half", "fp16"},
-     {"f16", "fp16"},
-     {"float32", "fp32"},
-     {"float", "fp32"},
-     {"f32", "fp32"},
-     {"int", "int32"},
-     {"i32", "int32"},
-     {"long", "int64"},
-     {"i64", "int64"}}};
 
 Json describe(const OpParam& param) {
   std::vector<Json> defaults;
@@ -50,15 +34,6 @@ const Op& op_named(const JsonNode& name) {
     if (op->name == trimmed(text)) return *op;
   }
   name.refuse(one_of(builtin_ops(), [](const Op* op) { return op->name; }));
-}
-
-std::string plain_choice_name(std::string_view name) {
-  std::string plain = lower_case(trimmed(name));
-  if (plain.starts_with("torch.")) plain.erase(0, 6);
-  for (const auto& [alias, meaning] : kDtypeAliases) {
-    if (plain == alias) return std::string(meaning);
-  }
-  return plain;
 }
 
 int64_t op_value(const OpParam& param, const JsonNode& value) {

@@ -9,10 +9,10 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/jit/build.hpp"
+#include "runtime/model/kernels.hpp"
 #include "runtime/os/file.hpp"
 #include "runtime/prewarm/batch.hpp"
 #include "runtime/prewarm/manifest.hpp"
-#include "runtime/prewarm/model.hpp"
 
 namespace jitney::core {
 namespace {
@@ -41,7 +41,7 @@ std::vector<KernelSpec> kernels_of(const JsonNode& request, const Runtime& runti
                                model_choice(request, "page_sizes"),
                                model_choice(request, "queries")};
   if (const std::optional<JsonNode> path = request.find("model")) {
-    const Json items = Model::read(path->text()).kernels(choices);
+    const Json items = kernels_for(Model::read(path->text()), choices);
     for (const JsonNode& item : JsonNode::parse(items.text(), "").items()) {
       const std::string origin = formatted("{} for {}", item["op"].text(), path->text());
       list.add_items(JsonNode::parse(item.dump(), origin), "");

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "runtime/model/kernels.hpp"
 #include "runtime/os/temporary_folder.hpp"
 #include "runtime/prewarm/manifest.hpp"
-#include "runtime/prewarm/model.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace jitney::fuzz {
@@ -10,17 +10,18 @@ namespace jitney::fuzz {
 void check(std::string_view input) {
   static const core::TemporaryFolder scratch;
   const core::Model model = core::Model::read(scratch.write("config.json", std::string(input)));
-  require(model.top_k > 0 && !model.row_bytes.empty(), "a model has its sizes");
+  require(model.top_k.tokens > 0 && !model.rows.bytes.empty(), "a model has its sizes");
   using enum core::Selection;
-  const auto selections = core::selections_of(model.config);
+  const auto selections = model.selections();
   require(!selections.empty() &&
               std::ranges::find(selections, kOwn) <= std::ranges::find(selections, kReused),
           "a selection is made before it is reused");
 
   const core::JsonNode items = never_refused([&] {
-    require(core::JsonNode::parse(model.json().text(), "model")["top_k"].integer() == model.top_k,
+    require(core::JsonNode::parse(model.json().text(), "model")["top_k"].integer() ==
+                model.top_k.tokens,
             "a model's description can be read");
-    return core::JsonNode::parse(model.kernels({}).text(), "kernels");
+    return core::JsonNode::parse(core::kernels_for(model, {}).text(), "kernels");
   });
   core::KernelList list;
   list.add_items(items, "");  // which refuses sizes that an op does not take

@@ -1,1 +1,1 @@
-jitney_add_test(prewarm manifest_test.cpp model_test.cpp prewarm_test.cpp)
+jitney_add_test(prewarm manifest_test.cpp prewarm_test.cpp)

@@ -1,8 +1,6 @@
-// Each family of models has its own way to say which layers select.
-#include "runtime/prewarm/model_layers.hpp"
+#include "runtime/model/layers.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "runtime/base/text.hpp"
@@ -14,11 +12,6 @@ using enum Selection;
 
 constexpr int64_t kMaxLayers = 4096;
 
-struct Rule {
-  std::function<Selection(int64_t layer)> selection_of;
-  int64_t layers_listed = 0;  // for a config that does not give their number
-};
-
 std::vector<JsonNode> items_of(const std::optional<JsonNode>& list) {
   return list ? list->items() : std::vector<JsonNode>{};
 }
@@ -29,7 +22,7 @@ int64_t count_or(const ModelConfig& config, const std::string& key, int64_t fall
 }
 
 // Layers past the list's end select.
-Rule by_list(const JsonNode& list, std::vector<Selection> listed) {
+LayerRule by_list(const JsonNode& list, std::vector<Selection> listed) {
   if (!listed.empty() && listed[0] == kReused) {
     list.items()[0].refuse("a first layer that selects, as none comes before it");
   }
@@ -40,7 +33,7 @@ Rule by_list(const JsonNode& list, std::vector<Selection> listed) {
           count};
 }
 
-Rule by_indexer_types(const JsonNode& types) {
+LayerRule by_indexer_types(const JsonNode& types) {
   std::vector<Selection> listed;
   for (const JsonNode& type : types.items()) {
     const std::string name = lower_case(trimmed(type.text()));
@@ -51,7 +44,7 @@ Rule by_indexer_types(const JsonNode& types) {
 }
 
 // "FFSF", or a list of its letters.
-Rule by_pattern(const JsonNode& pattern) {
+LayerRule by_pattern(const JsonNode& pattern) {
   std::vector<Selection> listed;
   for (const JsonNode& letters : pattern.items()) {
     for (const char letter : letters.text()) {
@@ -63,14 +56,15 @@ Rule by_pattern(const JsonNode& pattern) {
 }
 
 // The layers up to `first` select, and from there on one in each period.
-Rule by_period(int64_t period, int64_t first) {
+LayerRule by_period(int64_t period, int64_t first) {
   return {[=](int64_t layer) {
     return layer <= first || (layer - first) % period == 0 ? kOwn : kReused;
   }};
 }
 
 // For a list that must have an entry for each layer. Those of draft layers may follow.
-Rule by_entry(const JsonNode& list, std::function<Selection(int64_t, const JsonNode&)> meaning) {
+LayerRule by_entry(const JsonNode& list,
+                   std::function<Selection(int64_t, const JsonNode&)> meaning) {
   const std::vector<JsonNode> entries = list.items();
   return {[list, entries, meaning = std::move(meaning)](int64_t layer) {
             if (layer >= std::ssize(entries))
@@ -81,7 +75,7 @@ Rule by_entry(const JsonNode& list, std::function<Selection(int64_t, const JsonN
 }
 
 // DeepSeek-V4 has the ratios 0, 4 and 128, and V4.1 has 0, 1 and 2.
-Rule by_compression(const ModelConfig& config) {
+LayerRule by_compression(const ModelConfig& config) {
   std::set<int64_t> sources;
   for (const JsonNode& layer : items_of(config.find("index_source_layer_ids"))) {
     sources.insert(integer_in(layer, 0, kMaxLayers - 1));
@@ -92,24 +86,6 @@ Rule by_compression(const ModelConfig& config) {
     if (ratio != 1 && ratio != 2 && ratio != 4) entry.refuse("0, 1, 2, 4 or 128");
     return ratio == 4 || sources.contains(layer) ? kOwn : kReused;
   });
-}
-
-// A config may have several of these keys. They count in this order, as they do in SGLang.
-Rule rule_of(const ModelConfig& config) {
-  if (const auto blocks = config.block_selection()) {
-    return by_entry((*blocks)["sparse_attention_freq"], [](int64_t, const JsonNode& entry) {
-      return entry.integer() != 0 ? kOwn : kNone;
-    });
-  }
-  if (!items_of(config.find("compress_ratios")).empty()) return by_compression(config);
-  if (const auto types = config.find("indexer_types")) return by_indexer_types(*types);
-  if (const int64_t period = count_or(config, "cli_factor", 1); period > 1)
-    return by_period(period, 0);
-  if (const auto pattern = config.find("index_topk_pattern")) return by_pattern(*pattern);
-  const std::optional<JsonNode> frequency = config.find("index_topk_freq");
-  const int64_t period =
-      frequency ? std::max<int64_t>(integer_in(*frequency, 0, kMaxLayers), 1) : 1;
-  return by_period(period, period > 1 ? count_or(config, "index_skip_topk_offset", 2) - 1 : 0);
 }
 
 bool is_longcat(const ModelConfig& config) {
@@ -134,8 +110,25 @@ int64_t attention_layers(const ModelConfig& config, int64_t listed) {
 
 }  // namespace
 
-std::vector<Selection> selections_of(const ModelConfig& config) {
-  const Rule rule = rule_of(config);
+LayerRule by_flags(const JsonNode& flags) {
+  return by_entry(flags,
+                  [](int64_t, const JsonNode& flag) { return flag.integer() != 0 ? kOwn : kNone; });
+}
+
+// A config may have several of these keys. They count in this order, as they do in SGLang.
+LayerRule by_indexer_keys(const ModelConfig& config) {
+  if (!items_of(config.find("compress_ratios")).empty()) return by_compression(config);
+  if (const auto types = config.find("indexer_types")) return by_indexer_types(*types);
+  if (const int64_t period = count_or(config, "cli_factor", 1); period > 1)
+    return by_period(period, 0);
+  if (const auto pattern = config.find("index_topk_pattern")) return by_pattern(*pattern);
+  const std::optional<JsonNode> frequency = config.find("index_topk_freq");
+  const int64_t period =
+      frequency ? std::max<int64_t>(integer_in(*frequency, 0, kMaxLayers), 1) : 1;
+  return by_period(period, period > 1 ? count_or(config, "index_skip_topk_offset", 2) - 1 : 0);
+}
+
+std::vector<Selection> selections_of(const ModelConfig& config, const LayerRule& rule) {
   const std::vector<JsonNode> types = items_of(config.find("layer_types"));
   const int64_t layers = attention_layers(config, rule.layers_listed);
   std::vector<Selection> selections;

@@ -118,7 +118,9 @@ TEST_F(Models, RowsMayHaveNoRope) {
   auto values = coverage(kNoRopeFields);
   EXPECT_THAT(values["hisparse_load.item_size_bytes"], ElementsAre("1024", "528"));
   EXPECT_THAT(values["hisparse_load_paged.item_size_bytes"], ElementsAre("1024", "512", "656"));
-  EXPECT_THAT(values["hisparse_copy.item_size_bytes"], ElementsAre("1024", "512", "528", "656"));
+  for (const std::string op : {"hisparse_copy", "hisparse_transfer"}) {
+    EXPECT_THAT(values[op + ".item_size_bytes"], ElementsAre("1024", "512", "528", "656"));
+  }
   EXPECT_THAT(values["op"], AllOf(Contains("store_mla_fp8"), Contains("store_mla_bf16")));
 }
 
@@ -139,10 +141,10 @@ TEST_F(Models, EveryOpIsCoveredForTheUsualSizes) {
                                   Not(Contains("norm_rope_store_mla"))));
   EXPECT_THAT(values["hisparse_load.top_k"], ElementsAre("64"));
   EXPECT_THAT(values["hisparse_load.hot_buffer_size"], ElementsAre("128", "4096", "6144"));
-  for (const std::string op : {"hisparse_load", "hisparse_transfer"}) {
-    EXPECT_THAT(values[op + ".item_size_bytes"], ElementsAre("1152", "656"));
+  EXPECT_THAT(values["hisparse_load.item_size_bytes"], ElementsAre("1152", "656"));
+  for (const std::string op : {"hisparse_copy", "hisparse_transfer"}) {
+    EXPECT_THAT(values[op + ".item_size_bytes"], ElementsAre("1152", "576", "656"));
   }
-  EXPECT_THAT(values["hisparse_copy.item_size_bytes"], ElementsAre("1152", "576", "656"));
   EXPECT_THAT(values["store_index_k.dtype"], ElementsAre("bf16"));
   EXPECT_THAT(values["store_index_k.index_dtype"], ElementsAre("int32", "int64"));
   EXPECT_THAT(values["store_index_k.scale_format"], ElementsAre("fp32", "ue8m0"));

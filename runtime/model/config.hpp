@@ -27,13 +27,6 @@ class ModelConfig {
     return found ? *found : root_[key];
   }
 
-  /// The fields of a model that selects blocks of tokens, as MiniMax-M3 does.
-  [[nodiscard]] std::optional<JsonNode> block_selection() const {
-    const std::optional<JsonNode> fields = find("sparse_attention_config");
-    return !find("index_topk") && fields && fields->find("sparse_topk_blocks") ? fields
-                                                                               : std::nullopt;
-  }
-
   [[noreturn]] void reject(std::string_view problem) const { root_.reject(problem); }
 
  private:

@@ -1,0 +1,1 @@
+jitney_add_test(model model_test.cpp)
