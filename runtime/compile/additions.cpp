@@ -65,6 +65,12 @@ const Digest& additions_digest() {
   return digest;
 }
 
+bool needs_additions(const Program& program, const std::vector<std::string>& toolkit_paths) {
+  return std::ranges::any_of(
+      missing_unconditional_includes(program, toolkit_paths),
+      [](const std::string& name) { return standard_headers().contains(name); });
+}
+
 Compilation compile_with_additions(const Nvrtc& nvrtc, const Program& program,
                                    const HeaderScan& scan, Target target,
                                    const std::vector<std::string>& toolkit_paths) {

@@ -25,6 +25,9 @@ std::string prelude_without(const std::set<std::string>& left_out);
 /// Covers the text of all additions.
 const Digest& additions_digest();
 
+/// Whether the source is sure to include a standard header that nothing else supplies.
+bool needs_additions(const Program& program, const std::vector<std::string>& toolkit_paths);
+
 /// As Nvrtc::compile(). What the source has of its own takes the place of an addition.
 Compilation compile_with_additions(const Nvrtc& nvrtc, const Program& program,
                                    const HeaderScan& scan, Target target,

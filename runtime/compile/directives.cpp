@@ -42,8 +42,9 @@ class Scanner {
       if (eat("#") || eat("%:")) {
         skip_blanks();
         directive = take_word();
+        count_conditions(directive);
       }
-      if (directive == "include" || directive == "import") read_include();
+      if (directive == "include" || directive == "import") read_include(conditions_ == 0);
       if (directive == "include_next") found_.computed = true;
       finish_line(directive);
     }
@@ -110,11 +111,23 @@ class Scanner {
     return IncludeName{std::string(rest_.substr(1, end - 1)), quoted};
   }
 
-  void read_include() {
+  // "#ifndef NAME" is taken for an include guard if "#define NAME" comes next.
+  void count_conditions(std::string_view directive) {
+    skip_blanks();
+    const std::string_view name(rest_.begin(), std::ranges::find_if_not(rest_, is_word_character));
+    if (directive.starts_with("if")) ++conditions_;
+    if (directive == "endif" || (directive == "define" && name == guard_)) {
+      conditions_ = std::max(conditions_ - 1, 0);
+    }
+    if (directive.starts_with("el")) conditions_ = std::max(conditions_, 1);
+    guard_ = directive == "ifndef" && conditions_ == 1 ? std::optional(name) : std::nullopt;
+  }
+
+  void read_include(bool unconditional) {
     skip_blanks();
     if (const std::optional<IncludeName> include = peek_name()) {
       skip(include->name.size() + 2);
-      found_.includes.push_back(*include);
+      found_.includes.push_back({include->name, include->quoted, unconditional});
     } else {
       found_.computed = true;
     }
@@ -128,7 +141,7 @@ class Scanner {
       if (in_macro || word != "__has_include") {
         found_.computed = true;
       } else if (eat("(")) {
-        read_include();
+        read_include(false);
       }
     } else if ((word == "R" || word == "u8R" || word == "uR" || word == "UR" || word == "LR") &&
                eat("\"")) {
@@ -174,6 +187,8 @@ class Scanner {
 
   std::string_view rest_;  // the end of a std::string
   bool asks_for_includes_;
+  int conditions_ = 0;  // that are open
+  std::optional<std::string_view> guard_;
   Directives found_;
 };
 

@@ -8,7 +8,8 @@ namespace jitney::core {
 
 struct IncludeName {
   std::string name;
-  bool quoted;  // "name" rather than <name>
+  bool quoted;                 // "name" rather than <name>
+  bool unconditional = false;  // of an #include with no #if around it, other than an include guard
 };
 
 /// What a file's preprocessor directives could include. Conditions are not evaluated, so this errs

@@ -39,6 +39,18 @@ Directives directives_of_option(const std::string& option) {
   return scan_directives("#define " + option);
 }
 
+// On disk, the including file's folder for a quoted name comes before the include paths.
+std::vector<std::string> folders_to_search(const IncludeName& include,
+                                           const std::string& including_folder,
+                                           const Program& program,
+                                           const std::vector<std::string>& toolkit_paths) {
+  std::vector<std::string> folders;
+  if (include.quoted || include.name.starts_with('/')) folders.push_back(including_folder);
+  folders.insert(folders.end(), program.include_paths.begin(), program.include_paths.end());
+  folders.insert(folders.end(), toolkit_paths.begin(), toolkit_paths.end());
+  return folders;
+}
+
 class HeaderWalk {
  public:
   HeaderWalk(const Program& program, HeaderScan& result) : program_(program), result_(result) {}
@@ -111,15 +123,10 @@ class HeaderWalk {
            !is_file(absolute_path(include.name, including_folder));
   }
 
-  // On disk, the including file's folder for a quoted name comes before the include paths.
   bool add_include(const IncludeName& include, const std::string& including_folder) {
     if (is_read_from_memory(include, including_folder)) return true;
-    std::vector<std::string> folders = program_.include_paths;
-    folders.insert(folders.end(), toolkit_paths_.begin(), toolkit_paths_.end());
-    if (include.quoted || include.name.starts_with('/')) {
-      folders.insert(folders.begin(), including_folder);
-    }
-    for (const std::string& folder : folders) {
+    for (const std::string& folder :
+         folders_to_search(include, including_folder, program_, toolkit_paths_)) {
       if (is_the_toolkits(include.name, folder)) continue;
       if (const std::string path = absolute_path(include.name, folder); is_file(path)) {
         add_file(include.name, path);
@@ -233,6 +240,33 @@ HeaderScan scan_beside_toolkit(const Program& program, const std::set<std::strin
   HeaderScan result;
   HeaderWalk(program, result).run_beside_toolkit(unresolved, toolkit_paths);
   return result;
+}
+
+std::set<std::string> missing_unconditional_includes(
+    const Program& program, const std::vector<std::string>& toolkit_paths) {
+  std::set<std::string> missing;
+  std::set<std::string> seen;
+  std::deque<std::pair<std::string, std::string>> pending{{program.code, folder_of(program.path)}};
+  for (; !pending.empty(); pending.pop_front()) {
+    const auto& [text, folder] = pending.front();
+    for (const IncludeName& include : scan_directives(text).includes) {
+      if (!include.unconditional) continue;
+      if (const auto header = program.headers.find(include.name); header != program.headers.end()) {
+        if (seen.insert(include.name).second) pending.emplace_back(header->second, kMemoryFolder);
+        continue;
+      }
+      const auto folders = folders_to_search(include, folder, program, toolkit_paths);
+      const auto path_in = [&](const std::string& at) { return absolute_path(include.name, at); };
+      const auto found = std::ranges::find_if(folders, is_file, path_in);
+      if (found == folders.end()) {
+        missing.insert(include.name);
+      } else if (const std::string path = path_in(*found);
+                 seen.insert(real_path(path).value_or(path)).second) {
+        pending.emplace_back(read_input(path, kMaxSourceBytes), folder_of(path));
+      }
+    }
+  }
+  return missing;
 }
 
 Digest headers_in_options(const std::vector<std::string>& options,

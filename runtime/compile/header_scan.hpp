@@ -36,6 +36,11 @@ HeaderScan scan_headers(const Program& program);
 HeaderScan scan_beside_toolkit(const Program& program, const std::set<std::string>& unresolved,
                                const std::vector<std::string>& toolkit_paths);
 
+/// The names that NVRTC will not find, among those that are included outside every condition. Only
+/// such includes are followed, into the toolkit's headers too.
+std::set<std::string> missing_unconditional_includes(const Program& program,
+                                                     const std::vector<std::string>& toolkit_paths);
+
 /// All that the options add to a scan with these `macro_folders`. Mostly nothing, but a define may
 /// name a header. Programs that differ only in entries and options, and agree in this, share a
 /// scan.

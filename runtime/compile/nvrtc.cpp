@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -20,6 +21,8 @@ namespace {
 
 constexpr int kOldestVersion = 12040;
 constexpr int kFirstVersionWithOwnCache = 12090;
+
+constinit std::atomic<int64_t> pass_count = 0;
 
 template <class Function>
 Function* resolve(void* library, const char* name) {
@@ -153,6 +156,10 @@ const Nvrtc& Nvrtc::open(const std::string& path) {
   return opened->try_emplace(path, std::move(nvrtc)).first->second;
 }
 
+int64_t Nvrtc::passes() {
+  return pass_count;
+}
+
 void Nvrtc::warm_up(Target target) const {
   if (const ProcessLock lock; warm_targets_.contains(target)) return;
   const Program empty{.entries = {"empty"},
@@ -178,6 +185,7 @@ Compilation Nvrtc::compile(const Program& program, Target target,
   for (const std::string& entry : program.entries) {
     call.check(call.AddNameExpression(handle, entry.c_str()));
   }
+  ++pass_count;
   const nvrtcResult result =
       call.CompileProgram(handle, static_cast<int>(options.size()), c_strings(options).data());
 

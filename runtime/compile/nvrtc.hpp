@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <set>
 #include <string>
@@ -29,6 +30,9 @@ class Nvrtc {
   /// Fails with JITNEY_ERROR_COMPILE, and the log. Thread-safe.
   [[nodiscard]] Compilation compile(const Program& program, Target target,
                                     const std::vector<std::string>& toolkit_paths) const;
+
+  /// How often compile() has run in this process.
+  [[nodiscard]] static int64_t passes();
 
   /// Compiles an empty kernel, unless this target has had a compile. NVRTC makes its statics during
   /// the first one, and only after that can every exit() be kept from destroying them in use.

@@ -1,4 +1,4 @@
-// NVRTC first gets the source as it is. Only one that fails so is compiled with the additions.
+// A source gets the additions only if it needs them: its includes say so, or it fails without.
 #include "runtime/base/error.hpp"
 #include "runtime/compile/additions.hpp"
 #include "runtime/compile/advice.hpp"
@@ -11,6 +11,16 @@ namespace {
 Digest with_additions(Digest toolchain) {
   toolchain.add({"additions", additions_digest().hex()});
   return toolchain;
+}
+
+[[noreturn]] void explain(const Error& plain, const Error& added) {
+  if (added.status() == JITNEY_ERROR_IO) {
+    fail(plain.status(), "{}\nThe standard headers could not be added: {}", plain.what(),
+         added.what());
+  }
+  const std::string advice = advice_on(added.what());
+  if (advice.empty()) throw Error(added);
+  fail(added.status(), "{}\n{}", added.what(), advice);
 }
 
 class NvrtcRoute : public Route {
@@ -47,14 +57,7 @@ class NvrtcRoute : public Route {
   }
 
   [[nodiscard]] Product compile(Target target) const override {
-    Product product{.toolchain = toolchain()};
-    try {
-      product.compilation = nvrtc_->compile(request_.program, target, toolkit_.include_paths);
-    } catch (const Error& error) {
-      if (error.status() != JITNEY_ERROR_COMPILE || request_.spec.op != nullptr) throw;
-      product.compilation = compile_again(target, error);
-      product.toolchain = with_additions(product.toolchain);
-    }
+    Product product = request_.spec.op != nullptr ? attempt(target, false) : either_way(target);
     const SourceSnapshot now(request_.program);
     product.outdated = now.headers().parts != request_.sources->headers().parts ||
                        toolchain_of(now) != toolchain();
@@ -70,18 +73,27 @@ class NvrtcRoute : public Route {
     return toolchain;
   }
 
-  [[nodiscard]] Compilation compile_again(Target target, const Error& first) const {
+  [[nodiscard]] Product attempt(Target target, bool added) const {
+    const Program& program = request_.program;
+    if (!added) return {nvrtc_->compile(program, target, toolkit_.include_paths), toolchain()};
+    return {compile_with_additions(*nvrtc_, program, request_.sources->headers(), target,
+                                   toolkit_.include_paths),
+            with_additions(toolchain())};
+  }
+
+  // Even a source that seems to need the additions may not: it can switch a header off by its
+  // guard.
+  [[nodiscard]] Product either_way(Target target) const {
+    const bool added = needs_additions(request_.program, toolkit_.include_paths);
     try {
-      return compile_with_additions(*nvrtc_, request_.program, request_.sources->headers(), target,
-                                    toolkit_.include_paths);
-    } catch (const Error& error) {
-      if (error.status() == JITNEY_ERROR_IO) {
-        fail(first.status(), "{}\nThe standard headers could not be added: {}", first.what(),
-             error.what());
+      return attempt(target, added);
+    } catch (const Error& first) {
+      if (first.status() != JITNEY_ERROR_COMPILE && first.status() != JITNEY_ERROR_IO) throw;
+      try {
+        return attempt(target, !added);
+      } catch (const Error& second) {
+        explain(added ? second : first, added ? first : second);
       }
-      const std::string advice = advice_on(error.what());
-      if (advice.empty()) throw;
-      fail(error.status(), "{}\n{}", error.what(), advice);
     }
   }
 

@@ -1,4 +1,6 @@
 // Device code that was written for nvcc, under NVRTC.
+#include "runtime/compile/additions.hpp"
+
 #include "tests/compile/sources_fixture.hpp"
 
 namespace jitney::testing {
@@ -12,6 +14,13 @@ class Additions : public SourcesTest {
     scratch.write("k.cu", code);
     return obtain(
         spec_of(R"({"source": "k.cu", "entry": "k", "include_paths": "lib", "arch": 90})"));
+  }
+
+  int64_t passes_over(const std::string& code) {
+    compile("__global__ void k() {}");  // which warms NVRTC up
+    const int64_t before = core::Nvrtc::passes();
+    compile(code + "\n__global__ void k() {}");
+    return core::Nvrtc::passes() - before;
   }
 
   std::string error_in(const std::string& code) {
@@ -101,6 +110,34 @@ TEST_F(Additions, AreNotThereForASourceThatCompilesWithout) {
     __global__ void k(int* x) { *x = 0x1234567; }
     #endif)"),
                     kFirst));
+}
+
+TEST_F(Additions, TakeOnePassOverASourceThatIncludesAStandardHeader) {
+  scratch.write("lib/guarded.h", "#ifndef GUARDED\n#define GUARDED\n#include <cmath>\n#endif\n");
+  scratch.write("lib/deep/outer.h", "#pragma once\n#include \"inner.h\"");
+  scratch.write("lib/deep/inner.h", "#include \"../deep/outer.h\"\n#include <stdio.h>");
+  for (const char* code : {"#include <cstdint>\nstd::uint8_t x;", "#include <guarded.h>",
+                           "#if 0\n#else\n#endif\n#include <deep/outer.h>", "#include <cuda.h>"}) {
+    EXPECT_EQ(passes_over(code), 1) << code;
+  }
+  EXPECT_EQ(passes_over("#ifdef __CUDACC_RTC__\n#include <cmath>\n#endif"), 2);
+}
+
+TEST_F(Additions, AreNotThereForAStandardHeaderThatIsSkippedOrSupplied) {
+  scratch.write("lib/cfloat", "");
+  scratch.write("lib/host.h", "#include <cmath>");
+  for (const std::string code :
+       {"#ifndef __CUDACC_RTC__\n#define ON_HOST\n#include <cmath>\n#endif",
+        "#ifndef GUARD\n#define GUARD\n#else\n#include <cmath>\n#endif",
+        "#if 0\n#ifndef GUARD\n#define GUARD\n#endif\n#include <host.h>\n#endif",
+        "/*\n#include <cmath>\n*/", "#include <cfloat>", "#include <cuda_fp16.h>"}) {
+    EXPECT_EQ(passes_over(code + "\n#ifdef M_PI\n#error\n#endif"), 1) << code;
+  }
+}
+
+TEST_F(Additions, GiveWayToASourceThatSwitchesAHeaderOffByItsGuard) {
+  scratch.write("lib/host.h", "#ifndef HOST_H\n#define HOST_H\n#include <cmath>\n#endif\n");
+  EXPECT_EQ(passes_over("#define HOST_H\n#include <host.h>\n#ifdef M_PI\n#error\n#endif"), 2);
 }
 
 TEST_F(Additions, LetAHeaderStartWithAByteOrderMark) {

@@ -14,7 +14,9 @@ std::vector<std::string> includes_in(const std::string& text) {
   const core::Directives found = core::scan_directives(text);
   std::vector<std::string> names;
   names.reserve(found.includes.size() + 1);
-  for (const auto& [name, quoted] : found.includes) names.push_back(quoted ? name : '<' + name);
+  for (const core::IncludeName& include : found.includes) {
+    names.push_back((include.quoted ? "" : "<") + include.name);
+  }
   if (found.computed) names.emplace_back("computed");
   return names;
 }
