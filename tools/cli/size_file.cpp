@@ -40,40 +40,6 @@ Histogram from_json(const core::JsonNode& root, const std::string& origin) {
   return histogram;
 }
 
-enum class Meaning { kUnknown, kSize, kCount, kStep };
-
-/// In lower case, with no unit and no marks between words: "batchsize" for "Batch size (tokens)".
-std::string plain_name(std::string_view cell) {
-  const std::string name = core::lower_case(cell.substr(0, cell.find_first_of("([")));
-  return core::joined(core::split(name, " _-.:\"\n"), "").substr(0, 80);
-}
-
-/// A heading's end says what the column holds, so "token latency" and "tokens/s" are no sizes.
-Meaning meaning_of(std::string_view heading) {
-  static const std::regex kSize(
-      ".*(sizes?|tokens|tokencount|sequences)(perstep|perbatch|bucket)?|batch|bs|bin|value|"
-      "rowlabels|gr(öß|\366\337)e");
-  static const std::regex kCount(
-      "(count|sumof).*|.*(counts?|steps|freq|frequency|occurrences)|weight|anzahl");
-  static const std::regex kStep("(step|iteration)(id)?|time(stamp)?|index|#");
-  const std::string name = plain_name(heading);
-  const bool is_summary = name.starts_with("countof") || name.starts_with("sumof");
-  if (!is_summary && std::regex_match(name, kSize)) return Meaning::kSize;
-  if (std::regex_match(name, kCount)) return Meaning::kCount;
-  return std::regex_match(name, kStep) ? Meaning::kStep : Meaning::kUnknown;
-}
-
-/// The one column called `name`, or else the one with that meaning.
-std::optional<std::size_t> column_of(const Cells& headings, Meaning meaning,
-                                     std::string_view name) {
-  auto found = std::ranges::find(headings, name, core::lower_case);
-  if (std::ranges::count(headings, name, core::lower_case) != 1) {
-    if (std::ranges::count(headings, meaning, meaning_of) != 1) return std::nullopt;
-    found = std::ranges::find(headings, meaning, meaning_of);
-  }
-  return found - headings.begin();
-}
-
 bool is_numeric(const std::string& cell) {
   return cell.find_first_of("0123456789") != cell.npos &&
          cell.find_first_not_of("0123456789+-.,;' _eE") == cell.npos;
@@ -88,6 +54,39 @@ struct Layout {
   std::optional<std::size_t> count_column{};
 };
 
+auto columns_named(const Cells& headings, std::string_view name) {
+  return std::ranges::count(headings, name, core::lower_case);
+}
+
+std::size_t column_named(const Cells& headings, std::string_view name) {
+  return std::ranges::find(headings, name, core::lower_case) - headings.begin();
+}
+
+/// The headings of so many columns, among the lines above them. A line with fewer cells is a title.
+Cells headings_in(const std::vector<LineCursor>& lines, char separator, std::size_t columns) {
+  Cells headings;
+  for (const LineCursor& line : lines) {
+    if (Cells cells = cells_of(line.text, separator); cells.size() >= columns) {
+      headings = std::move(cells);
+    } else if (columns > 1 && columns_named(headings, "size") == 0) {
+      // NumPy writes headings in a comment, and a person may give them another separator.
+      const Cells words = core::split(std::string(line.text).append(line.comment), "\t;|, ");
+      const auto has = [&](const char* name) { return columns_named(words, name) > 0; };
+      if (cells = cells_of(line.comment, separator); cells.size() == columns) headings = cells;
+      if (words.size() == columns && (has("size") || has("count") || has("step"))) headings = words;
+    }
+  }
+  return headings;
+}
+
+[[noreturn]] void refuse_headings(const Cells& headings, const LineCursor& row,
+                                  const std::string& origin) {
+  const std::string names = core::joined(headings, ", ").substr(0, 200);
+  refuse(
+      R"({}:{}: expected the heading "size" above this row, alone or with "count" or "step", got {})",
+      origin, row.number, headings.empty() ? "none" : core::formatted("{:?}", names));
+}
+
 /// Moves `line` past the titles and the headings, to the first row of numbers.
 Layout read_headings(LineCursor& line, const std::string& origin) {
   const char separator = find_separator(line.rest);
@@ -98,50 +97,30 @@ Layout read_headings(LineCursor& line, const std::string& origin) {
     if (!line.advance()) refuse("{}: expected recorded sizes, got none", origin);
   }
 
-  Cells headings;
+  // Under one heading there is one column, so the mark in "1,024" or "1 024" groups digits.
   for (const LineCursor& candidate : above) {
-    // Under one heading there is one column, so the mark in "1,024" or "1 024" groups digits.
-    static const std::regex kLone("(batch)?size|(num)?tokens|tokencount");
-    if (std::regex_match(plain_name(candidate.text), kLone) &&
+    const Cells cells = cells_of(candidate.text, '\t');
+    if (cells.size() == 1 && columns_named(cells, "size") == 1 &&
         whole_number(core::trimmed(line.text))) {
       line = candidate;  // and what follows that heading is no title
-      return {'\t', cells_of(line.text, '\t')};
-    }
-    const Cells cells = cells_of(candidate.text, separator);
-    if (cells.size() >= first.size()) headings = cells;  // a line with fewer cells is a title
-    // NumPy writes headings in a comment, and a person may give them another separator.
-    const std::string whole = std::string(candidate.text).append(candidate.comment);
-    for (const Cells& words :
-         {cells_of(candidate.comment, separator), core::split(whole, "\t;|, ")}) {
-      if (headings.empty() && first.size() > 1 && words.size() == first.size() &&
-          std::ranges::count(words, Meaning::kUnknown, meaning_of) < std::ssize(words)) {
-        headings = words;
-      }
+      return {'\t', cells};
     }
   }
 
+  const Cells headings = headings_in(above, separator, first.size());
   Layout layout{separator, headings, std::max(headings.size(), first.size())};
-  layout.count_column = column_of(headings, Meaning::kCount, "count");
-  const std::optional<std::size_t> sizes = column_of(headings, Meaning::kSize, "size");
-  const std::size_t margin = std::ranges::find_if_not(first, &std::string::empty) - first.begin();
-  const bool one_column = layout.width == margin + 1 && !layout.count_column;
-  const bool bare_pairs = headings.empty() && layout.width == margin + 2;
-  // A log numbers its steps, usually in a first column, which pandas leaves without a name.
-  const bool row_is_step = sizes &&
-                           std::ranges::count(headings, Meaning::kCount, meaning_of) == 0 &&
-                           (headings[0].empty() || meaning_of(headings[0]) == Meaning::kStep ||
-                            std::ranges::count(headings, "step", core::lower_case) != 0 ||
-                            std::ranges::count_if(first, is_numeric) == 1);
-  if (sizes ? !layout.count_column && !row_is_step : !one_column && !bare_pairs) {
-    refuse(
-        "{}:{}: expected headings that name one column \"size\", with a column named \"count\" or "
-        "a first "
-        "one named \"step\", got {:?}",
-        origin, line.number, core::joined(headings, ", ").substr(0, 200));
+  if (headings.empty()) {
+    layout.margin = std::ranges::find_if_not(first, &std::string::empty) - first.begin();
+    layout.size_column = layout.margin;
+    if (layout.width == layout.margin + 2) layout.count_column = layout.margin + 1;
+    if (layout.width > layout.margin + 2) refuse_headings(headings, line, origin);
+    return layout;
   }
-  layout.size_column = sizes.value_or(margin);
-  if (!sizes) layout.margin = margin;
-  if (bare_pairs) layout.count_column = margin + 1;
+  if (columns_named(headings, "size") != 1 || columns_named(headings, "count") > 1) {
+    refuse_headings(headings, line, origin);
+  }
+  layout.size_column = column_named(headings, "size");
+  if (columns_named(headings, "count") == 1) layout.count_column = column_named(headings, "count");
   return layout;
 }
 
@@ -153,17 +132,23 @@ Histogram from_table(std::string_view text, const std::string& origin) {
   const Layout layout = read_headings(line, origin);
   const LineCursor first = line;
   bool ambiguous = layout.count_column && layout.headings.empty();
+  // Without either heading, any other number in a row might be its count.
+  const bool sizes_alone = !layout.count_column && columns_named(layout.headings, "step") == 0;
   Histogram histogram;
   do {
-    static const std::regex kTotal("(grand|sub)?totals?|sum");
+    static const std::regex kTotal(R"(((grand|sub)?[ _-]?totals?|sum)[ .:]*(\(.*)?)",
+                                   std::regex::icase);
     Cells cells = cells_of(line.text, layout.separator);
     const auto label = std::ranges::find_if_not(cells, &std::string::empty);
     if (label == cells.end() || cells == layout.headings) continue;
-    if (!is_numeric(*label) && std::regex_match(plain_name(*label), kTotal)) continue;
+    if (!is_numeric(*label) && std::regex_match(label->substr(0, 80), kTotal)) continue;
     if (cells.size() > layout.width || std::cmp_less(label - cells.begin(), layout.margin)) {
       refuse("{}:{}: expected {} cell{}, as in the first row, got {:?}", origin, line.number,
              layout.width - layout.margin, layout.width - layout.margin == 1 ? "" : "s",
              line.text.substr(0, 80));
+    }
+    if (sizes_alone && std::ranges::count_if(cells, is_numeric) > 1) {
+      refuse_headings(layout.headings, line, origin);
     }
     cells.resize(layout.width);
     const auto number_in = [&](std::size_t column, std::string_view what) {
