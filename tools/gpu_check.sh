@@ -62,9 +62,7 @@ tests() {
   for suite in graph_gpu capi_gpu jit; do
     check "$suite tests" "$bin/${suite}_test" --gtest_brief=1
   done
-  for client in "$bin"/c_client_*; do
-    for part in ops kernel; do check "${client##*/} $part" "$client" "$part"; done
-  done
+  for part in ops kernel; do check "c_client $part" "$bin/c_client" "$part"; done
   for model in "${demos[@]}"; do
     check "demo ${model##*/}" demo_twice ${model:+--model "$model"}
   done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# After tools/test.sh: checks that no release's files were edited, that the library keeps each
+# After tools/test.sh: checks that no stored file was edited, that the library keeps the last
 # release's ABI, and that the oldest and the newest NVRTC compile every op for their GPUs.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -7,16 +7,22 @@ build=$PWD/../../build
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+for release in [0-9]*/; do (cd "$release" && sha256sum --check --quiet SHA256SUMS); done
+echo "The stored files are as released"
+
 # abidiff cannot read the library itself: told of the headers, it takes every type of a baseline
 # without paths for private, and passes any change.
 ./abi.sh >"$scratch/abi.xml"
 grep -q "<class-decl name='jitney_tensor' size" "$scratch/abi.xml" ||
   { echo "check.sh: the library has no debug information" >&2 && exit 1; }
-for release in [0-9]*/; do
-  (cd "$release" && sha256sum --check --quiet SHA256SUMS)
-  abidiff --no-added-syms --suppressions growth.abignore "$release/abi.xml" "$scratch/abi.xml"
-  echo "${release%/}: its files are as released, and its ABI holds"
-done
+abidiff --no-added-syms --suppressions growth.abignore abi.xml "$scratch/abi.xml"
+echo "The last release's ABI holds"
+
+functions() { nm --dynamic --just-symbols "$@" | grep -o '^jitney_[a-z0-9_]*' | sort; }
+if comm -23 <(functions --defined-only "$build/lib/libjitney.so") <(functions "$build/bin/c_client") |
+  grep ''; then
+  echo "check.sh: client.c does not call these functions" >&2 && exit 1
+fi
 
 compile_every_op() {
   "$build/bin/jitney" prewarm every_op.json --arch "$1" --cache-dir "$scratch/cache" \

@@ -1,10 +1,11 @@
-/* What a binary built against jitney 0.1 has compiled in: each constant, and each field's place and
- * size. It is never edited. abidiff sees no constants, and overlooks a struct that may grow. */
+/* What a released binary has compiled in: each constant, and each field's place and size. Only add
+ * to it. abidiff sees no constants, and overlooks a struct that may grow. */
 #include <jitney/jitney.h>
 
 #define HOLDS(name, condition) typedef char name[(condition) ? 1 : -1]
 #define VALUE(name, value) HOLDS(value_of_##name, name == value)
 #define SIZE(type, size) HOLDS(size_of_##type, sizeof(type) == size)
+/* NOLINTBEGIN(bugprone-sizeof-expression): many fields are pointers */
 #define FIELD(type, name, offset, size) \
   HOLDS(type##_has_##name, offsetof(type, name) == offset && sizeof(((type*)0)->name) == size)
 
@@ -35,6 +36,7 @@ VALUE(JITNEY_SWITCH_ON, 1);
 VALUE(JITNEY_SWITCH_OFF, 2);
 VALUE(JITNEY_SCALE_FP32, 0);
 VALUE(JITNEY_SCALE_UE8M0, 1);
+VALUE(JITNEY_SCALE_MXFP8, 2);
 VALUE(JITNEY_ROUNDING_RECIPROCAL, 0);
 VALUE(JITNEY_ROUNDING_DIVIDE, 1);
 VALUE(JITNEY_LAYOUT_LINEAR, 0);
@@ -81,10 +83,19 @@ VALUE(JITNEY_HOOK_AFTER_CAPTURE, 4);
 VALUE(JITNEY_EXECUTOR_EAGER_FALLBACK, 1);
 VALUE(JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE, 2);
 VALUE(JITNEY_EXECUTOR_SHARE_INPUTS, 4);
+VALUE(JITNEY_EXECUTOR_CALLER_FALLBACK, 8);
 VALUE(JITNEY_LADDER_DECODE, 0);
 VALUE(JITNEY_LADDER_LINEAR, 1);
 VALUE(JITNEY_LADDER_EXPLICIT, 2);
 VALUE(JITNEY_LADDER_FITTED, 3);
+VALUE(JITNEY_POLICY_LRU, 0);
+VALUE(JITNEY_POLICY_FREQUENCY, 1);
+VALUE(JITNEY_ROPE_PAIRS_ADJACENT, 0);
+VALUE(JITNEY_ROPE_PAIRS_HALVES, 1);
+VALUE(JITNEY_TYPE_UNKNOWN, 0);
+VALUE(JITNEY_TYPE_NUMBER, 1);
+VALUE(JITNEY_TYPE_POINTER, 2);
+VALUE(JITNEY_TYPE_CONST_POINTER, 3);
 
 SIZE(jitney_device, 8);
 FIELD(jitney_device, type, 0, 4);
@@ -137,6 +148,12 @@ FIELD(jitney_kernel_options, op, 96, 8);
 FIELD(jitney_kernel_options, op_params, 104, 8);
 FIELD(jitney_kernel_options, arch, 112, 8);
 FIELD(jitney_kernel_options, device, 120, 8);
+FIELD(jitney_kernel_options, compiler, 128, 8);
+FIELD(jitney_kernel_options, siblings, 136, 8);
+FIELD(jitney_kernel_options, sibling_count, 144, 8);
+FIELD(jitney_kernel_options, cubin, 152, 8);
+FIELD(jitney_kernel_options, cubin_bytes, 160, 8);
+FIELD(jitney_kernel_options, convert, 168, 8);
 
 SIZE(jitney_extent, 12);
 FIELD(jitney_extent, x, 0, 4);
@@ -158,6 +175,9 @@ FIELD(jitney_store_index_k_args, out_cache_loc, 24, 8);
 FIELD(jitney_store_index_k_args, page_size, 32, 8);
 FIELD(jitney_store_index_k_args, scale_format, 40, 4);
 FIELD(jitney_store_index_k_args, rounding, 44, 4);
+FIELD(jitney_store_index_k_args, num_shards, 48, 8);
+FIELD(jitney_store_index_k_args, shard, 56, 8);
+FIELD(jitney_store_index_k_args, saturate_nan, 64, 8);
 
 FIELD(jitney_gather_index_k_args, struct_size, 0, 8);
 FIELD(jitney_gather_index_k_args, index_k_with_scale, 8, 8);
@@ -174,6 +194,14 @@ FIELD(jitney_store_mla_fp8_args, kv_cache, 24, 8);
 FIELD(jitney_store_mla_fp8_args, out_cache_loc, 32, 8);
 FIELD(jitney_store_mla_fp8_args, layout, 40, 4);
 FIELD(jitney_store_mla_fp8_args, scale_format, 44, 4);
+FIELD(jitney_store_mla_fp8_args, pool_page_size, 48, 8);
+FIELD(jitney_store_mla_fp8_args, item_size_bytes, 56, 8);
+FIELD(jitney_store_mla_fp8_args, location_map, 64, 8);
+FIELD(jitney_store_mla_fp8_args, num_shards, 72, 8);
+FIELD(jitney_store_mla_fp8_args, shard, 80, 8);
+FIELD(jitney_store_mla_fp8_args, skip_location_zero, 88, 8);
+FIELD(jitney_store_mla_fp8_args, scale_by_reciprocal, 96, 8);
+FIELD(jitney_store_mla_fp8_args, saturate_nan, 104, 8);
 
 FIELD(jitney_hisparse_load_args, struct_size, 0, 8);
 FIELD(jitney_hisparse_load_args, top_k_tokens, 8, 8);
@@ -198,6 +226,11 @@ FIELD(jitney_hisparse_load_args, num_top_k, 152, 8);
 FIELD(jitney_hisparse_load_args, hot_buffer_size, 160, 8);
 FIELD(jitney_hisparse_load_args, layout, 168, 4);
 FIELD(jitney_hisparse_load_args, skip_io, 172, 4);
+FIELD(jitney_hisparse_load_args, pool_page_size, 176, 8);
+FIELD(jitney_hisparse_load_args, num_layers, 184, 8);
+FIELD(jitney_hisparse_load_args, workspace, 192, 8);
+FIELD(jitney_hisparse_load_args, policy, 200, 8);
+FIELD(jitney_hisparse_load_args, sparse_block_size, 208, 8);
 
 FIELD(jitney_hisparse_copy_args, struct_size, 0, 8);
 FIELD(jitney_hisparse_copy_args, miss_src, 8, 8);
@@ -211,6 +244,8 @@ FIELD(jitney_hisparse_copy_args, device_buffer_v, 64, 8);
 FIELD(jitney_hisparse_copy_args, item_size_bytes, 72, 8);
 FIELD(jitney_hisparse_copy_args, layout, 80, 4);
 FIELD(jitney_hisparse_copy_args, num_blocks, 84, 4);
+FIELD(jitney_hisparse_copy_args, pool_page_size, 88, 8);
+FIELD(jitney_hisparse_copy_args, num_layers, 96, 8);
 
 FIELD(jitney_hisparse_transfer_args, struct_size, 0, 8);
 FIELD(jitney_hisparse_transfer_args, src_ptrs, 8, 8);
@@ -222,6 +257,9 @@ FIELD(jitney_hisparse_transfer_args, src_rows, 48, 8);
 FIELD(jitney_hisparse_transfer_args, dst_rows, 56, 8);
 FIELD(jitney_hisparse_transfer_args, layout, 64, 4);
 FIELD(jitney_hisparse_transfer_args, num_blocks, 68, 4);
+FIELD(jitney_hisparse_transfer_args, src_strides, 72, 8);
+FIELD(jitney_hisparse_transfer_args, dst_strides, 80, 8);
+FIELD(jitney_hisparse_transfer_args, pool_page_size, 88, 8);
 
 FIELD(jitney_hisparse_reset_args, struct_size, 0, 8);
 FIELD(jitney_hisparse_reset_args, req_pool_indices, 8, 8);
@@ -336,3 +374,124 @@ FIELD(jitney_buffer_args, name, 8, 8);
 FIELD(jitney_buffer_args, tensor, 16, 8);
 FIELD(jitney_buffer_args, owner, 24, 8);
 FIELD(jitney_buffer_args, release, 32, 8);
+
+FIELD(jitney_hisparse_backup_args, struct_size, 0, 8);
+FIELD(jitney_hisparse_backup_args, req_pool_indices, 8, 8);
+FIELD(jitney_hisparse_backup_args, seq_lens, 16, 8);
+FIELD(jitney_hisparse_backup_args, device_buffer_locs, 24, 8);
+FIELD(jitney_hisparse_backup_args, host_cache_locs, 32, 8);
+FIELD(jitney_hisparse_backup_args, device_ptrs, 40, 8);
+FIELD(jitney_hisparse_backup_args, host_ptrs, 48, 8);
+FIELD(jitney_hisparse_backup_args, device_strides, 56, 8);
+FIELD(jitney_hisparse_backup_args, host_strides, 64, 8);
+FIELD(jitney_hisparse_backup_args, accepted, 72, 8);
+FIELD(jitney_hisparse_backup_args, num_real_reqs, 80, 8);
+FIELD(jitney_hisparse_backup_args, lost, 88, 8);
+FIELD(jitney_hisparse_backup_args, item_size_bytes, 96, 8);
+FIELD(jitney_hisparse_backup_args, hot_buffer_size, 104, 8);
+FIELD(jitney_hisparse_backup_args, queries, 112, 8);
+FIELD(jitney_hisparse_backup_args, device_rows, 120, 8);
+FIELD(jitney_hisparse_backup_args, host_rows, 128, 8);
+FIELD(jitney_hisparse_backup_args, pool_page_size, 136, 8);
+FIELD(jitney_hisparse_backup_args, layout, 144, 4);
+FIELD(jitney_hisparse_backup_args, num_blocks, 148, 4);
+
+FIELD(jitney_hisparse_load_paged_args, struct_size, 0, 8);
+FIELD(jitney_hisparse_load_paged_args, top_k_tokens, 8, 8);
+FIELD(jitney_hisparse_load_paged_args, top_k_device_locs, 16, 8);
+FIELD(jitney_hisparse_load_paged_args, request_ids, 24, 8);
+FIELD(jitney_hisparse_load_paged_args, req_pool_indices, 32, 8);
+FIELD(jitney_hisparse_load_paged_args, device_buffer_tags, 40, 8);
+FIELD(jitney_hisparse_load_paged_args, lru_slots, 48, 8);
+FIELD(jitney_hisparse_load_paged_args, host_block_table, 56, 8);
+FIELD(jitney_hisparse_load_paged_args, slot_block_table, 64, 8);
+FIELD(jitney_hisparse_load_paged_args, host_cache, 72, 8);
+FIELD(jitney_hisparse_load_paged_args, device_buffer, 80, 8);
+FIELD(jitney_hisparse_load_paged_args, resident_block_table, 88, 8);
+FIELD(jitney_hisparse_load_paged_args, num_real_queries, 96, 8);
+FIELD(jitney_hisparse_load_paged_args, strided_locs, 104, 8);
+FIELD(jitney_hisparse_load_paged_args, valid_counts, 112, 8);
+FIELD(jitney_hisparse_load_paged_args, miss_src, 120, 8);
+FIELD(jitney_hisparse_load_paged_args, miss_dst, 128, 8);
+FIELD(jitney_hisparse_load_paged_args, miss_count, 136, 8);
+FIELD(jitney_hisparse_load_paged_args, counters, 144, 8);
+FIELD(jitney_hisparse_load_paged_args, overflows, 152, 8);
+FIELD(jitney_hisparse_load_paged_args, item_size_bytes, 160, 8);
+FIELD(jitney_hisparse_load_paged_args, hot_buffer_size, 168, 8);
+FIELD(jitney_hisparse_load_paged_args, queries, 176, 8);
+FIELD(jitney_hisparse_load_paged_args, page_size, 184, 8);
+FIELD(jitney_hisparse_load_paged_args, page_stride, 192, 8);
+
+FIELD(jitney_hisparse_load_drafts_args, struct_size, 0, 8);
+FIELD(jitney_hisparse_load_drafts_args, top_k_tokens, 8, 8);
+FIELD(jitney_hisparse_load_drafts_args, top_k_device_locs, 16, 8);
+FIELD(jitney_hisparse_load_drafts_args, req_pool_indices, 24, 8);
+FIELD(jitney_hisparse_load_drafts_args, seq_lens, 32, 8);
+FIELD(jitney_hisparse_load_drafts_args, device_buffer_tokens, 40, 8);
+FIELD(jitney_hisparse_load_drafts_args, device_buffer_locs, 48, 8);
+FIELD(jitney_hisparse_load_drafts_args, slot_ages, 56, 8);
+FIELD(jitney_hisparse_load_drafts_args, scratch_locs, 64, 8);
+FIELD(jitney_hisparse_load_drafts_args, host_cache_locs, 72, 8);
+FIELD(jitney_hisparse_load_drafts_args, host_cache, 80, 8);
+FIELD(jitney_hisparse_load_drafts_args, device_buffer, 88, 8);
+FIELD(jitney_hisparse_load_drafts_args, miss_src, 96, 8);
+FIELD(jitney_hisparse_load_drafts_args, miss_dst, 104, 8);
+FIELD(jitney_hisparse_load_drafts_args, miss_count, 112, 8);
+FIELD(jitney_hisparse_load_drafts_args, num_real_reqs, 120, 8);
+FIELD(jitney_hisparse_load_drafts_args, item_size_bytes, 128, 8);
+FIELD(jitney_hisparse_load_drafts_args, num_layers, 136, 8);
+FIELD(jitney_hisparse_load_drafts_args, skip_io, 144, 8);
+
+FIELD(jitney_store_mla_bf16_args, struct_size, 0, 8);
+FIELD(jitney_store_mla_bf16_args, k_nope, 8, 8);
+FIELD(jitney_store_mla_bf16_args, k_rope, 16, 8);
+FIELD(jitney_store_mla_bf16_args, kv_cache, 24, 8);
+FIELD(jitney_store_mla_bf16_args, out_cache_loc, 32, 8);
+FIELD(jitney_store_mla_bf16_args, location_map, 40, 8);
+FIELD(jitney_store_mla_bf16_args, num_shards, 48, 8);
+FIELD(jitney_store_mla_bf16_args, shard, 56, 8);
+FIELD(jitney_store_mla_bf16_args, skip_location_zero, 64, 8);
+
+FIELD(jitney_norm_rope_store_index_k_args, struct_size, 0, 8);
+FIELD(jitney_norm_rope_store_index_k_args, key, 8, 8);
+FIELD(jitney_norm_rope_store_index_k_args, index_k_with_scale, 16, 8);
+FIELD(jitney_norm_rope_store_index_k_args, out_cache_loc, 24, 8);
+FIELD(jitney_norm_rope_store_index_k_args, weight, 32, 8);
+FIELD(jitney_norm_rope_store_index_k_args, bias, 40, 8);
+FIELD(jitney_norm_rope_store_index_k_args, eps, 48, 8);
+FIELD(jitney_norm_rope_store_index_k_args, cos_sin_cache, 56, 8);
+FIELD(jitney_norm_rope_store_index_k_args, positions, 64, 8);
+FIELD(jitney_norm_rope_store_index_k_args, page_size, 72, 8);
+FIELD(jitney_norm_rope_store_index_k_args, rope_pairs, 80, 4);
+FIELD(jitney_norm_rope_store_index_k_args, hadamard, 84, 4);
+
+FIELD(jitney_norm_rope_store_mla_args, struct_size, 0, 8);
+FIELD(jitney_norm_rope_store_mla_args, kv, 8, 8);
+FIELD(jitney_norm_rope_store_mla_args, kv_cache, 16, 8);
+FIELD(jitney_norm_rope_store_mla_args, out_cache_loc, 24, 8);
+FIELD(jitney_norm_rope_store_mla_args, weight, 32, 8);
+FIELD(jitney_norm_rope_store_mla_args, eps, 40, 8);
+FIELD(jitney_norm_rope_store_mla_args, freqs_cis, 48, 8);
+FIELD(jitney_norm_rope_store_mla_args, positions, 56, 8);
+FIELD(jitney_norm_rope_store_mla_args, pool_page_size, 64, 8);
+
+SIZE(jitney_type, 16);
+FIELD(jitney_type, size, 0, 8);
+FIELD(jitney_type, kind, 8, 4);
+FIELD(jitney_type, dtype, 12, 4);
+
+SIZE(jitney_value, 16);
+FIELD(jitney_value, integer, 0, 8);
+FIELD(jitney_value, name, 8, 8);
+
+SIZE(jitney_tensor_map, 128);
+FIELD(jitney_tensor_map, opaque, 0, 128);
+HOLDS(alignment_of_jitney_tensor_map, __alignof__(jitney_tensor_map) == 128);
+
+FIELD(jitney_tensor_map_args, struct_size, 0, 8);
+FIELD(jitney_tensor_map_args, tensor, 8, 8);
+FIELD(jitney_tensor_map_args, box, 16, 8);
+FIELD(jitney_tensor_map_args, box_count, 24, 8);
+FIELD(jitney_tensor_map_args, swizzle_bytes, 32, 4);
+FIELD(jitney_tensor_map_args, l2_promotion_bytes, 36, 4);
+/* NOLINTEND(bugprone-sizeof-expression) */

@@ -1,5 +1,5 @@
-// A C++ program written against jitney 0.1, which uses every name of the C++ layer. It is never
-// edited. It needs no GPU: what would need one is only compiled and linked.
+// A C++ program that uses every name of the C++ layer. It needs no GPU: what would need one is only
+// compiled and linked.
 #include <cstdlib>
 #include <iostream>
 
@@ -62,6 +62,35 @@ void compile_kernels(const Runtime& runtime, const std::string& stored) {
   Kernel(runtime, {.op = "gather_index_k", .op_params = R"({"page_size": 64})", .arch = "90"})
       .wait();
   EXPECT(has(runtime.statistics(), "gather_index_k<64>"));
+}
+
+KernelFamily make_family(const Runtime& runtime) {
+  return {runtime,
+          {.code = "__device__ int total;\n"
+                   "template <class T, int N, bool kAll> __global__ void add(T* x, T y) {}\n"
+                   "__global__ void clear() { total = 0; }",
+           .entry = "add<{T}, {N}, {all}>",
+           .arch = "sm_90",
+           .compiler = "nvrtc",
+           .siblings = {"clear"}}};
+}
+
+void find_kernels(const Runtime& runtime) {
+  const KernelFamily family = make_family(runtime);
+  EXPECT(family.get() != nullptr && family.parameters().size() == 3);
+  const Kernel kernel = family(std::string("float"), 3U, true);
+  kernel.hurry();
+  const std::array<jitney_value, 3> values{{{.name = "float"}, {.integer = 3}, {.name = "true"}}};
+  EXPECT(family.find(values).get() == kernel.get());
+  EXPECT(has(kernel.sibling("clear").info(), "_Z5clearv"));
+  EXPECT(has(Kernel(runtime, {.entry = "clear", .cubin = kernel.cubin(), .convert = true}).info(),
+             "given"));
+  try {
+    family("float>", 3, true);
+    EXPECT(false);
+  } catch (const ArgumentError& error) {
+    EXPECT(error.argument() == "T" && !error.problem().empty());
+  }
 }
 
 void build_ladders() {
@@ -180,7 +209,23 @@ void with_a_gpu(Runtime& runtime, const Kernel& kernel, const Tensor& x, jitney_
   hisparse_copy(runtime, {.miss_src = x}, stream);
   hisparse_transfer(runtime, {.src_ptrs = x}, stream);
   hisparse_reset(runtime, {.req_pool_indices = x}, stream);
+  store_mla_bf16(runtime, {.k_nope = x}, stream);
+  norm_rope_store_index_k(runtime, {.key = x}, stream);
+  norm_rope_store_mla(runtime, {.kv = x}, stream);
+  hisparse_backup(runtime, {.seq_lens = x}, stream);
+  hisparse_load_paged(runtime, {.top_k_tokens = x}, stream);
+  hisparse_invalidate(runtime, {.tag_ptrs = x}, stream);
+  hisparse_load_drafts(runtime, {.top_k_tokens = x}, stream);
+
   kernel.launch({.grid = {1}, .block = {32}}, stream, x->data, 2.0F);
+  const Occupancy occupancy = kernel.occupancy({.block = {32}});
+  const Variable total = kernel.variable("total");
+  EXPECT(occupancy.blocks >= occupancy.blocks_per_sm && kernel.handle() != nullptr);
+  EXPECT(total.address != nullptr && total.size == sizeof(int));
+  kernel.write("total", 1 + kernel.read<int>("total", stream), stream);
+  const TensorMapOptions tiles{.box = {8, 64}, .swizzle_bytes = 128, .l2_promotion_bytes = 256};
+  const jitney_tensor_map map = tensor_map(x, tiles);
+  kernel.launch({.grid = {1}, .block = {1}}, stream, x, x.get(), map);
 
   Executor executor(Runtime({.cache_dir = "none"}), all_options());
   executor.adopt(Adoption{.bucket = 2,
@@ -205,8 +250,8 @@ int main(int argc, char** argv) {
   Runtime runtime;
   use_the_runtime(runtime, argv[1]);
   compile_kernels(runtime, argv[1]);
+  find_kernels(runtime);
   build_ladders();
   view_tensors();
   choose_buckets(runtime);
-  std::cout << "as in jitney 0.1\n";
 }

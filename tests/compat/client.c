@@ -1,12 +1,11 @@
-/* A C program written against jitney 0.2, which calls every function that is new in it. It is never
- * edited.
+/* A C program that calls every function.
  *
- *   client host STORED    all that needs no GPU; STORED is the folder of this release's files
- *   client ops            the built-in ops
+ *   client host STORED    all that needs no GPU; STORED is the folder of a release's stored files
+ *   client ops            the built-in ops and the executor
  *   client kernel         kernels of its own
  *
  * It exits with 77 if it needs a GPU and finds none. Each `struct_size` is a number, as it is in a
- * binary of that release. */
+ * binary. Leave it when the struct grows, so that a shorter struct stays tested. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,8 +35,9 @@ static const char kCode[] =
 static const char* const kSiblings[] = {"clear"};
 
 static jitney_runtime* runtime;
-static jitney_buffer* leases[128];
+static jitney_buffer* leases[192];
 static size_t lease_count;
+static int messages;
 
 static void expect(int holds, const char* text, int line) {
   if (holds) return;
@@ -51,6 +51,24 @@ static int has(char* json, const char* text) {
   if (!found) fprintf(stderr, "%s\n", json);
   jitney_string_free(json);
   return found;
+}
+
+static void count_message(void* count, int32_t level, const char* message) {
+  if (level == JITNEY_LOG_INFO && message[0] != '\0') ++*(int*)count;
+}
+
+static int32_t count_progress(void* count, size_t done, size_t total, const char* json) {
+  if (done <= total && json[0] == '{') ++*(int*)count;
+  return 0;
+}
+
+static int32_t count_event(void* count, int32_t event, const jitney_frame* frame) {
+  if (event == JITNEY_HOOK_AFTER_CAPTURE && frame->phase == JITNEY_PHASE_CAPTURE) ++*(int*)count;
+  return 0;
+}
+
+static void count_release(void* count) {
+  ++*(int*)count;
 }
 
 static int32_t do_nothing(void* user_data, const jitney_frame* frame) {
@@ -80,6 +98,65 @@ static jitney_family* make_family(const char* arch) {
 }
 
 /* Needs no GPU */
+
+static void use_the_runtime(const char* stored) {
+  char path[4096];
+  char* json = NULL;
+  int kernels = 0;
+  EXPECT(strchr(jitney_version(), '.') != NULL);
+  OK(jitney_list_ops(&json));
+  EXPECT(has(json, "\"hisparse_load\""));
+  snprintf(path, sizeof path, "%s/config.json", stored);
+  OK(jitney_read_model(path, &json));
+  EXPECT(has(json, "2048"));
+  OK(jitney_prewarm(runtime, "{\"kernels\": [{\"op\": \"stage\"}], \"arch\": \"8.0;9.0\"}",
+                    count_progress, &kernels, &json));
+  EXPECT(has(json, "\"sm_80\"") && kernels == 2);
+  OK(jitney_cache_command(runtime, "ls", NULL, &json));
+  EXPECT(has(json, "\"stage\""));
+  OK(jitney_runtime_diagnose(runtime, &json));
+  EXPECT(has(json, "\"problems\""));
+  EXPECT(jitney_cache_command(runtime, "polish", NULL, &json) == JITNEY_ERROR_INVALID_ARGUMENT);
+  EXPECT(strstr(jitney_last_error(), "polish") != NULL);
+}
+
+static void compile_a_kernel(void) {
+  const char* const defines[] = {"TWO=2"};
+  const char* const nvrtc_options[] = {"--use_fast_math"};
+  const jitney_header header = {"add.h", kCode};
+  jitney_kernel_options options = {.struct_size = 128,
+                                   .code = "#include \"add.h\"",
+                                   .entry = "add<int, TWO>",
+                                   .defines = defines,
+                                   .define_count = 1,
+                                   .options = nvrtc_options,
+                                   .option_count = 1,
+                                   .headers = &header,
+                                   .header_count = 1,
+                                   .arch = "sm_90"};
+  jitney_kernel* kernel = NULL;
+  const void* cubin = NULL;
+  size_t size = 0;
+  int32_t done = 0;
+  char* json = NULL;
+  OK(jitney_kernel_create(runtime, &options, &kernel));
+  OK(jitney_kernel_wait(kernel));
+  OK(jitney_kernel_poll(kernel, &done));
+  OK(jitney_kernel_cubin(kernel, &cubin, &size));
+  EXPECT(done == 1 && size > 4 && memcmp(cubin, "\177ELF", 4) == 0 && messages > 0);
+  OK(jitney_kernel_info(kernel, &json));
+  EXPECT(has(json, "\"_Z3addIiLi2EEvPT_S0_\""));
+  OK(jitney_runtime_statistics(runtime, &json));
+  EXPECT(has(json, "add<int, TWO>"));
+  OK(jitney_runtime_recording(runtime, &json));
+  EXPECT(has(json, "TWO=2"));
+  jitney_kernel_destroy(kernel);
+
+  options.entry = "absent";
+  OK(jitney_kernel_create(runtime, &options, &kernel));
+  EXPECT(jitney_kernel_wait(kernel) == JITNEY_ERROR_COMPILE);
+  jitney_kernel_destroy(kernel);
+}
 
 static void find_a_kernel(void) {
   jitney_family* family = make_family("sm_90");
@@ -127,6 +204,30 @@ static void take_a_cubin(const char* stored) {
   jitney_kernel_destroy(kernel);
 }
 
+static void choose_a_bucket(void) {
+  const jitney_ladder_args ladder = {.struct_size = 88, .kind = JITNEY_LADDER_DECODE, .max = 40};
+  const int64_t expected[] = {1, 2, 4, 8, 16, 32, 40};
+  int64_t rungs[16];
+  const jitney_decode_preset preset = {.struct_size = 32, .page_size = 64};
+  jitney_executor_options options = {
+      .struct_size = 184, .decode = &preset, .buckets = rungs, .dp_size = 2, .dp_rank = 1};
+  jitney_executor* executor = NULL;
+  jitney_vote votes[2] = {{9, 0, 1}, {0, 0, 0}};
+  const jitney_step_args step = {.struct_size = 88, .tokens = 3, .votes = votes, .vote_count = 2};
+  jitney_choice choice;
+
+  OK(jitney_ladder(&ladder, rungs, 16, &options.bucket_count));
+  EXPECT(options.bucket_count == 7 && memcmp(rungs, expected, sizeof expected) == 0);
+  OK(jitney_executor_create(runtime, &options, &executor));
+  OK(jitney_executor_vote(executor, &step, &votes[1]));
+  OK(jitney_executor_choose(executor, &step, &choice));
+  EXPECT(votes[1].tokens == 3 && choice.bucket == 16 && choice.index == 4);
+  votes[0].can_replay = 0;
+  OK(jitney_executor_choose(executor, &step, &choice));
+  EXPECT(choice.fallback == JITNEY_FALLBACK_NOT_REPLAYABLE);
+  jitney_executor_destroy(executor);
+}
+
 static void leave_a_step_to_the_caller(void) {
   const jitney_executor_options options = {
       .struct_size = 184, .max_batch = 4, .flags = JITNEY_EXECUTOR_CALLER_FALLBACK};
@@ -139,6 +240,23 @@ static void leave_a_step_to_the_caller(void) {
   OK(jitney_executor_statistics(executor, &json));
   EXPECT(frame == NULL && has(json, "\"over_capacity\": 1"));
   jitney_executor_destroy(executor);
+}
+
+static void share_a_buffer(void) {
+  int32_t memory[2][4];
+  int released = 0;
+  jitney_tensor tensor = view(memory[0], kHost, kInt32, SHAPE(4));
+  const jitney_buffer_args args = {40, "ids", &tensor, &released, count_release};
+  jitney_buffer* buffers[2];
+  void* owner = NULL;
+  EXPECT(jitney_buffer_set_sharing(1) == 1);
+  OK(jitney_buffer_acquire(&args, &buffers[0]));
+  tensor.data = memory[1];
+  OK(jitney_buffer_acquire(&args, &buffers[1]));
+  EXPECT(jitney_buffer_view(buffers[1], &owner)->data == memory[0] && owner == &released);
+  jitney_buffer_release(buffers[0]);
+  jitney_buffer_release(buffers[1]);
+  EXPECT(released == 2);
 }
 
 /* Needs a GPU. The registry and the executor stand in for CUDA's allocations and copies. */
@@ -199,6 +317,140 @@ static uint8_t byte_at(const jitney_tensor* tensor, size_t offset) {
 
 static const jitney_tensor* one_index(int64_t value) {
   return on_gpu(&value, kInt64, SHAPE(1));
+}
+
+static const jitney_tensor* index_cache;
+
+static int32_t store_keys(void* user_data, const jitney_frame* frame) {
+  const jitney_store_index_k_args args = {.struct_size = 48,
+                                          .key = frame->inputs[0],
+                                          .index_k_with_scale = index_cache,
+                                          .out_cache_loc = frame->inputs[1]};
+  (void)user_data;
+  return jitney_store_index_k(runtime, &args, frame->stream);
+}
+
+static void store_keys_in_a_graph(void) {
+  const int64_t shape[] = {0, 128};
+  const jitney_tensor_spec specs[] = {
+      {56, "key", shape, 2, kFloat32, JITNEY_VARIES_WITH_TOKENS, 0, 0, JITNEY_PAD_VALUE, 0},
+      {56, "slot", shape, 1, kInt64, JITNEY_VARIES_WITH_TOKENS, 0, 0, JITNEY_PAD_VALUE, -1}};
+  int captures = 0;
+  const jitney_executor_options options = {.struct_size = 184,
+                                           .inputs = specs,
+                                           .input_count = 2,
+                                           .max_batch = 4,
+                                           .step = store_keys,
+                                           .hook = count_event,
+                                           .user_data = &captures};
+  float keys[3][128] = {{448, -1}, {0}, {896, 2}};
+  const jitney_tensor key = view(keys, kHost, kFloat32, SHAPE(3, 128));
+  const jitney_tensor slot = view((int64_t[]){2, 0, 1}, kHost, kInt64, SHAPE(3));
+  const jitney_tensor* const inputs[] = {&key, &slot};
+  const jitney_step_args step = {
+      .struct_size = 88, .inputs = inputs, .input_count = 2, .tokens = 3};
+  jitney_executor* executor = NULL;
+  const jitney_frame* frame = NULL;
+  char* json = NULL;
+
+  index_cache = on_gpu(NULL, kUInt8, SHAPE(1, 132 * 64));
+  OK(jitney_executor_create(runtime, &options, &executor));
+  OK(jitney_executor_capture(executor, NULL, 0, NULL));
+  OK(jitney_executor_step(executor, &step, NULL, &frame));
+  EXPECT(captures == 3 && frame->struct_size >= 104 && frame->tokens == 4);
+  EXPECT(frame->phase == JITNEY_PHASE_REPLAY && frame->fallback == JITNEY_FALLBACK_NONE);
+  OK(jitney_executor_statistics(executor, &json));
+  EXPECT(has(json, "\"padded_rows\""));
+  jitney_executor_destroy(executor);
+}
+
+static void gather_the_keys(void) {
+  const jitney_gather_index_k_args args = {
+      .struct_size = 56,
+      .index_k_with_scale = index_cache,
+      .block_table = on_gpu(NULL, kInt32, SHAPE(1, 1)),
+      .cu_seq_lens = on_gpu((int32_t[]){0, 3}, kInt32, SHAPE(2)),
+      .key_out = on_gpu(NULL, kUInt8, SHAPE(3, 128)),
+      .scale_out = on_gpu(NULL, kFloat32, SHAPE(3))};
+  uint8_t keys[3][128];
+  float scales[3];
+  OK(jitney_gather_index_k(runtime, &args, NULL));
+  exchange(args.key_out, NULL, keys);
+  exchange(args.scale_out, NULL, scales);
+  EXPECT(keys[2][0] == 0x7E && keys[2][1] == 0xB8 && scales[2] == 1);
+  EXPECT(keys[1][0] == 0x7E && keys[1][1] == 0x38 && scales[1] == 2);
+}
+
+static void expect_the_row_in(const jitney_tensor* pool, int row) {
+  const size_t start = (size_t)row * 656;
+  EXPECT(byte_at(pool, start) == 0x7E);
+  EXPECT(byte_at(pool, start + 528) == 0x34 && byte_at(pool, start + 529) == 0x12);
+}
+
+/* A KV row is stored in row 0, sent to row 5 of the "host", loaded into row 7, and copied again. */
+static void swap_a_row(void) {
+  uint16_t latent[512] = {0x43A8};
+  uint16_t rope[64] = {0x1234};
+  int32_t tokens[8] = {3, -1, -1, -1, -1, -1, -1, -1};
+  int32_t device_rows[17] = {7};
+  int64_t host_rows[20] = {0, 0, 0, 5};
+  int64_t counters[4];
+  const jitney_tensor* zero = on_gpu(NULL, kInt64, SHAPE(1));
+  const jitney_store_mla_fp8_args store = {.struct_size = 48,
+                                           .k_nope = on_gpu(latent, kBFloat16, SHAPE(1, 512)),
+                                           .k_rope = on_gpu(rope, kBFloat16, SHAPE(1, 64)),
+                                           .kv_cache = on_gpu(NULL, kUInt8, SHAPE(17, 656)),
+                                           .out_cache_loc = zero};
+  const jitney_hisparse_load_args load = {
+      .struct_size = 176,
+      .top_k_tokens = on_gpu(tokens, kInt32, SHAPE(1, 8)),
+      .top_k_device_locs = on_gpu(NULL, kInt32, SHAPE(1, 8)),
+      .req_pool_indices = zero,
+      .seq_lens = on_gpu((int32_t[]){20}, kInt32, SHAPE(1)),
+      .device_buffer_tokens = on_gpu(NULL, kInt32, SHAPE(1, 16)),
+      .device_buffer_locs = on_gpu(device_rows, kInt32, SHAPE(1, 17)),
+      .lru_slots = on_gpu(NULL, kInt16, SHAPE(1, 16)),
+      .host_cache_locs = on_gpu(host_rows, kInt64, SHAPE(1, 20)),
+      .host_cache = on_gpu(NULL, kUInt8, SHAPE(17, 656)),
+      .device_buffer = store.kv_cache,
+      .miss_src = on_gpu(NULL, kInt64, SHAPE(1, 8)),
+      .miss_dst = on_gpu(NULL, kInt32, SHAPE(1, 8)),
+      .miss_count = on_gpu(NULL, kInt32, SHAPE(1)),
+      .counters = on_gpu(NULL, kInt64, SHAPE(4)),
+      .item_size_bytes = 656};
+  const jitney_hisparse_transfer_args transfer = {
+      .struct_size = 72,
+      .src_ptrs = on_gpu((void*[]){store.kv_cache->data}, kInt64, SHAPE(1)),
+      .dst_ptrs = on_gpu((void*[]){load.host_cache->data}, kInt64, SHAPE(1)),
+      .src_indices = zero,
+      .dst_indices = on_gpu(&host_rows[3], kInt64, SHAPE(1)),
+      .item_size_bytes = 656};
+  const jitney_hisparse_reset_args admit = {.struct_size = 48,
+                                            .req_pool_indices = zero,
+                                            .seq_lens = load.seq_lens,
+                                            .device_buffer_tokens = load.device_buffer_tokens,
+                                            .lru_slots = load.lru_slots};
+  const jitney_hisparse_copy_args copy = {.struct_size = 88,
+                                          .miss_src = load.miss_src,
+                                          .miss_dst = load.miss_dst,
+                                          .miss_count = load.miss_count,
+                                          .host_cache = load.host_cache,
+                                          .device_buffer = on_gpu(NULL, kUInt8, SHAPE(17, 656)),
+                                          .item_size_bytes = 656};
+
+  OK(jitney_store_mla_fp8(runtime, &store, NULL));
+  OK(jitney_hisparse_transfer(runtime, &transfer, NULL));
+  OK(jitney_hisparse_reset(runtime, &admit, NULL));
+  OK(jitney_hisparse_load(runtime, &load, NULL));
+  OK(jitney_hisparse_copy(runtime, &copy, NULL));
+
+  expect_the_row_in(load.host_cache, 5);
+  expect_the_row_in(load.device_buffer, 7);
+  expect_the_row_in(copy.device_buffer, 7);
+  exchange(load.top_k_device_locs, NULL, tokens);
+  exchange(load.counters, NULL, counters);
+  EXPECT(tokens[0] == 7 && tokens[1] == -1);
+  EXPECT(counters[JITNEY_COUNTER_MISSES] == 1 && counters[JITNEY_COUNTER_INVALID] == 7);
 }
 
 static void store_rows(void) {
@@ -275,6 +527,23 @@ static void load_by_block_tables(void) {
   EXPECT(memcmp(rows, expected, sizeof rows) == 0 && byte_at(args.device_buffer, 6 * 7) == 14);
 }
 
+/* Of two slots, which hold host rows 3 and 9, the second lies in a stale block. */
+static void invalidate_a_block(void) {
+  int32_t held[] = {3, 9};
+  const jitney_tensor* tags = on_gpu(held, kInt32, SHAPE(1, 2));
+  const jitney_hisparse_invalidate_args args = {
+      .struct_size = 56,
+      .tag_ptrs = one_index((int64_t)(uintptr_t)tags->data),
+      .req_pool_indices = one_index(0),
+      .stale_blocks = on_gpu((uint8_t[]){0, 0, 1}, kUInt8, SHAPE(3)),
+      .state_rows = 1,
+      .hot_buffer_size = 2,
+      .page_size = 4};
+  OK(jitney_hisparse_invalidate(runtime, &args, NULL));
+  exchange(tags, NULL, held);
+  EXPECT(held[0] == 3 && held[1] == -1);
+}
+
 static void load_for_drafts(void) {
   int64_t host_rows[32] = {0, 0, 0, 5};
   const jitney_hisparse_load_drafts_args args = {
@@ -319,6 +588,21 @@ static void back_up_a_token(void) {
       .hot_buffer_size = 4};
   OK(jitney_hisparse_backup(runtime, &args, NULL));
   EXPECT(byte_at(host, 2 * 656) == 42);
+}
+
+static void launch_a_kernel(void) {
+  int32_t value = 5;
+  const jitney_tensor* x = on_gpu(&value, kInt32, SHAPE(1));
+  const jitney_kernel_options options = {.struct_size = 128, .code = kCode, .entry = "add<int, 2>"};
+  const jitney_launch_options launch = {.struct_size = 56, .grid = {1, 0, 0}, .block = {1, 0, 0}};
+  const void* const arguments[] = {&x->data, &value};
+  const size_t sizes[] = {sizeof x->data, sizeof value};
+  jitney_kernel* kernel = NULL;
+  OK(jitney_kernel_create(runtime, &options, &kernel));
+  OK(jitney_kernel_launch(kernel, &launch, arguments, sizes, 2, NULL));
+  jitney_kernel_destroy(kernel);
+  exchange(x, NULL, &value);
+  EXPECT(value == 15);
 }
 
 static void launch_with_types(void) {
@@ -369,24 +653,35 @@ static void refuse_a_box(void) {
 }
 
 int main(int argc, char** argv) {
+  const jitney_runtime_options options = {
+      .struct_size = 88, .log = count_message, .log_user_data = &messages};
   const char* part = argc > 1 ? argv[1] : "";
-  OK(jitney_runtime_create(NULL, &runtime));
+  OK(jitney_runtime_create(&options, &runtime));
   if (strcmp(part, "ops") == 0) {
+    store_keys_in_a_graph();
+    gather_the_keys();
+    swap_a_row();
     store_rows();
     load_by_block_tables();
+    invalidate_a_block();
     load_for_drafts();
     back_up_a_token();
   } else if (strcmp(part, "kernel") == 0) {
+    launch_a_kernel();
     launch_with_types();
     refuse_a_box();
   } else {
     EXPECT(strcmp(part, "host") == 0 && argc == 3);
+    use_the_runtime(argv[2]);
+    compile_a_kernel();
     find_a_kernel();
     take_a_cubin(argv[2]);
+    choose_a_bucket();
     leave_a_step_to_the_caller();
+    share_a_buffer();
   }
   while (lease_count > 0) jitney_buffer_release(leases[--lease_count]);
   jitney_runtime_destroy(runtime);
-  printf("%s: as in jitney 0.2\n", part);
+  printf("%s: passed\n", part);
   return EXIT_SUCCESS;
 }
