@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import Access, Op, Tensor
+from tools.opgen.description import Access, Function, Op, Tensor
 
 OP = Op(
     "gather_index_k",
@@ -13,4 +13,7 @@ OP = Op(
         shared.INDEX_PAGE_SIZE,
     ],
     number=2,
+    python=[
+        Function("gather_index_k", "index_k_with_scale block_table cu_seq_lens key_out scale_out")
+    ],
 )

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Access, Integer, Op, Tensor
+from tools.opgen.description import INDEX, Access, Function, Integer, Op, Tensor
 
 OP = Op(
     "hisparse_backup",
@@ -34,4 +34,5 @@ OP = Op(
         shared.NUM_BLOCKS,
     ],
     number=8,
+    python=[Function("back_up_new_tokens", own=[shared.NUM_BLOCKS_OR_NONE])],
 )

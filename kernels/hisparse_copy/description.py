@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Op, Tensor
+from tools.opgen.description import INDEX, Flag, Function, Op, Tensor
 
 OP = Op(
     "hisparse_copy",
@@ -17,4 +17,17 @@ OP = Op(
     ],
     number=5,
     added=[shared.POOL_PAGE_SIZE, shared.NUM_LAYERS],
+    python=[
+        Function(
+            "copy_cache_planned_mla",
+            own=[
+                shared.ignored("block_size", 1024),
+                Flag("is_dsv4_layout", "the pools are in DeepSeek-V4's pages"),
+                Flag("skip_io", "do nothing"),
+            ],
+            no_default="num_real_reqs",
+            passes={"layout": '"dsv4" if is_dsv4_layout else "linear"'},
+            guard=("skip_io", "return"),
+        )
+    ],
 )

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import Access, Integer, Op, Tensor
+from tools.opgen.description import Access, Function, Integer, Op, Tensor
 
 OP = Op(
     "hisparse_invalidate",
@@ -19,4 +19,5 @@ OP = Op(
         Integer("page_size", "P, the rows in a block", default=64),
     ],
     number=10,
+    python=[Function("invalidate_host_blocks")],
 )

@@ -1,5 +1,17 @@
+from dataclasses import replace
+
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Access, Choice, Constants, Flag, Integer, Op, Tensor
+from tools.opgen.description import (
+    INDEX,
+    Access,
+    Choice,
+    Constants,
+    Flag,
+    Function,
+    Integer,
+    Op,
+    Tensor,
+)
 
 POLICIES = Constants(
     "POLICY",
@@ -21,6 +33,57 @@ COUNTERS = Constants(
 def optional_output(name: str, dtype: str, shape: str, doc: str) -> Tensor:
     return Tensor(name, dtype, shape, doc, access=Access.OUT, optional=True)
 
+
+IGNORED = [shared.ignored("page_size", 1), shared.ignored("block_size", 256)]
+HOT_BUFFER_SIZE = Integer("hot_buffer_size", "H")
+LOAD_ROWS = Function(
+    "load_cache_to_device_buffer_mla",
+    """top_k_tokens device_buffer_tokens host_cache_locs device_buffer_locs host_cache device_buffer
+    top_k_device_locs req_pool_indices seq_lens lru_slots item_size_bytes num_top_k hot_buffer_size
+    page_size block_size num_real_reqs miss_src miss_dst miss_count skip_io""",
+    own=[Integer("num_top_k", "K"), HOT_BUFFER_SIZE, *IGNORED],
+    without="layout pool_page_size sparse_block_size",
+)
+LOAD_DSV4 = Function(
+    "load_cache_to_device_buffer_dsv4_mla",
+    LOAD_ROWS.positional,
+    doc="`load_cache_to_device_buffer_mla` for pools in DeepSeek-V4's pages.",
+    own=LOAD_ROWS.own,
+    without="host_cache_v device_buffer_v sparse_block_size",
+    passes={"layout": '"dsv4"'},
+)
+LOAD_BLOCKS = Function(
+    "load_blocks_to_device_buffer_mha",
+    """top_k_blocks device_buffer_tokens host_cache_locs device_buffer_locs host_cache_k
+    host_cache_v device_buffer_k device_buffer_v top_k_device_locs req_pool_indices seq_lens
+    lru_slots item_size_bytes hot_buffer_size sparse_block_size page_size block_size num_real_reqs
+    skip_io""",
+    doc="`load_cache_to_device_buffer_mla` for selected blocks of tokens, with separate K and V.",
+    own=[
+        Tensor("top_k_blocks", "int32", "[B, n]", "the blocks that each request selects"),
+        Tensor(
+            "top_k_device_locs",
+            "int32",
+            "[B, >= n * sparse_block_size]",
+            "each token's device row, or -1",
+            access=Access.OUT,
+        ),
+        *(replace(pool, name=f"{pool.name}_{part}") for pool in shared.POOLS for part in "kv"),
+        Integer("sparse_block_size", "the tokens in a block"),
+        HOT_BUFFER_SIZE,
+        *IGNORED,
+    ],
+    without="miss_src miss_dst miss_count num_top_k layout pool_page_size num_layers policy",
+    passes={
+        "top_k_tokens": "top_k_blocks",
+        "host_cache": "host_cache_k",
+        "device_buffer": "device_buffer_k",
+    },
+    guard=(
+        "not sparse_block_size",
+        'raise ValueError(f"sparse_block_size: expected at least 1, got {sparse_block_size}")',
+    ),
+)
 
 OP = Op(
     "hisparse_load",
@@ -76,4 +139,5 @@ OP = Op(
         ),
     ],
     constants=[COUNTERS],
+    python=[LOAD_ROWS, LOAD_DSV4, LOAD_BLOCKS],
 )

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Access, Flag, Op, Tensor
+from tools.opgen.description import INDEX, Access, Flag, Function, Op, Tensor
 
 OP = Op(
     "hisparse_load_drafts",
@@ -55,4 +55,5 @@ OP = Op(
         Flag("skip_io", "make the plan, but copy nothing", bits=64),
     ],
     number=20,
+    python=[Function("load_with_drafts")],
 )

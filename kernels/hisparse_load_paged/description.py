@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import Access, Integer, Op, Tensor
+from tools.opgen.description import Access, Function, Integer, Op, Tensor
 
 
 def optional_output(name: str, shape: str, doc: str) -> Tensor:
@@ -75,4 +75,9 @@ OP = Op(
         Integer("page_stride", "rows from one block to the next in strided_locs", default="P"),
     ],
     number=9,
+    python=[
+        Function(
+            "load_paged", doc="Makes the selected tokens resident in a cache with block tables."
+        )
+    ],
 )

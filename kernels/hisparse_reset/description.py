@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Access, Op, Tensor
+from tools.opgen.description import INDEX, Access, Function, Op, Tensor
 
 OP = Op(
     "hisparse_reset",
@@ -14,4 +14,20 @@ OP = Op(
         shared.HOT_BUFFER_SIZE,
     ],
     number=7,
+    python=[
+        Function(
+            "admit_requests",
+            "req_pool_indices seq_lens device_buffer_tokens lru_slots",
+            doc="Sets up the state rows of new requests.\n\n"
+            "A request of at most H tokens holds token t in slot t. A longer one starts with none.",
+            own=[Tensor("seq_lens", INDEX, "[B]", "each request's length")],
+            guard=("seq_lens is None", 'raise TypeError("seq_lens: expected a tensor, got None")'),
+        ),
+        Function(
+            "release_requests",
+            "req_pool_indices device_buffer_tokens lru_slots",
+            doc="Clears the state rows of finished requests.",
+            without="seq_lens",
+        ),
+    ],
 )

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import INDEX, Access, Integer, Op, Tensor
+from tools.opgen.description import INDEX, Access, Function, Integer, Op, Tensor
 
 OP = Op(
     "hisparse_transfer",
@@ -17,4 +17,12 @@ OP = Op(
     ],
     number=6,
     added=[shared.strides("src_strides"), shared.strides("dst_strides"), shared.TABLE_PAGE_SIZE],
+    python=[
+        Function(
+            "transfer_cache_dsv4_mla",
+            "src_ptrs dst_ptrs src_indices dst_indices block_size",
+            own=[shared.ignored("block_size", 1024), shared.NUM_BLOCKS_OR_NONE],
+            passes={"layout": '"dsv4" if item_size_bytes is None else "linear"'},
+        )
+    ],
 )

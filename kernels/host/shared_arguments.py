@@ -1,5 +1,7 @@
 """The arguments that several ops have."""
 
+from dataclasses import replace
+
 from tools.opgen.description import (
     ANY,
     INDEX,
@@ -30,6 +32,7 @@ NUM_LAYERS = Integer(
 )
 # Four blocks of 32 warps fill the link, and a kernel that holds more SMs stalls its neighbours.
 NUM_BLOCKS = Integer("num_blocks", "the most SMs to take", default=4, bits=32)
+NUM_BLOCKS_OR_NONE = replace(NUM_BLOCKS, default=str(NUM_BLOCKS.default))
 
 # Pools that are given by address.
 ADDRESSES = (
@@ -81,6 +84,11 @@ REAL_REQUESTS = Tensor(
     access=Access.IN_PLACE,
     optional=True,
 )
+
+
+def ignored(name: str, default: int) -> Integer:
+    return Integer(name, "for SGLang's callers; it never changes a result", default=default)
+
 
 POOLS = [
     Tensor("host_cache", ANY, "", "all rows", access=Access.IN_PLACE, pinned=True),

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import Access, Choice, Constants, Flag, Op, Tensor
+from tools.opgen.description import Access, Choice, Constants, Flag, Function, Op, Tensor
 
 ROPE_PAIRS = Constants(
     "ROPE_PAIRS",
@@ -26,4 +26,5 @@ OP = Op(
         Flag("hadamard", "a Hadamard transform follows the RoPE"),
     ],
     number=31,
+    python=[Function("norm_rope_store_index_k", "key index_k_with_scale out_cache_loc")],
 )

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import ANY, Access, Op, Tensor
+from tools.opgen.description import ANY, Access, Function, Op, Tensor
 
 OP = Op(
     "norm_rope_store_mla",
@@ -21,4 +21,5 @@ OP = Op(
         shared.POOL_PAGE_SIZE,
     ],
     number=31,
+    python=[Function("norm_rope_store_mla", "kv kv_cache out_cache_loc")],
 )

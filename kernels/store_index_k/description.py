@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import Access, Choice, Constants, Op, Tensor
+from tools.opgen.description import Access, Choice, Constants, Function, Op, Tensor
 
 ROUNDINGS = Constants("ROUNDING", "", {"reciprocal": "x * (1 / scale)", "divide": "x / scale"})
 SCALE_FORMATS = Constants(
@@ -22,4 +22,7 @@ OP = Op(
     number=1,
     added=[*shared.SHARDS, shared.SATURATE_NAN],
     constants=[SCALE_FORMATS],
+    python=[
+        Function("fused_store_index_k_cache", "key index_k_with_scale out_cache_loc page_size")
+    ],
 )

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import ANY, Access, Op, Tensor
+from tools.opgen.description import ANY, Access, Function, Op, Tensor
 
 OP = Op(
     "store_mla_bf16",
@@ -12,4 +12,5 @@ OP = Op(
         *shared.ROUTING,
     ],
     number=30,
+    python=[Function("store_mla_bf16", "k_nope k_rope kv_cache out_cache_loc")],
 )

@@ -1,5 +1,5 @@
 from kernels.host import shared_arguments as shared
-from tools.opgen.description import ANY, Access, Choice, Flag, Integer, Op, Tensor
+from tools.opgen.description import ANY, Access, Choice, Flag, Function, Integer, Op, Tensor
 
 OP = Op(
     "store_mla_fp8",
@@ -24,4 +24,5 @@ OP = Op(
         ),
         shared.SATURATE_NAN,
     ],
+    python=[Function("store_mla_fp8", "k_nope k_rope kv_cache out_cache_loc")],
 )

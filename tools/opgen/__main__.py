@@ -6,7 +6,7 @@ Its output is committed, so that building jitney needs no Python.
 import importlib
 from pathlib import Path
 
-from tools.opgen import library, public_headers, python_package
+from tools.opgen import library, public_headers, python_functions, python_package
 from tools.opgen.description import Op
 
 ROOT = Path(__file__).parents[2]
@@ -18,6 +18,7 @@ WRITERS = {
     "runtime/capi/ops.cpp": library.exports,
     "runtime/python/binding/ops.cpp": python_package.binding,
     "runtime/python/jitney/_native_ops.pyi": python_package.stubs,
+    "runtime/python/jitney/_ops/functions.py": python_functions.module,
     "runtime/python/jitney/_ops/table.py": python_package.table,
 }
 

@@ -1,7 +1,7 @@
-"""The words in which kernels/<op>/description.py describes an op's arguments."""
+"""The words in which kernels/<op>/description.py describes an op."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
 
 INDEX = "int32 int64"
@@ -81,6 +81,26 @@ Argument = Tensor | Integer | Choice | Flag | Real
 
 
 @dataclass(frozen=True)
+class Function:
+    """A public Python function that runs the op.
+
+    Its parameters are the op's arguments, with their defaults. Spaces separate names.
+    """
+
+    name: str
+    positional: str = ""  # in order. The other parameters are keywords only
+    _: KW_ONLY
+    doc: str = ""  # by default the op's summary
+    # Parameters that the op lacks, or that replace its arguments of the same name.
+    own: Sequence[Argument] = ()
+    no_default: str = ""  # parameters that must be given, if only as None
+    # The op's arguments that are no parameters: they keep their defaults, or get an expression.
+    without: str = ""
+    passes: Mapping[str, str] = field(default_factory=dict)
+    guard: tuple[str, str] | None = None  # a condition, and the statement that then ends the call
+
+
+@dataclass(frozen=True)
 class Op:
     name: str
     summary: str
@@ -88,9 +108,10 @@ class Op:
     arguments: Sequence[Argument]
     _: KW_ONLY
     number: int  # its place in the headers and in `jitney ops`
-    # Those of later releases, in order. Callers may leave them out.
+    # Those of later releases, in order. A C struct of an earlier release ends before them.
     added: Sequence[Argument] = ()
     constants: Sequence[Constants] = ()  # that no Choice mentions
+    python: Sequence[Function] = ()
 
     def __post_init__(self) -> None:
         for argument in self.added:

@@ -1,6 +1,5 @@
-"""Python's side: the binding, its type stubs, and the table for docstrings and PyTorch."""
+"""Python's side: the binding, its type stubs, and the schemas for PyTorch."""
 
-import itertools
 import json
 import string
 from collections.abc import Iterator, Sequence
@@ -14,8 +13,6 @@ from tools.opgen.description import (
     Op,
     Real,
     Tensor,
-    either,
-    explain,
     is_required,
 )
 
@@ -59,21 +56,14 @@ def reading(argument: Argument) -> str:
 
 
 def bound_function(op: Op) -> str:
-    fields = [f".{a.name} = {reading(a)}" for a in op.arguments]
-    # PyTorch drops trailing arguments that equal their defaults.
-    fields += [f".{a.name} = args.left() > 0 ? {reading(a)} : {zero(a)}" for a in op.added]
     tensors = sum(isinstance(a, Tensor) for a in op.all_arguments)
-    listed = ",".join(f"\n      {field}" for field in fields)
+    listed = ",".join(f"\n      .{a.name} = {reading(a)}" for a in op.all_arguments)
     return f"""\
 Object {op.name}(Arguments& args) {{
   OpCall<{tensors}> call(args);
   return call.run(jitney_{op.name}, {{{listed}}});
 }}
 """
-
-
-def zero(argument: Argument) -> str:
-    return "nullptr" if isinstance(argument, Tensor) else "0"
 
 
 def binding(ops: Sequence[Op]) -> str:
@@ -97,10 +87,8 @@ def annotation(argument: Argument) -> str:
 
 
 def stub(op: Op) -> str:
-    parameters = [f"{a.name}: {annotation(a)}" for a in op.arguments]
-    parameters += [f"{a.name}: {annotation(a)} = {default_of(a)}" for a in op.added]
-    listed = "".join(f"    {parameter},\n" for parameter in [*parameters, "/"])
-    return f"def {op.name}(\n{listed}) -> None: ...\n"
+    listed = "".join(f"    {a.name}: {annotation(a)},\n" for a in op.all_arguments)
+    return f"def {op.name}(\n{listed}    /,\n) -> None: ...\n"
 
 
 def stubs(ops: Sequence[Op]) -> str:
@@ -124,26 +112,22 @@ def schema_type(argument: Argument, aliases: Iterator[str]) -> str:
     return kind + alias + "?" * (not is_required(argument))
 
 
-def python_doc(argument: Argument) -> str:
-    names = list(argument.constants.names) if isinstance(argument, Choice) else []
-    return "; ".join(filter(None, [either([f"'{name}'" for name in names]), explain(argument)]))
-
-
-def table_rows(op: Op) -> Iterator[str]:
+def schema(op: Op) -> str:
+    """PyTorch allows defaults only after the last argument that has none."""
     aliases = iter(string.ascii_lowercase)
-    defaults = itertools.chain([""] * len(op.arguments), (f"={default_of(a)}" for a in op.added))
-    for argument, default in zip(op.all_arguments, defaults, strict=True):
-        schema = f"{schema_type(argument, aliases)} {argument.name}{default}"
-        row = schema, is_mutated(argument), python_doc(argument)
-        yield f"        {argument.name!r}: {row},\n"
+    last_required = max(i for i, argument in enumerate(op.all_arguments) if is_required(argument))
+    return ", ".join(
+        f"{schema_type(a, aliases)} {a.name}" + f"={default_of(a)}" * (i > last_required)
+        for i, a in enumerate(op.all_arguments)
+    )
 
 
 def table(ops: Sequence[Op]) -> str:
-    entries = "".join(f"    {op.name!r}: {{\n{''.join(table_rows(op))}    }},\n" for op in ops)
+    entries = "".join(f"    {op.name!r}: {schema(op)!r},\n" for op in ops)
     return f"""\
 # ruff: noqa: E501
 # fmt: off
-# For each argument: its part of PyTorch's schema, whether the op mutates it, and what it is.
-ARGUMENTS: dict[str, dict[str, tuple[str, bool, str]]] = {{
+# Each op's arguments, as in PyTorch's schema.
+ARGUMENTS = {{
 {entries}}}
 """

@@ -16,9 +16,9 @@ Object store_index_k(Arguments& args) {
       .page_size = args.positive_or_none<int64_t>("page_size"),
       .scale_format = args.choice("scale_format", {"fp32", "ue8m0", "mxfp8"}),
       .rounding = args.choice("rounding", {"reciprocal", "divide"}),
-      .num_shards = args.left() > 0 ? args.positive_or_none<int64_t>("num_shards") : 0,
-      .shard = args.left() > 0 ? args.skip_none() ? 0 : args.integer<int64_t>("shard") : 0,
-      .saturate_nan = args.left() > 0 ? args.flag() ? 1 : 0 : 0});
+      .num_shards = args.positive_or_none<int64_t>("num_shards"),
+      .shard = args.skip_none() ? 0 : args.integer<int64_t>("shard"),
+      .saturate_nan = args.flag() ? 1 : 0});
 }
 
 Object gather_index_k(Arguments& args) {
@@ -41,14 +41,14 @@ Object store_mla_fp8(Arguments& args) {
       .out_cache_loc = call.input("out_cache_loc"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
       .scale_format = args.choice("scale_format", {"fp32", "ue8m0"}),
-      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0,
-      .item_size_bytes = args.left() > 0 ? args.positive_or_none<int64_t>("item_size_bytes") : 0,
-      .location_map = args.left() > 0 ? call.in_place("location_map") : nullptr,
-      .num_shards = args.left() > 0 ? args.positive_or_none<int64_t>("num_shards") : 0,
-      .shard = args.left() > 0 ? args.skip_none() ? 0 : args.integer<int64_t>("shard") : 0,
-      .skip_location_zero = args.left() > 0 ? args.flag() ? 1 : 0 : 0,
-      .scale_by_reciprocal = args.left() > 0 ? args.flag() ? 1 : 0 : 0,
-      .saturate_nan = args.left() > 0 ? args.flag() ? 1 : 0 : 0});
+      .pool_page_size = args.positive_or_none<int64_t>("pool_page_size"),
+      .item_size_bytes = args.positive_or_none<int64_t>("item_size_bytes"),
+      .location_map = call.in_place("location_map"),
+      .num_shards = args.positive_or_none<int64_t>("num_shards"),
+      .shard = args.skip_none() ? 0 : args.integer<int64_t>("shard"),
+      .skip_location_zero = args.flag() ? 1 : 0,
+      .scale_by_reciprocal = args.flag() ? 1 : 0,
+      .saturate_nan = args.flag() ? 1 : 0});
 }
 
 Object hisparse_load(Arguments& args) {
@@ -76,11 +76,11 @@ Object hisparse_load(Arguments& args) {
       .hot_buffer_size = args.positive_or_none<int64_t>("hot_buffer_size"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
       .skip_io = args.flag() ? 1 : 0,
-      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0,
-      .num_layers = args.left() > 0 ? args.positive_or_none<int64_t>("num_layers") : 0,
-      .workspace = args.left() > 0 ? call.output("workspace") : nullptr,
-      .policy = args.left() > 0 ? args.choice("policy", {"lru", "frequency"}) : 0,
-      .sparse_block_size = args.left() > 0 ? args.positive_or_none<int64_t>("sparse_block_size") : 0});
+      .pool_page_size = args.positive_or_none<int64_t>("pool_page_size"),
+      .num_layers = args.positive_or_none<int64_t>("num_layers"),
+      .workspace = call.output("workspace"),
+      .policy = args.choice("policy", {"lru", "frequency"}),
+      .sparse_block_size = args.positive_or_none<int64_t>("sparse_block_size")});
 }
 
 Object hisparse_copy(Arguments& args) {
@@ -97,8 +97,8 @@ Object hisparse_copy(Arguments& args) {
       .item_size_bytes = args.integer<int64_t>("item_size_bytes"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
       .num_blocks = args.positive_or_none<int32_t>("num_blocks"),
-      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0,
-      .num_layers = args.left() > 0 ? args.positive_or_none<int64_t>("num_layers") : 0});
+      .pool_page_size = args.positive_or_none<int64_t>("pool_page_size"),
+      .num_layers = args.positive_or_none<int64_t>("num_layers")});
 }
 
 Object hisparse_transfer(Arguments& args) {
@@ -113,9 +113,9 @@ Object hisparse_transfer(Arguments& args) {
       .dst_rows = args.positive_or_none<int64_t>("dst_rows"),
       .layout = args.choice("layout", {"linear", "dsv4"}),
       .num_blocks = args.positive_or_none<int32_t>("num_blocks"),
-      .src_strides = args.left() > 0 ? call.input("src_strides") : nullptr,
-      .dst_strides = args.left() > 0 ? call.input("dst_strides") : nullptr,
-      .pool_page_size = args.left() > 0 ? args.positive_or_none<int64_t>("pool_page_size") : 0});
+      .src_strides = call.input("src_strides"),
+      .dst_strides = call.input("dst_strides"),
+      .pool_page_size = args.positive_or_none<int64_t>("pool_page_size")});
 }
 
 Object hisparse_reset(Arguments& args) {

@@ -39,28 +39,26 @@ from jitney._graphs.presets.paged_inputs import StaticAttentionMetadata
 from jitney._graphs.presets.runner import DecodeGraphRunner
 from jitney._graphs.presets.scheduler import SparsityScheduler, make_scheduler
 from jitney._kv_cache.cache import SparseKVCache
-from jitney._ops.drafts import load_with_drafts
-from jitney._ops.fp8 import (
-    can_use_dsa_fused_store,
-    can_use_nsa_fused_store,
-    fused_store_index_k_cache,
-    gather_index_k,
-    store_mla_bf16,
-    store_mla_fp8,
-)
-from jitney._ops.fused_stores import norm_rope_store_index_k, norm_rope_store_mla
-from jitney._ops.hisparse import (
+from jitney._ops.functions import (
     admit_requests,
     back_up_new_tokens,
     copy_cache_planned_mla,
+    fused_store_index_k_cache,
+    gather_index_k,
     invalidate_host_blocks,
     load_blocks_to_device_buffer_mha,
     load_cache_to_device_buffer_dsv4_mla,
     load_cache_to_device_buffer_mla,
     load_paged,
+    load_with_drafts,
+    norm_rope_store_index_k,
+    norm_rope_store_mla,
     release_requests,
+    store_mla_bf16,
+    store_mla_fp8,
     transfer_cache_dsv4_mla,
 )
+from jitney._ops.probe import can_use_nsa_fused_store
 
 __version__ = _native.version()
 
@@ -90,7 +88,6 @@ __all__ = [
     "cache_prune",
     "cache_stats",
     "cache_verify",
-    "can_use_dsa_fused_store",
     "can_use_nsa_fused_store",
     "configure",
     "copy_cache_planned_mla",

@@ -10,9 +10,9 @@ def store_index_k(
     page_size: int | None,
     scale_format: Literal["fp32", "ue8m0", "mxfp8"],
     rounding: Literal["reciprocal", "divide"],
-    num_shards: int | None = None,
-    shard: int | None = None,
-    saturate_nan: bool = False,
+    num_shards: int | None,
+    shard: int | None,
+    saturate_nan: bool,
     /,
 ) -> None: ...
 def gather_index_k(
@@ -31,14 +31,14 @@ def store_mla_fp8(
     out_cache_loc: Tensor,
     layout: Literal["linear", "dsv4"],
     scale_format: Literal["fp32", "ue8m0"],
-    pool_page_size: int | None = None,
-    item_size_bytes: int | None = None,
-    location_map: Tensor | None = None,
-    num_shards: int | None = None,
-    shard: int | None = None,
-    skip_location_zero: bool = False,
-    scale_by_reciprocal: bool = False,
-    saturate_nan: bool = False,
+    pool_page_size: int | None,
+    item_size_bytes: int | None,
+    location_map: Tensor | None,
+    num_shards: int | None,
+    shard: int | None,
+    skip_location_zero: bool,
+    scale_by_reciprocal: bool,
+    saturate_nan: bool,
     /,
 ) -> None: ...
 def hisparse_load(
@@ -64,11 +64,11 @@ def hisparse_load(
     hot_buffer_size: int | None,
     layout: Literal["linear", "dsv4"],
     skip_io: bool,
-    pool_page_size: int | None = None,
-    num_layers: int | None = None,
-    workspace: Tensor | None = None,
-    policy: Literal["lru", "frequency"] = "lru",
-    sparse_block_size: int | None = None,
+    pool_page_size: int | None,
+    num_layers: int | None,
+    workspace: Tensor | None,
+    policy: Literal["lru", "frequency"],
+    sparse_block_size: int | None,
     /,
 ) -> None: ...
 def hisparse_copy(
@@ -83,8 +83,8 @@ def hisparse_copy(
     item_size_bytes: int,
     layout: Literal["linear", "dsv4"],
     num_blocks: int | None,
-    pool_page_size: int | None = None,
-    num_layers: int | None = None,
+    pool_page_size: int | None,
+    num_layers: int | None,
     /,
 ) -> None: ...
 def hisparse_transfer(
@@ -97,9 +97,9 @@ def hisparse_transfer(
     dst_rows: int | None,
     layout: Literal["linear", "dsv4"],
     num_blocks: int | None,
-    src_strides: Tensor | None = None,
-    dst_strides: Tensor | None = None,
-    pool_page_size: int | None = None,
+    src_strides: Tensor | None,
+    dst_strides: Tensor | None,
+    pool_page_size: int | None,
     /,
 ) -> None: ...
 def hisparse_reset(

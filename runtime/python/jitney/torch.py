@@ -11,7 +11,7 @@ import torch
 
 from jitney import _native
 from jitney._compiler import traced_launch
-from jitney._ops.fp8 import can_use_nsa_fused_store
+from jitney._ops.probe import can_use_nsa_fused_store
 from jitney._ops.table import ARGUMENTS
 
 __all__: list[str] = []
@@ -26,17 +26,18 @@ _TAGS = torch.Tag.pt2_compliant_tag, torch.Tag.needs_fixed_stride_order
 
 def _register(name: str) -> None:
     native = getattr(_native, name)
-    schemas, mutated, _ = zip(*ARGUMENTS[name].values(), strict=True)
+    _LIBRARY.define(f"{name}({ARGUMENTS[name]}) -> ()", tags=_TAGS)
+    overload = getattr(torch.ops.jitney, name).default
+    defaults = tuple(argument.default_value for argument in overload._schema.arguments)
+    mutated = [argument.is_write for argument in overload._schema.arguments]
 
     def run(*args: Any) -> None:
-        native(*args)
+        native(*args, *defaults[len(args) :])  # PyTorch drops the last ones that equal these
         written = [tensor for tensor in itertools.compress(args, mutated) if tensor is not None]
         torch.autograd.graph.increment_version(written)
 
-    _LIBRARY.define(f"{name}({', '.join(schemas)}) -> ()", tags=_TAGS)
     _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"jitney::{name}", lambda *args: None, lib=_LIBRARY)
-    overload = getattr(torch.ops.jitney, name).default
 
     @torch.compiler.substitute_in_graph(native, skip_signature_check=True)
     def traced(*args: Any) -> None:

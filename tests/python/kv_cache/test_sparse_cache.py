@@ -256,7 +256,7 @@ def test_a_mask_is_refused_with_drafts(make_cache):
 
 
 def test_misuse_is_named(make_cache):
-    with pytest.raises(ValueError, match="hot_buffer_size: expected 8 to"):
+    with pytest.raises(ValueError, match="hot_buffer_size: expected at least 8"):
         make_cache(hot_buffer_size=7)
     with pytest.raises(ValueError, match="config: expected FP8 rows of 656 bytes, got 528"):
         make_cache({**LINEAR, "qk_rope_head_dim": 0})
@@ -266,7 +266,7 @@ def test_misuse_is_named(make_cache):
         make_cache({**LINEAR, "index_topk": 2048}, queries=8)
     cache = make_cache()
     request = cache.admit(2)
-    with pytest.raises(ValueError, match=r"len\(k_nope\): expected 0 to 1, got 2"):
+    with pytest.raises(ValueError, match=r"len\(k_nope\): expected at most 1, got 2"):
         cache.store_prompt(request, 0, *Engine(cache, LINEAR).latents(2), start=1)
     one = torch.ones(1, dtype=torch.int32, device=cache.device)
     with cache.step(one * request, one * 3, side_stream=False) as step:

@@ -49,16 +49,15 @@ def test_the_binding_reads_each_field_at_its_position(op):
 
 
 @each_op
-def test_the_binding_may_lack_only_the_added_arguments(op):
+def test_the_binding_takes_exactly_the_ops_arguments(op):
     function, given = getattr(_native, op.name), [well_typed(a) for a in op.all_arguments]
     with pytest.raises(TypeError, match="too many arguments"):
         function(*given, None)
     with pytest.raises(TypeError, match="too few arguments"):
-        function(*given[: len(op.arguments) - 1])
-    for count in range(len(op.arguments), len(given) + 1):
-        with pytest.raises(ValueError, match=f"^{op.name}: ") as refusal:  # by the library
-            function(*given[:count])
-        assert refusal.value.argument == op.arguments[0].name
+        function(*given[:-1])
+    with pytest.raises(ValueError, match=f"^{op.name}: ") as refusal:  # by the library
+        function(*given)
+    assert refusal.value.argument == op.arguments[0].name
 
 
 @each_op
@@ -71,6 +70,12 @@ def test_the_custom_op_has_the_same_fields(op):
     given = [torch.zeros(1) if isinstance(a, Tensor) else well_typed(a) for a in op.arguments]
     with pytest.raises(ValueError, match=f"^{op.name}: "):
         custom_op(*given)
+
+
+@each_op
+def test_its_functions_are_public(op):
+    assert op.python
+    assert {function.name for function in op.python} <= set(jitney.__all__)
 
 
 def test_docstrings_explain_the_arguments():

@@ -70,7 +70,7 @@ def test_such_an_output_is_refused(device):
 
 
 def test_can_use_loads_the_kernel_of_the_next_call(device, empty_cache):
-    assert jitney.can_use_dsa_fused_store(numpy.float16, "torch.int32", 1) is True
+    assert jitney.can_use_nsa_fused_store(numpy.float16, "torch.int32", 1) is True
     assert jitney.statistics()["compiled"] > 0
     before = jitney.statistics()
     key, cache = zeros(device, 1, 128, dtype=numpy.float16), zeros(device, 1, 132)

@@ -1,15 +1,14 @@
 """A whole HiSparse KV cache for people who write their own engine. See docs/sparse_cache.md."""
 
 import contextlib
-import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 from jitney import _native
 from jitney._compiler.runtime import read_model
-from jitney._convert import to_json
+from jitney._convert import integer, to_json
 from jitney._kv_cache.extents import Extents
-from jitney._ops import hisparse
+from jitney._ops import functions as ops
 from jitney._types import Json, Path
 
 if TYPE_CHECKING:
@@ -19,14 +18,6 @@ _EXTENT_ROWS = 4096
 _MAX_SLOTS = 32_768
 _MAX_QUERIES = 64
 _MAX_ROWS = 2**31 - _EXTENT_ROWS
-
-
-def _checked(name: str, value: int, least: int, most: int) -> int:
-    if not hasattr(value, "__index__"):
-        raise TypeError(f"{name}: expected an integer, got {type(value).__name__}")
-    if not least <= value <= most:
-        raise ValueError(f"{name}: expected {least} to {most}, got {value}")
-    return operator.index(value)
 
 
 class SparseKVCache:
@@ -66,20 +57,20 @@ class SparseKVCache:
             raise ValueError(f"policy: expected 'lru' or 'frequency', got {policy!r}")
         self.policy = policy
         self.top_k: int = model["top_k"]
-        self.queries = _checked("queries", queries, 1, min(_MAX_QUERIES, _MAX_SLOTS // self.top_k))
+        self.queries = integer("queries", queries, 1, min(_MAX_QUERIES, _MAX_SLOTS // self.top_k))
         if hot_buffer_size is None:
             hot_buffer_size = min((queries + 1) * self.top_k, _MAX_SLOTS)
-        self.hot_buffer_size = _checked(
+        self.hot_buffer_size = integer(
             "hot_buffer_size", hot_buffer_size, queries * self.top_k, _MAX_SLOTS
         )
         rows = self.hot_buffer_size + self.queries
-        self.max_requests = _checked("max_requests", max_requests, 1, _MAX_ROWS // rows)
-        self.max_length = _checked("max_length", max_length, 1, _MAX_ROWS)
+        self.max_requests = integer("max_requests", max_requests, 1, _MAX_ROWS // rows)
+        self.max_length = integer("max_length", max_length, 1, _MAX_ROWS)
         extent_rows = min(_EXTENT_ROWS, self.max_length)
         width = -(-self.max_length // extent_rows) * extent_rows
         host_tokens = max_requests * width if host_tokens is None else host_tokens
         self._extents = Extents(
-            _checked("host_tokens", host_tokens, 1, _MAX_ROWS), extent_rows, max_requests
+            integer("host_tokens", host_tokens, 1, _MAX_ROWS), extent_rows, max_requests
         )
         self._prompt_lengths: dict[int, int] = {}
 
@@ -107,7 +98,7 @@ class SparseKVCache:
             policy_state=torch.empty(slots, dtype=torch.int16, device=device),
         )
         everyone = torch.arange(max_requests, device=device)
-        hisparse.release_requests(everyone, state.tags, state.policy_state)
+        ops.release_requests(everyone, state.tags, state.policy_state)
 
     def pool(self, layer: int) -> Any:
         """The layer's rows on the GPU: uint8 [rows, 656], or for DeepSeek-V4 [pages, 37440]."""
@@ -120,22 +111,20 @@ class SparseKVCache:
         raises MemoryError, and nothing changes.
         """
         self._state.pools.expect_nothing_lost()
-        _checked("prompt_length", prompt_length, 0, self.max_length)
+        integer("prompt_length", prompt_length, 0, self.max_length)
         max_length = self.max_length if max_length is None else max_length
         request = self._extents.admit(
-            _checked("max_length", max_length, max(prompt_length, 1), self.max_length)
+            integer("max_length", max_length, max(prompt_length, 1), self.max_length)
         )
         self._prompt_lengths[request] = prompt_length
         self._write_host_rows(request)
         numbers = self._state.host_rows.new_tensor([request, prompt_length])
-        hisparse.admit_requests(
-            numbers[:1], numbers[1:], self._state.tags, self._state.policy_state
-        )
+        ops.admit_requests(numbers[:1], numbers[1:], self._state.tags, self._state.policy_state)
         return request
 
     def reserve(self, request: int, max_length: int) -> None:
         """Lets a request grow to `max_length`, or raises MemoryError and changes nothing."""
-        self._extents.grow(request, _checked("max_length", max_length, 1, self.max_length))
+        self._extents.grow(request, integer("max_length", max_length, 1, self.max_length))
         self._write_host_rows(request)
 
     def store_prompt(
@@ -147,13 +136,13 @@ class SparseKVCache:
         self._extents.first_rows(request)
         device_pool, pools = self.pool(layer), self._state.pools
         length, count = self._prompt_lengths[request], len(k_nope)
-        _checked("len(k_nope)", count, 0, length - _checked("start", start, 0, length))
+        integer("len(k_nope)", count, 0, length - integer("start", start, 0, length))
 
         rows = torch.arange(count, device=self.device)
         staged = device_pool.new_empty(pools.shape(count))
         self._state.store(k_nope, k_rope, staged, rows)
         own = slice(position := self.layers.index(layer), position + 1)
-        hisparse.transfer_cache_dsv4_mla(
+        ops.transfer_cache_dsv4_mla(
             pools.addresses([staged]),
             pools.host_ptrs[own],
             rows,

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from jitney._kv_cache.pools import Pools
-from jitney._ops.fp8 import store_mla_fp8
+from jitney._ops.functions import store_mla_fp8
 
 
 @dataclasses.dataclass

@@ -8,7 +8,7 @@ from torch import Tensor
 from jitney._errors import Error
 from jitney._kv_cache.pools import Group
 from jitney._kv_cache.state import State
-from jitney._ops import hisparse
+from jitney._ops import functions as ops
 from jitney._ops.scratch import plan_for, workspace_for
 
 
@@ -99,9 +99,9 @@ class Step:
         now = 1 if side else len(group.layers)
         is_dsv4 = state.pools.layout == "dsv4"
         load: Any = (
-            hisparse.load_cache_to_device_buffer_dsv4_mla
+            ops.load_cache_to_device_buffer_dsv4_mla
             if is_dsv4
-            else hisparse.load_cache_to_device_buffer_mla
+            else ops.load_cache_to_device_buffer_mla
         )
         rows = tokens.new_empty(tokens.shape)
         load(
@@ -123,7 +123,7 @@ class Step:
             side.wait_stream(torch.cuda.current_stream(state.pools.device))
             self._copying_on = side
             with torch.cuda.stream(side):
-                hisparse.copy_cache_planned_mla(
+                ops.copy_cache_planned_mla(
                     **self._plan,
                     num_real_reqs=None,
                     host_cache=group.host[1:],
@@ -141,7 +141,7 @@ class Step:
 
     def _back_up(self) -> None:
         pools = self._state.pools
-        hisparse.back_up_new_tokens(
+        ops.back_up_new_tokens(
             **self._batch,
             device_ptrs=pools.device_ptrs,
             host_ptrs=pools.host_ptrs,

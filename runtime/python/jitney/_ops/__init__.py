@@ -1,1 +1,1 @@
-"""The built-in ops."""
+"""The built-in ops. tools/opgen writes `functions` and `table`."""
