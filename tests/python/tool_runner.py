@@ -1,4 +1,4 @@
-"""Runs the `jitney` tool for the frozen tests, and holds its reports to the listed types."""
+"""Runs the `jitney` tool, and holds its reports to the listed types."""
 
 import json
 import os

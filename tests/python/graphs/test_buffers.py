@@ -86,16 +86,12 @@ class Buffers(jitney.ForwardInputBuffers):
     ids: Any
     extra: Any
 
-    def _share_one_buffer(self, name, tensor):
-        self.names = [*getattr(self, "names", []), name]
-        return super()._share_one_buffer(name, tensor)
-
 
 def test_share_buffers_descends_into_dicts_and_dataclasses(xp):
     first, second = (Buffers(xp.zeros(2), {"a": Nested(xp.zeros(2)), "b": None}) for _ in range(2))
     first.share_buffers()
     second.share_buffers()
-    assert second.names == ["ids", "extra.a.lens"]
+    assert shared(jitney.share_input_buffer("extra.a.lens", xp.zeros(2)), first.extra["a"].lens)
     assert shared(second.ids, first.ids)
     assert shared(second.extra["a"].lens, first.extra["a"].lens)
     assert not shared(second.ids, second.extra["a"].lens)
@@ -105,4 +101,4 @@ def test_another_kind_of_field_is_named_and_nothing_is_shared(xp):
     buffers = Buffers(xp.zeros(2), {"count": 3})
     with pytest.raises(TypeError, match=r"extra\.count: expected a tensor.* got int"):
         buffers.share_buffers()
-    assert not hasattr(buffers, "names")
+    assert not shared(jitney.share_input_buffer("ids", xp.zeros(2)), buffers.ids)

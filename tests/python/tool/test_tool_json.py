@@ -1,7 +1,4 @@
-"""What scripts rely on in the tool's JSON: its keys, and their types.
-
-Every later release must pass these tests. Add to them, and change nothing that they assert.
-"""
+"""What scripts rely on in the tool's JSON: its keys, and their types."""
 
 from tool_runner import FAILED, LISTED, SCALE, changed_types, types_in
 

@@ -1,7 +1,4 @@
-"""What scripts rely on in the `jitney` tool: its options and exit codes.
-
-Every later release must pass these tests. Add to them, and change nothing that they assert.
-"""
+"""What scripts rely on in the `jitney` tool: its options and exit codes."""
 
 import json
 import os

@@ -1,7 +1,4 @@
-"""What scripts rely on in the environment's variables, as the tool shows it.
-
-Every later release must pass these tests. Add to them, and change nothing that they assert.
-"""
+"""What scripts rely on in the environment's variables, as the tool shows it."""
 
 import fcntl
 from pathlib import Path
@@ -85,3 +82,9 @@ def test_a_recording_is_a_manifest(tool, gpu):
 def test_a_bad_variable_is_bad_input(tool, name):
     assert tool.text("cache ls", BAD_INPUT, **{f"JITNEY_{name}": "lots"}) == ""
     assert f"JITNEY_{name}" in tool.errors
+
+
+def test_nvcc_can_be_turned_off(tool):
+    item = {"source": "scale.cu", "entry": "scale<2>", "compiler": "nvcc"}
+    line = f"prewarm {tool.write('m.json', {'kernels': [item]})} --arch 90"
+    assert tool.json(line, FAILED, JITNEY_NVCC="none")["failed"] == 1

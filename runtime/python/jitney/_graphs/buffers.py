@@ -75,14 +75,11 @@ class ForwardInputBuffers:
         other value raises TypeError, before anything is replaced.
         """
         for name, container, key, tensor in _tensors_in(self, ""):
-            shared = self._share_one_buffer(name, tensor)
+            shared = share_input_buffer(name, tensor)
             if isinstance(container, dict):
                 container[key] = shared
             else:
                 object.__setattr__(container, key, shared)  # frozen dataclasses too
-
-    def _share_one_buffer(self, name: str, tensor: _Tensor) -> _Tensor:
-        return share_input_buffer(name, tensor)
 
 
 def _tensors_in(container: Any, prefix: str) -> list[tuple[str, Any, Any, Any]]:
