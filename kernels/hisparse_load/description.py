@@ -61,13 +61,7 @@ LOAD_BLOCKS = Function(
     doc="`load_cache_to_device_buffer_mla` for selected blocks of tokens, with separate K and V.",
     own=[
         Tensor("top_k_blocks", "int32", "[B, n]", "the blocks that each request selects"),
-        Tensor(
-            "top_k_device_locs",
-            "int32",
-            "[B, >= n * sparse_block_size]",
-            "each token's device row, or -1",
-            access=Access.OUT,
-        ),
+        shared.device_rows("[B, >= n * sparse_block_size]"),
         *(replace(pool, name=f"{pool.name}_{part}") for pool in shared.POOLS for part in "kv"),
         Integer("sparse_block_size", "the tokens in a block"),
         HOT_BUFFER_SIZE,
@@ -90,13 +84,7 @@ OP = Op(
     "Makes the selected tokens resident in each request's buffer, and says where they are.",
     [
         Tensor("top_k_tokens", "int32", "[B, K] or [B, Q, K]", "what each of Q queries selects"),
-        Tensor(
-            "top_k_device_locs",
-            "int32",
-            "of the same shape",
-            "each token's device row, or -1",
-            access=Access.OUT,
-        ),
+        shared.device_rows("of the same shape"),
         shared.STATE_ROWS,
         Tensor("seq_lens", INDEX, "[B]", "each request's length"),
         Tensor(
@@ -112,9 +100,7 @@ OP = Op(
         *shared.POOLS,
         shared.REAL_REQUESTS,
         *shared.V_POOLS,
-        optional_output("miss_src", "int64", "[B, >= Q K]", "the plan: each miss's host row"),
-        optional_output("miss_dst", "int32", "[B, >= Q K]", "the plan: each miss's device row"),
-        optional_output("miss_count", "int32", "[B]", "the plan: each request's misses"),
+        *shared.plan(optional=True),
         optional_output(
             "counters", "int64", "[4]", "adds hits, misses, overflows, invalid entries"
         ),

@@ -6,13 +6,7 @@ OP = Op(
     "Makes the selections of a request's draft tokens resident, even if they outnumber its slots.",
     [
         Tensor("top_k_tokens", "int32", "[B, Q, K]", "what each of Q queries selects"),
-        Tensor(
-            "top_k_device_locs",
-            "int32",
-            "[B, Q, K]",
-            "each token's device row, or -1; 0 in a padded row",
-            access=Access.OUT,
-        ),
+        shared.device_rows("[B, Q, K]", "; 0 in a padded row"),
         shared.STATE_ROWS,
         Tensor("seq_lens", INDEX, "[B Q]", "each query's length"),
         Tensor(
@@ -38,17 +32,7 @@ OP = Op(
         ),
         shared.HOST_ROWS,
         *shared.POOLS,
-        Tensor(
-            "miss_src", "int64", "[B, >= Q K]", "the plan: each miss's host row", access=Access.OUT
-        ),
-        Tensor(
-            "miss_dst",
-            "int32",
-            "[B, >= Q K]",
-            "the plan: each miss's device row",
-            access=Access.OUT,
-        ),
-        Tensor("miss_count", "int32", "[B]", "the plan: each request's misses", access=Access.OUT),
+        *shared.plan(optional=False),
         shared.REAL_REQUESTS,
         shared.ITEM_SIZE,
         shared.NUM_LAYERS,

@@ -11,13 +11,7 @@ OP = Op(
     "hisparse_load for a cache that is addressed by block tables, and may keep pages on the GPU.",
     [
         Tensor("top_k_tokens", "int32", "[N, K]", "what each query selects"),
-        Tensor(
-            "top_k_device_locs",
-            "int32",
-            "[N, K]",
-            "each token's device row, or -1",
-            access=Access.OUT,
-        ),
+        shared.device_rows("[N, K]"),
         Tensor("request_ids", "int32", "[N]", "each query's request, whose queries are adjacent"),
         shared.STATE_ROWS,
         Tensor(

@@ -86,6 +86,22 @@ REAL_REQUESTS = Tensor(
 )
 
 
+def device_rows(shape: str, note: str = "") -> Tensor:
+    doc = f"each token's device row, or -1{note}"
+    return Tensor("top_k_device_locs", "int32", shape, doc, access=Access.OUT)
+
+
+def plan(optional: bool) -> list[Tensor]:
+    return [
+        Tensor(name, dtype, shape, f"the plan: {doc}", access=Access.OUT, optional=optional)
+        for name, dtype, shape, doc in [
+            ("miss_src", "int64", "[B, >= Q K]", "each miss's host row"),
+            ("miss_dst", "int32", "[B, >= Q K]", "each miss's device row"),
+            ("miss_count", "int32", "[B]", "each request's misses"),
+        ]
+    ]
+
+
 def ignored(name: str, default: int) -> Integer:
     return Integer(name, "for SGLang's callers; it never changes a result", default=default)
 
