@@ -215,10 +215,13 @@ static void choose_a_bucket(void) {
   jitney_vote votes[2] = {{9, 0, 1}, {0, 0, 0}};
   const jitney_step_args step = {.struct_size = 88, .tokens = 3, .votes = votes, .vote_count = 2};
   jitney_choice choice;
+  char* json = NULL;
 
   OK(jitney_ladder(&ladder, rungs, 16, &options.bucket_count));
   EXPECT(options.bucket_count == 7 && memcmp(rungs, expected, sizeof expected) == 0);
   OK(jitney_executor_create(runtime, &options, &executor));
+  OK(jitney_executor_inputs(executor, &json));
+  EXPECT(has(json, "\"qo_indptr\""));
   OK(jitney_executor_vote(executor, &step, &votes[1]));
   OK(jitney_executor_choose(executor, &step, &choice));
   EXPECT(votes[1].tokens == 3 && choice.bucket == 16 && choice.index == 4);
