@@ -81,7 +81,8 @@ endif()
 set_target_properties(jitney PROPERTIES SOVERSION 0 LINK_DEPENDS ${export_map})
 
 # A project that embeds jitney builds the tool only if it asks for the target jitney_cli.
-if(PROJECT_IS_TOP_LEVEL)
+# The tool starts no thread of its own, so TSan has no need of it either.
+if(PROJECT_IS_TOP_LEVEL AND NOT JITNEY_SANITIZER STREQUAL thread)
   add_subdirectory(tools)
 else()
   add_subdirectory(tools EXCLUDE_FROM_ALL)

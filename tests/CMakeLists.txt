@@ -20,6 +20,10 @@ function(jitney_add_test name)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+if(JITNEY_SANITIZER STREQUAL thread)
+  # These use the library from one thread, and its workers only as the other suites do.
+  list(FILTER suites EXCLUDE REGEX "/(cli|compat|demo|kernels|model|python)/CMakeLists.txt$")
+endif()
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
