@@ -39,6 +39,15 @@ def prefix(tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A copy with nothing built, whose build/ gets the real one's objects from ccache."""
+    copy = tmp_path / "jitney"
+    shutil.copytree(REPOSITORY, copy, ignore=shutil.ignore_patterns("build", "build-*", ".*"))
+    monkeypatch.setenv("CCACHE_BASEDIR", str(copy))
+    return copy
+
+
 def run(*command, env=None):
     result = subprocess.run(command, capture_output=True, text=True, env=env)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -129,17 +138,19 @@ def test_a_project_with_no_cxx_can_link_it(prefix):
 
 
 @pytest.mark.slow
-def test_add_subdirectory():
+def test_add_subdirectory(checkout):
+    # Make compiles in each project's own folder, so that jitney's commands are those of its build/.
     Path("CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)
         project(engine C CXX)
-        add_subdirectory("{REPOSITORY}" jitney)
-        add_subdirectory("{EXAMPLES}" examples)
+        add_subdirectory(jitney "{checkout}/build")
+        add_subdirectory(jitney/docs/examples examples)
     """)
-    build_project(".")
+    build_project(".", "-GUnix Makefiles")
     for name in RESULTS:
         expect_example_works(f"build/examples/{name}")
-    assert not list(Path("build").glob("jitney/bin/*")), "it builds neither tests nor tools"
+    assert (checkout / "build/lib/libjitney.so").exists()
+    assert not list(checkout.glob("build/bin/*")), "it builds neither tests nor tools"
 
 
 def test_the_wheel_is_small_and_serves_every_python():
@@ -169,11 +180,9 @@ def test_the_wheels_command_prewarms_with_no_toolkit():
 
 
 @pytest.mark.slow
-def test_the_manuals_build_commands(tmp_path, monkeypatch):
+def test_the_manuals_build_commands(checkout, monkeypatch):
     manual = (REPOSITORY / "docs" / "embedding.md").read_text()
     commands = re.search(r"```sh\n(cmake -S \. .*?)```", manual, re.DOTALL)[1]
-    built = shutil.ignore_patterns("build", "build-*", ".git")
-    shutil.copytree(REPOSITORY, tmp_path, ignore=built, dirs_exist_ok=True)
-    monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path))  # to share the checkout's objects
+    monkeypatch.chdir(checkout)
     run("bash", "-ec", commands.replace("/opt/jitney", "installed"))
-    assert "store_index_k" in run(tmp_path / "installed" / "bin" / "jitney", "ops")
+    assert "store_index_k" in run(checkout / "installed" / "bin" / "jitney", "ops")
