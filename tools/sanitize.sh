@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the C++ tests under a sanitizer. Further arguments go to ctest.
 #   tools/sanitize.sh address   memory errors, leaks and undefined behaviour, and a little fuzzing
-#   tools/sanitize.sh thread    data races
+#   tools/sanitize.sh thread    data races, in the suites that use threads
 source "$(dirname "$0")/setup.sh"
 
 sanitizer=${1:?expected address or thread}

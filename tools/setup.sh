@@ -5,6 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ ccache cmake ninja-build python3-pip ca-certificates
   libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev)
+clang=${CLANG_VERSION:-19}
+sanitizer_packages=("${build_packages[@]}" libgtest-dev libgmock-dev
+  "clang-$clang" "libclang-rt-$clang-dev" "lld-$clang" "llvm-$clang")
 
 step() { printf '\n== %s\n' "$*" >&2; }
 
@@ -54,9 +57,8 @@ configure() {
 
 # Builds a target in a folder, under a sanitizer. Further arguments are CMake options.
 build_sanitized() {
-  local target=$1 folder=$2 sanitizer=$3 clang=${CLANG_VERSION:-19}
-  install_packages "${build_packages[@]}" libgtest-dev libgmock-dev \
-    "clang-$clang" "libclang-rt-$clang-dev" "lld-$clang" "llvm-$clang"
+  local target=$1 folder=$2 sanitizer=$3
+  install_packages "${sanitizer_packages[@]}"
   step "Building $folder"
   # ccache would only cost time here: no other build has these options.
   cmake -S . -B "$folder" -G Ninja -DJITNEY_SANITIZER="$sanitizer" -DCMAKE_BUILD_TYPE=None \

@@ -18,7 +18,8 @@ step "Building and installing the wheel" # from the objects that ccache has just
 mkdir -p build-wheel
 if [[ -d build/nvidia ]]; then ln -sfn ../build/nvidia build-wheel/nvidia; fi # no toolkit here
 rm -rf build/dist
-pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/dist -C build-dir=build-wheel .
+export SKBUILD_BUILD_DIR=build-wheel # also for the test that runs `pip install .`
+pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/dist .
 pip install --quiet --no-deps --force-reinstall build/dist/jitney-*.whl
 
 step "Testing the Python package, the installs and the examples"
