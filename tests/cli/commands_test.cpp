@@ -1,5 +1,5 @@
 // `jitney prewarm`, `cache`, `ops` and `doctor`, from the outside: what they show, and how they
-// work. What scripts may rely on is in tests/python/test_frozen_tool.py.
+// work. What scripts may rely on is in tests/python/tool.
 #include <fcntl.h>
 #include <unistd.h>
 
