@@ -12,12 +12,12 @@ struct Swap {
   i32 device;
 };
 
-/// Copies rows with teams of neighbouring lanes.
-template <Layout kLayout, int kRowBytes>
+/// Copies rows with teams of neighbouring lanes. Half a warp serves a short row, so that an SM
+/// still has enough bytes in flight.
+template <Layout kLayout, int kRowBytes, int kLanes = kRowBytes <= 256 ? kWarpSize / 2 : kWarpSize>
 class RowCopier {
  public:
-  /// Half a warp serves a short row, so that an SM still has enough bytes in flight.
-  static constexpr int kTeamLanes = kRowBytes <= 256 ? kWarpSize / 2 : kWarpSize;
+  static constexpr int kTeamLanes = kLanes;
 
   /// Copies a row. Its accesses line up with the destination, which suits writes to the host.
   JITNEY_DEVICE static void copy(const Pool<u8>& from, i64 from_row, const Pool<u8>& to,
@@ -109,5 +109,10 @@ class RowCopier {
     }
   }
 };
+
+/// For a kernel that leaves most SMs to its neighbours. With 64 rows in flight on each, four SMs
+/// fill the link.
+template <Layout kLayout, int kRowBytes>
+using FewSmsCopier = RowCopier<kLayout, kRowBytes, kWarpSize / 2>;
 
 }  // namespace jitney::kernels

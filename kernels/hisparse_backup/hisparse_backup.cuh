@@ -33,7 +33,7 @@ JITNEY_DEVICE void back_up(const HisparseBackupParams& p, i64 request, i64 query
 template <int kRowBytes, Layout kLayout>
 JITNEY_KERNEL(HisparseBackupParams::kThreads)
 hisparse_backup(const __grid_constant__ HisparseBackupParams p) {
-  using Copier = RowCopier<kLayout, kRowBytes>;
+  using Copier = FewSmsCopier<kLayout, kRowBytes>;
   constexpr u32 kTeams = HisparseBackupParams::kThreads / Copier::kTeamLanes;
   const u32 first = block_index() * kTeams + thread_index() / Copier::kTeamLanes;
 

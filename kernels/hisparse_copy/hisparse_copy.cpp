@@ -23,11 +23,12 @@ PlannedCopy::PlannedCopy(Runtime& runtime, const RowFormat& format, const cuda::
 void PlannedCopy::launch(Params params, unsigned blocks, CUstream stream) const {
   params.requests_at_a_time =
       std::min(Params::kThreads, kernels::kMaxI32 / std::max(params.plan_width, 1));
-  OpLauncher::launch(*kernel_,
-                     {.grid = {blocks},
-                      .block = {Params::kThreads},
-                      .shared_bytes = sizeof(kernels::PlannedCopies)},
-                     params, stream);
+  OpLauncher::launch(
+      *kernel_,
+      {.grid = {blocks},
+       .block = {Params::kThreads},
+       .shared_bytes = params.is_small_batch() ? 0 : unsigned{sizeof(kernels::PlannedCopies)}},
+      params, stream);
 }
 
 void enqueue(Runtime& runtime, const HisparseCopyArgs& args, jitney_stream stream) {

@@ -15,6 +15,9 @@ struct HisparseCopyParams {
   i64 requests;
   i32 plan_width;
   i32 requests_at_a_time;  // one for each thread, unless their entries could pass 2^31
+
+  /// Its copies are done before their order would pay, and need no shared memory.
+  [[nodiscard]] JITNEY_HOST_DEVICE bool is_small_batch() const { return requests < 8; }
 };
 
 /// A block's shared memory: the plan entries that it is about to copy.

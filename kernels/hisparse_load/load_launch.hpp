@@ -33,7 +33,7 @@ kernels::LoadGeometry geometry_on(const cuda::Device& device, const ResolverSize
 // costs.
 inline constexpr int64_t kRequestsWorthOrdering = 12;
 inline constexpr int64_t kDraftRequestsWorthOrdering = 8;  // which miss more
-inline constexpr int kOrderedCopyBlocks = 8;          // more rows in flight would lie too far apart
+inline constexpr int kOrderedCopyBlocks = 4;          // more rows in flight would lie too far apart
 inline constexpr int64_t kLinkBoundReadBytes = 2048;  // such reads fill the link in any order
 inline constexpr int64_t kLinkBoundRequests =
     16;  // up to here, a load's own ordering only delays it

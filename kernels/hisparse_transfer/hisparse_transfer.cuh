@@ -9,7 +9,7 @@ namespace jitney::kernels {
 template <int kRowBytes, Layout kLayout>
 JITNEY_KERNEL(HisparseTransferParams::kThreads)
 hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
-  using Copier = RowCopier<kLayout, kRowBytes>;
+  using Copier = FewSmsCopier<kLayout, kRowBytes>;
   constexpr int kTeams = HisparseTransferParams::kThreads / Copier::kTeamLanes;
   const i64 first = i64{block_index()} * kTeams + thread_index() / Copier::kTeamLanes;
 

@@ -30,7 +30,7 @@ POOL_PAGE_SIZE = Integer("pool_page_size", "P, a power of two, in the dsv4 layou
 NUM_LAYERS = Integer(
     "num_layers", "the pools' first axis counts this many layers", default="no such axis"
 )
-# Four blocks of 32 warps fill the link, and a kernel that holds more SMs stalls its neighbours.
+# Four SMs fill the link, and a kernel that holds more SMs stalls its neighbours.
 NUM_BLOCKS = Integer("num_blocks", "the most SMs to take", default=4, bits=32)
 NUM_BLOCKS_OR_NONE = replace(NUM_BLOCKS, default=str(NUM_BLOCKS.default))
 
