@@ -124,12 +124,12 @@ class Slab:
 
 
 def compare() -> dict[str, Any]:
-    if installed_version("vllm") != PLUGIN.tested_version:
-        sys.exit(f"The comparison needs vLLM {PLUGIN.tested_version}.")
+    if installed_version("vllm") not in PLUGIN.tested_versions:
+        sys.exit(f"The comparison needs vLLM {' or '.join(PLUGIN.tested_versions)}.")
     importlib.import_module("vllm._C_stable_libtorch")
     vllm = torch.ops._C_cache_ops
     runtime = SimpleNamespace(device=torch.device("cuda"), eager_host_mirror=True)
-    ours = LayerOps(vllm, runtime, {hook.name: hook for hook in PLUGIN.hooks})
+    ours = LayerOps(vllm, runtime, *PLUGIN.hooks[:2])
     pools = pinned_pools(LAYERS, POOL_BYTES)
     for seed, pool in enumerate(pools):
         pool.copy_(Random(seed).bytes(len(pool)))

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -89,23 +90,97 @@ def test_a_new_state_at_a_dead_ones_address_is_decided_anew():
         gc.collect()
 
 
-def test_one_line_says_what_was_taken_over_and_why_not(monkeypatch, caplog):
+def test_a_call_that_a_hook_is_not_meant_for_is_not_reported(caplog):
+    hook = Hook("engine.double", double, [], applies=lambda x: x < 5)
+    assert [hook(engines_own, x) for x in (1, 9)] == [2, "the engine's"]
+    assert (hook.served, hook.declined, caplog.messages) == (1, {}, [])
+
+
+def test_a_strict_miss_names_the_options_that_prewarm_needs(tmp_path, gpu):
+    code = """
+import json, jitney
+from jitney.engines._hook import Hook
+sizes = {"top_k": 2048, "item_size_bytes": 656, "hot_buffer_size": 6144, "queries": 2}
+def load():
+    native = jitney._native
+    native.kernel_wait(native.kernel_create_op("hisparse_load_paged", json.dumps(sizes)))
+Hook("engine.load", load, [])(None)
+"""
+    variables = gpu | {"JITNEY_CACHE_DIR": str(tmp_path / "cache")}
+    advice = python("-c", code, JITNEY_STRICT="1", **variables).stderr.splitlines()[-1]
+    command = "jitney prewarm --model config.json --hot-buffer-size 6144 --queries 2"
+    assert advice == f"For this server's sizes, run: {command}"
+
+    config = {"index_topk": 2048, "kv_lora_rank": 512, "qk_rope_head_dim": 64}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    report = jitney.prewarm(
+        model=tmp_path, hot_buffer_sizes=6144, queries=2, arch="sm_90", dry_run=True
+    )
+    assert "hisparse_load_paged<2048, 6144, 656, 2>" in [each["name"] for each in report["kernels"]]
+
+
+@pytest.fixture
+def plugin(monkeypatch, caplog):
+    """Its hooks fit, have changed, are gone, or cannot be installed, as their names say."""
+    caplog.set_level(logging.INFO)
     monkeypatch.setattr(_plugin, "unsuitable_platform", lambda: None)
-    found = {"same": "a", "changed": "b", "too": "b", "stuck": "a"}
+    found = {"same": "a", "newer": "b", "idle": "a", "changed": "c", "too": "c", "stuck": "a"}
     hooks = [
-        Hook(f"engine.{name}", double, [Expected("its schema", "a", lambda n=name: found[n])])
+        Hook(
+            f"engine.{name}", double, [Expected("its schema", ["a", "b"], lambda n=name: found[n])]
+        )
         for name in [*found, "gone"]
     ]
-    install = Mock(side_effect=[None, ImportError("no\nmodule")])
-    plugin = _plugin.Plugin("pytest", "0.1", hooks, install)
+
+    def install(hook):
+        if hook.name == "stuck":
+            raise ImportError("no\nmodule")
+
+    made = _plugin.Plugin("pytest", ["0.1"], hooks, lambda: made.take_over(), Mock(wraps=install))
+    return made
+
+
+OPENING = f"jitney in pytest {pytest.__version__} (tested: 0.1), process {os.getpid()}, "
+LEFT = (
+    "changed, too (its schema has changed); stuck (ImportError: no module); "
+    "gone (its schema was not found)"
+)
+
+
+def test_one_line_says_what_was_taken_over_once_hisparse_is_on(plugin, caplog):
     plugin.start()
     plugin.start()
-    assert [call.args[0].name for call in install.call_args_list] == ["same", "stuck"]
-    assert caplog.messages == [
-        f"jitney in pytest {pytest.__version__} (tested: 0.1) took over: same. Left alone: "
-        "changed, too (its schema has changed); gone (its schema was not found); "
-        "stuck (ImportError: no module)."
-    ]
+    plugin.report()
+    installed = [call.args[0].name for call in plugin.install.call_args_list]
+    assert (installed, caplog.messages) == (["same", "newer", "idle", "stuck"], [])
+    plugin.announce()
+    plugin.announce()
+    said = f"{OPENING}took over: same, newer, idle. Left alone: {LEFT}."
+    assert caplog.record_tuples == [("pytest.jitney", logging.WARNING, said)]
+
+
+def test_one_line_says_what_the_warm_up_ran(plugin, caplog, empty_cache):
+    plugin.start()
+    for hook, x in zip(plugin.hooks, [1, -1], strict=False):
+        hook(engines_own, x)
+    jitney.Kernel('extern "C" __global__ void f() {}', "f", arch="sm_90").wait()
+    plugin.report()
+    assert caplog.messages[-1] == (
+        f"{OPENING}has warmed up. Ran on jitney: same. Left to the engine: newer (1 calls: it is "
+        f"negative); {LEFT}. Not called yet: idle. Kernels compiled: 1."
+    )
+    assert {record.name for record in caplog.records if "jitney" in record.msg} == {"pytest.jitney"}
+
+
+def test_a_variable_leaves_named_hooks_to_the_engine(plugin, caplog, monkeypatch):
+    monkeypatch.setenv("JITNEY_LEAVE_TO_ENGINE", "same,nweer")
+    with pytest.raises(ValueError, match=r"expected any of same, newer, .*, got 'nweer'"):
+        plugin.start()
+    monkeypatch.setenv("JITNEY_LEAVE_TO_ENGINE", " Same, idle")
+    plugin.start()
+    plugin.announce()
+    assert [hook(engines_own, 1) for hook in plugin.hooks[:2]] == ["the engine's", 2]
+    assert "over: newer. Left alone: same, idle (named in JITNEY_LEAVE_TO_ENGINE);" in caplog.text
 
 
 @pytest.mark.parametrize(

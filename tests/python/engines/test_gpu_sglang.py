@@ -1,4 +1,4 @@
-"""SGLang's real coordinator and pools on a GPU, with its own kernels and through the plugin."""
+"""SGLang's pools on a GPU, with the plugin and without, where tools/engine_check does not reach."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

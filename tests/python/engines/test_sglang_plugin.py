@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -49,7 +50,44 @@ def test_sglangs_callers_reach_jitney(reports, name):
 
 
 def test_every_hook_has_a_scenario():
-    assert {hook.name for hook in plugin_for("sglang").hooks} == set().union(*TAKEN_OVER.values())
+    hooks = {hook.name for hook in plugin_for("sglang").hooks}
+    assert hooks == {"topk_transform"}.union(*TAKEN_OVER.values())
+
+
+def test_only_hisparses_decode_gets_the_newer_top_k():
+    calls = """
+from types import SimpleNamespace
+from sglang.kernels.ops.attention.dsv4 import topk
+from sglang.srt.environ import envs
+from sglang.srt.layers.attention.dsa.dsa_topk_backend import DSATopKBackend
+from sglang.srt.runtime_context import get_context
+
+topk.topk_transform_paged_v2 = lambda scores, lengths, table, *_: print(f"newer,{table}")
+DSATopKBackend.topk_func = lambda *_, **__: print("older")
+lengths = torch.tensor([5, 7], dtype=torch.int32)
+metadata = SimpleNamespace(
+    dsa_seqlens_expanded=lengths, real_page_table=[0] * 2, topk_v2_plan=[0] * 3, page_size=64
+)
+
+def select(hisparse=True, backend="sgl-kernel", lengths=lengths, **more):
+    with get_context().override_server_args(enable_hisparse=hisparse):
+        DSATopKBackend(backend).topk_transform(
+            logits=torch.zeros(2, 8), lengths=lengths, topk=4, topk_transform_method=None,
+            attn_metadata=metadata, force_unfused_topk=True, **more
+        )
+
+select()
+select(hisparse=False)
+select(backend="torch")
+select(row_starts=lengths)
+select(lengths=lengths - 1)
+with envs.SGLANG_DSA_FUSE_TOPK.override(False):
+    select()
+"""
+    result = sglang_rig.python("-c", START + calls, JITNEY_ENGINES="sglang")
+    assert result.stdout.split() == ["newer,None", *["older"] * 5], result.stderr
+    assert result.stderr.count("jitney leaves calls") == 1
+    assert "SGLang has made no plan for its lengths" in result.stderr
 
 
 @pytest.mark.parametrize("name", [*EMULATED, *STORES])
@@ -90,6 +128,8 @@ def test_a_changed_sglang_keeps_the_functions_that_changed(tmp_path):
     wheel = Path(importlib.util.find_spec("sglang").origin).parent
     copy_with_changes(wheel, tmp_path / "sglang", changes)
     calls = """
+from jitney.engines.sglang import PLUGIN
+PLUGIN.announce()
 print(hasattr(hisparse.copy_cache_planned_mla, "__wrapped__"))
 hisparse.load_cache_to_device_buffer_mla(*[None] * 13, device_locs=0)
 load = hisparse.load_cache_to_device_buffer_dsv4_mla
@@ -98,9 +138,9 @@ torch.compile(lambda: load(*[None] * 13), backend="eager")()
     result = sglang_rig.python("-c", START + calls, folders=[tmp_path], JITNEY_ENGINES="sglang")
     assert result.stdout.split() == ["False", "SGLang", "SGLang"], result.stderr
     start, declined = (line for line in result.stderr.splitlines() if line.startswith("jitney"))
-    assert start.startswith("jitney in sglang 1.0.1 took over: load_cache_to_device_buffer_mla, ")
+    assert re.match(r"jitney in sglang 1.0.1, process \d+, took over: load_cache_to_device_", start)
     assert start.endswith(
-        "_write_mla_kv_buffer. Left alone: copy_cache_planned_mla (its signature has changed); "
+        "topk_transform. Left alone: copy_cache_planned_mla (its signature has changed); "
         "set_mla_kv_buffer (the code of HiSparseDSATokenToKVPool.translate_loc_to_hisparse_device "
         "has changed)."
     )

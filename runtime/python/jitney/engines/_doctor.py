@@ -11,6 +11,7 @@ from jitney.engines import ENGINES, plugin_for, switched_on
 from jitney.engines._plugin import installed_version, with_reasons
 
 _FAILED = 1
+_CORRECT_IT = "Correct the variable, or unset it."
 _NO_PROBLEMS = "No problems.\n"
 
 
@@ -34,12 +35,14 @@ def examine() -> tuple[list[Json], list[Json]]:
     try:
         wanted, problems = switched_on(), []
     except ValueError as error:
-        wanted, problems = [], [_problem(True, str(error), "Correct the variable, or unset it.")]
+        wanted, problems = [], [_problem(True, str(error), _CORRECT_IT)]
     engines = []
     for name in ENGINES:
         if version := installed_version(name):
             try:
                 engines.append(_engine(name, version, name in wanted))
+            except ValueError as error:
+                problems.append(_problem(name in wanted, str(error), _CORRECT_IT))
             except ImportError as error:
                 problem = f"the plugin for {name} cannot be loaded: {error}"
                 problems.append(
@@ -54,14 +57,17 @@ def examine() -> tuple[list[Json], list[Json]]:
 def _engine(name: str, version: str, is_on: bool) -> Json:
     plugin = plugin_for(name)
     left = plugin.obstacles()
+    on_request = list(plugin.left_on_request()) if is_on else []
+    tested = plugin.tested_versions
     return {
         "name": name,
         "version": version,
-        "tested_version": plugin.tested_version,
+        "tested_version": version if version in tested else tested[-1],
         "switched_on": is_on,
         "supported": not left,
-        "takes_over": [hook.name for hook in plugin.hooks if hook.name not in left],
+        "takes_over": [hook.name for hook in plugin.hooks if hook.name not in [*left, *on_request]],
         "leaves_alone": left,
+        "leaves_on_request": on_request,
     }
 
 
@@ -95,4 +101,6 @@ def _row(engine: Json) -> str:
     else:
         verdict = "partly supported" if engine["takes_over"] else "not supported"
     switch = "on" if engine["switched_on"] else f"off without JITNEY_ENGINES={name}"
+    if on_request := engine["leaves_on_request"]:
+        switch += f", but for {', '.join(on_request)}"
     return f"engine   {name} {version}: {verdict}; the plugin is {switch}"

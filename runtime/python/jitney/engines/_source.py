@@ -15,13 +15,21 @@ from jitney.engines._hook import Expected
 def same_signature(target: str, function: Callable[..., object]) -> Expected:
     """The target's parameters have the names, kinds and defaults of `function`'s."""
     ours = _parameters(textwrap.dedent(inspect.getsource(function)))
-    return Expected("its signature", ours, lambda: _parameters(source_of(target)))
+    return Expected("its signature", [ours], lambda: _parameters(source_of(target)))
 
 
-def same_code(target: str, digest: str) -> Expected:
+def parameters_are(target: str, parameters: str) -> Expected:
+    subject = f"the signature of {_short_name(target)}"
+    return Expected(subject, [parameters], lambda: _parameters(source_of(target)))
+
+
+def same_code(target: str, *digests: str) -> Expected:
     """For a function whose steps a hook repeats or skips, where a signature says too little."""
-    name = ".".join(target.split(".")[-2:])
-    return Expected(f"the code of {name}", digest, lambda: digest_of(target))
+    return Expected(f"the code of {_short_name(target)}", digests, lambda: digest_of(target))
+
+
+def _short_name(target: str) -> str:
+    return ".".join(target.split(".")[-2:])
 
 
 def digest_of(target: str) -> str:

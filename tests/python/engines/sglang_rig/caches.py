@@ -12,9 +12,7 @@ PAGE = 64
 
 
 def activations(like, *shape):
-    """None is 2^-16 of its tile's largest, a tie that SGLang's approximate 1 / scale decides."""
-    values = torch.randn(len(like), *shape, dtype=torch.bfloat16, device=like.device)
-    return values.masked_fill(values.abs() < 2**-12, 0)
+    return torch.randn(len(like), *shape, dtype=torch.bfloat16, device=like.device)
 
 
 def as_bytes(rows):

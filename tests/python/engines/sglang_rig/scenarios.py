@@ -26,13 +26,10 @@ class Decoding(NamedTuple):
     in_graph: bool = False
 
 
+# On a GPU, for the models that tools/engine_check lacks.
 DECODING = {
-    "fp8": Decoding(GLM),
-    "bf16": Decoding(GLM, dtype="bfloat16"),
-    "shared": Decoding(GLM, layers="FSSSFS", in_graph=True),
     "dsv4": Decoding(V4, "CompressedLatents", top_k=512, slots=1024),
     "blocks": Decoding(minimax(16), "KeysAndValues", "bfloat16", in_graph=True),
-    "speculative": Decoding(GLM, layers="FSSF", drafts=4, in_graph=True),
 }
 
 # The sizes that the emulator is built for.
@@ -49,6 +46,7 @@ EMULATED = {
 STORES = {
     "kv_rows": GLM,
     "kv_rows_without_rope": GLM | {"qk_rope_head_dim": 0},
+    "kv_rows_with_ties": GLM,
     "index_keys": GLM,
     "rotated_index_keys": GLM,
     "dsv4_index_keys": V4,
@@ -58,8 +56,6 @@ STORES = {
 
 _MLA = {"set_mla_kv_buffer", "transfer_hicache_all_layer_mla"}
 TAKEN_OVER = {
-    "fp8": {*_MLA, "load_cache_to_device_buffer_mla"},
-    "bf16": {*_MLA, "load_cache_to_device_buffer_mla"},
     "shared": {*_MLA, "load_cache_to_device_buffer_mla", "copy_cache_planned_mla"},
     "dsv4": {
         "fused_store_cache",
@@ -70,6 +66,7 @@ TAKEN_OVER = {
     "speculative": {*_MLA, "load_cache_to_device_buffer_spec_mla", "copy_cache_planned_mla"},
     "kv_rows": {"_write_mla_kv_buffer"},
     "kv_rows_without_rope": {"_write_mla_kv_buffer"},
+    "kv_rows_with_ties": {"_write_mla_kv_buffer"},
     "index_keys": {"fused_store_index_k_cache"},
     "rotated_index_keys": {"fused_k_indexer_norm_rope_store"},
     "dsv4_index_keys": {"fused_store_cache"},

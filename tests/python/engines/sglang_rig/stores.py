@@ -60,6 +60,27 @@ def kv_rows_without_rope(device):
     return kv_rows(device, rope=0)
 
 
+def kv_rows_with_ties(device):
+    """Each bf16 value as a tile's largest, beside each one below it that may not round to 0."""
+    largest = torch.arange(0, 0x7F81, 1 if device == "cuda" else 0x3FF0, device=device)[
+        :, None, None
+    ]
+    below = (largest - torch.arange(24 * 127, device=device).view(24, 127)).clamp(min=0)
+    tiles = torch.cat([largest.expand(-1, 24, 1), below], 2).short().view(torch.bfloat16)
+    latent = tiles.view(-1, 1, 512)
+    latent[::2] *= -1
+    rows = torch.arange(1, 1 + len(latent), device=device)
+    found = {}
+    for ue8m0 in False, True:
+        size, dtype = len(rows) // 64 * 64 + 64, torch.float8_e4m3fn
+        pool = DSATokenToKVPool(
+            size, 64, 512, dtype, 64, 1, device, 128, False, 656, kv_scale_ue8m0=ue8m0
+        )
+        pool.set_mla_kv_buffer(SimpleNamespace(layer_id=0), rows, latent, latent[..., :64])
+        found[ue8m0] = digest(pool.kv_buffer[0])
+    return found
+
+
 def index_keys(device):
     found = {}
     for ranks in 1, 2:

@@ -1,5 +1,6 @@
 """The plugin for SGLang. Its modules hold jitney's ops under SGLang's names and signatures."""
 
+import contextlib
 import pkgutil
 from collections.abc import Callable
 from typing import Any
@@ -7,32 +8,48 @@ from typing import Any
 import torch
 
 from jitney.engines._hook import Expected, Hook
-from jitney.engines._plugin import Plugin
+from jitney.engines._plugin import Plugin, then
 from jitney.engines._source import same_code, same_signature
-from jitney.engines.sglang import back_up, drafts, kv_write, stores, swap_in
+from jitney.engines.sglang import back_up, drafts, kv_write, stores, swap_in, top_k
 
 _OPS = "sglang.kernels.ops.kvcache"
 _ATTENTION = "sglang.kernels.ops.attention"
 _POOL = "sglang.srt.mem_cache.memory_pool.MLATokenToKVPool"
 _HISPARSE_POOL = "sglang.srt.mem_cache.hisparse_memory_pool.HiSparseDSATokenToKVPool"
 _SPECULATION = "sglang.srt.managers.hisparse_coordinator.HiSparseSpecSwapManager"
+_QUANTISATION = "sglang.kernels.ops.quantization.dsa_quant_k_cache"
+_TOP_K = "sglang.srt.layers.attention.dsa.dsa_topk_backend"
+_HISPARSE_IS_ON = "sglang.srt.managers.hisparse_coordinator.HiSparseCoordinator.__init__"
+_WARMED_UP = "sglang.srt.managers.scheduler.Scheduler.get_init_info"
 
 
 def _hook(
     owner: str,
     serve: Callable[..., Any],
     *expects: Expected,
+    applies: Callable[..., bool] | None = None,
     state: Callable[..., object] | None = None,
 ) -> Hook:
     target = f"{owner}.{serve.__name__}"
-    return Hook(target, serve, [same_signature(target, serve), *expects], state)
+    return Hook(target, serve, [same_signature(target, serve), *expects], applies, state)
+
+
+def _wrap(target: str, wrapper: Callable[..., Any]) -> None:
+    from sglang.srt.plugins.hook_registry import HookRegistry, HookType
+
+    pkgutil.resolve_name(target)  # SGLang does so later, and would only log a failure
+    HookRegistry.register(target, wrapper, HookType.AROUND)
+
+
+def _attach() -> None:
+    PLUGIN.take_over()
+    for target, action in (_HISPARSE_IS_ON, PLUGIN.announce), (_WARMED_UP, PLUGIN.report):
+        with contextlib.suppress(ImportError, AttributeError):  # a line is no reason to stop
+            _wrap(target, then(action))
 
 
 def _install(hook: Hook) -> None:
-    from sglang.srt.plugins.hook_registry import HookRegistry, HookType
-
-    pkgutil.resolve_name(hook.target)  # SGLang does so later, and would only log a failure
-    HookRegistry.register(hook.target, _outside_compiled_code(hook), HookType.AROUND)
+    _wrap(hook.target, _outside_compiled_code(hook))
 
 
 def _outside_compiled_code(hook: Hook) -> Callable[..., Any]:
@@ -52,11 +69,13 @@ def _outside_compiled_code(hook: Hook) -> Callable[..., Any]:
 _KV_WRITE = [
     same_code(f"{_POOL}._write_mla_kv_buffer", "1fcb699f4783"),
     same_code(f"{_POOL}._scatter_mla_rows", "37466da1c20b"),
+    same_code(f"{_QUANTISATION}._quantize_k_cache_fast_kernel", "033b14814e27"),
 ]
 
 PLUGIN = Plugin(
     engine="sglang",
-    tested_version="1.0.1",
+    tested_versions=["1.0.1"],
+    attach=_attach,
     install=_install,
     hooks=[
         _hook(f"{_OPS}.hisparse", swap_in.load_cache_to_device_buffer_mla),
@@ -85,6 +104,14 @@ PLUGIN = Plugin(
             same_code(f"{_HISPARSE_POOL}.translate_loc_to_hisparse_device", "b78985818e72"),
             same_code(f"{_POOL}.set_mla_kv_buffer", "5fb599cff0a6"),
             *_KV_WRITE,
+        ),
+        _hook(
+            f"{_TOP_K}.DSATopKBackend",
+            top_k.topk_transform,
+            same_code(f"{_TOP_K}.DSATopKBackend.topk_transform", "013aaf18b8f6"),
+            same_code(f"{_TOP_K}._topk_transform_v2_paged", "113fa02dc7c3"),
+            same_code(f"{_ATTENTION}.dsv4.topk.topk_transform_paged_v2", "132c5c0c72c5"),
+            applies=top_k.is_hisparses_decode,
         ),
     ],
 )

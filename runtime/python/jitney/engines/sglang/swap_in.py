@@ -4,6 +4,7 @@ from torch import Tensor
 
 import jitney
 from jitney._ops.scratch import workspace_for
+from jitney.engines._copies import copy_blocks
 from jitney.engines._hook import require
 
 
@@ -124,7 +125,7 @@ def copy_cache_planned_mla(
         host_cache=host_cache,
         device_buffer=device_buffer,
         item_size_bytes=item_size_bytes,
-        num_blocks=num_blocks,
+        num_blocks=copy_blocks(len(miss_count), num_blocks),
         is_dsv4_layout=is_dsv4_layout,
         skip_io=skip_io,
     )

@@ -1,77 +1,95 @@
-"""The plugin for vLLM, whose HiSparse asks a backend for an object with the ops of each layer."""
+"""The plugin for vLLM, whose HiSparse asks a backend for an object with the ops of each layer.
 
-import importlib
-import pkgutil
+That first request shows that HiSparse is on, and only then is anything else of vLLM's touched.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from jitney.engines._hook import Expected, Hook
-from jitney.engines._plugin import Plugin
-from jitney.engines._source import same_signature
+from jitney.engines._patch import wrap
+from jitney.engines._plugin import Plugin, then
+from jitney.engines._source import parameters_are, same_code
+from jitney.engines.vllm import back_up, invalidation
 from jitney.engines.vllm.layer_ops import LayerOps
+from jitney.engines.vllm.schemas import SCHEMAS, known_schema
 
-_BACKEND = "vllm.v1.hisparse.backend.CUDAHiSparseBackend"
-
-SCHEMAS = {
-    "hisparse_resolve_residency": (
-        "(Tensor host_cache, Tensor! hot_cache, Tensor hot_block_table, Tensor global_indices,"
-        " Tensor! hot_indices, Tensor! device_global_indices, Tensor! lru_slots,"
-        " Tensor? request_state_indices, int region_stride, int max_union_rows,"
-        " Tensor(a!)? stats=None, Tensor(b!)? attention_indices=None, int attention_block_stride=0,"
-        " Tensor? request_ids=None, Tensor? source_block_table=None, int source_block_size=0,"
-        " Tensor(c!)? valid_counts=None, Tensor(d!)? swap_host_physical_rows=None,"
-        " Tensor(e!)? swap_device_physical_rows=None, Tensor(f!)? swap_counts=None,"
-        " Tensor? resident_block_table=None, int resident_block_size=0,"
-        " Tensor? num_valid_rows=None) -> ()"
-    ),
-    "hisparse_gather_compact": (
-        "(Tensor host_cache, Tensor! hot_cache, Tensor miss_global_indices,"
-        " Tensor miss_hot_indices, Tensor miss_counts) -> ()"
-    ),
-    "hisparse_invalidate_written_slots": (
-        "(Tensor device_global_indices_ptrs, Tensor request_state_indices, Tensor req_id_per_token,"
-        " Tensor written_slots, int num_state_rows, int region_stride) -> ()"
-    ),
-}
-
-_installed: dict[str, Hook] = {}
+_OPS = "torch.ops._C_cache_ops"
+_CREATE_OPS = "vllm.v1.hisparse.backend.CUDAHiSparseBackend.create_cache_ops"
+_RUNTIME = "vllm.v1.hisparse.runtime.HiSparseRuntime"
+_CONNECTOR = "vllm.distributed.kv_transfer.kv_connector.v1.hisparse.worker.HiSparseConnectorWorker"
+_WARM_UP = "vllm.v1.worker.gpu_worker.Worker.compile_or_warm_up_model"
 
 
-def _same_schema(op: str) -> Expected:
-    def read() -> str:
-        try:
-            importlib.import_module("vllm._C_stable_libtorch")
-        except ImportError as error:
-            raise LookupError(op) from error
-        return str(getattr(torch.ops._C_cache_ops, op).default._schema)
-
-    expected = torch._C.parse_schema(f"_C_cache_ops::{op}{SCHEMAS[op]}")
-    return Expected(f"the schema of {op}", str(expected), read)
+@functools.cache
+def _begin() -> None:
+    PLUGIN.take_over()
+    PLUGIN.announce()
+    with contextlib.suppress(ImportError, AttributeError):  # a line is no reason to stop a server
+        wrap(_WARM_UP, then(PLUGIN.report))
 
 
-def _hook(serve: Any, *ops: str) -> Hook:
-    expects = [*map(_same_schema, ops), same_signature(f"{_BACKEND}.create_cache_ops", _factory)]
-    return Hook(f"torch.ops._C_cache_ops.{ops[0]}", serve, expects)
+def _create_cache_ops(own: Callable[..., Any], self: Any, runtime: Any) -> LayerOps:
+    _begin()
+    return LayerOps(own(self, runtime), runtime, _LOAD, _COPY)
 
 
-def _factory(self: Any, runtime: Any) -> LayerOps:
-    return LayerOps(self.create_own_cache_ops(runtime), runtime, _installed)
+_REACHABLE = parameters_are(_CREATE_OPS, "self, runtime")
+
+
+def _attach() -> None:
+    if obstacle := _REACHABLE.difference():
+        PLUGIN.log.warning("jitney takes over nothing in this vLLM: %s", obstacle)
+        return
+    wrap(_CREATE_OPS, _create_cache_ops)
 
 
 def _install(hook: Hook) -> None:
-    backend = pkgutil.resolve_name(_BACKEND)
-    if backend.create_cache_ops is not _factory:
-        backend.create_own_cache_ops, backend.create_cache_ops = backend.create_cache_ops, _factory
-    _installed[hook.name] = hook
+    if not hook.target.startswith(_OPS):  # which LayerOps calls
+        wrap(hook.target, hook)
 
+
+def _op(serve: Callable[..., Any], *ops: str) -> Hook:
+    return Hook(f"{_OPS}.{ops[0]}", serve, [_REACHABLE, *map(known_schema, ops)])
+
+
+def _method(
+    owner: str,
+    serve: Callable[..., Any],
+    *expects: Expected,
+    applies: Callable[..., bool] | None = None,
+) -> Hook:
+    target = f"{owner}.{serve.__name__}"
+    return Hook(target, serve, [_REACHABLE, *expects], applies)
+
+
+_LOAD = _op(LayerOps.load, "hisparse_resolve_residency", "hisparse_invalidate_written_slots")
+_COPY = _op(LayerOps.copy, "hisparse_gather_compact")
 
 PLUGIN = Plugin(
     engine="vllm",
-    tested_version="0.35.0",
+    tested_versions=list(SCHEMAS),
+    attach=_attach,
     install=_install,
     hooks=[
-        _hook(LayerOps.load, "hisparse_resolve_residency", "hisparse_invalidate_written_slots"),
-        _hook(LayerOps.copy, "hisparse_gather_compact"),
+        _LOAD,
+        _COPY,
+        _method(
+            _CONNECTOR,
+            back_up._enqueue_row_dma,
+            same_code(f"{_CONNECTOR}._enqueue_row_dma", "b5f20b4845c3", "e94103ae63c6"),
+            same_code(f"{_CONNECTOR}._submit_dma_descriptors", "0827dc1cf56c"),
+            same_code(f"{_CONNECTOR}._set_row_mirrors", "5b25579a82e5", "f8f95f96f8ea"),
+            same_code(f"{_CONNECTOR}._init_dma", "e4d5b3d483e0", "c93bb27f74b0"),
+            applies=back_up.is_a_decode_step,
+        ),
+        _method(
+            _CONNECTOR,
+            invalidation.invalidate_blocks,
+            same_code(f"{_CONNECTOR}.invalidate_blocks", "cf4d08e99f32"),
+            same_code(f"{_RUNTIME}.invalidate_sorted_slots", "9d8f5b241e05"),
+        ),
     ],
 )

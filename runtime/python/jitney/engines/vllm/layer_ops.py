@@ -4,13 +4,13 @@ Both sides keep the same state, so any one call may go to either.
 """
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor
 
 import jitney
+from jitney.engines._copies import copy_blocks
 from jitney.engines._hook import Hook, require
 
 
@@ -20,11 +20,6 @@ def _overflows_on(device: torch.device) -> Tensor:
     return torch.zeros(1, dtype=torch.int64, device=device)
 
 
-def _copy_blocks(queries: int) -> int:
-    """A small batch is fastest with all rows in flight, and a large one with few, close by."""
-    return 16 if queries < 8 else 8
-
-
 def _row_bytes(pool: Tensor) -> int:
     return pool.shape[-1] * pool.element_size()
 
@@ -32,9 +27,9 @@ def _row_bytes(pool: Tensor) -> int:
 class LayerOps:
     """What a layer's `HiSparseRuntime` calls. Every op without a hook is vLLM's own."""
 
-    def __init__(self, own_ops: Any, runtime: Any, hooks: Mapping[str, Hook]) -> None:
+    def __init__(self, own_ops: Any, runtime: Any, load: Hook, copy: Hook) -> None:
         self._own_ops = own_ops
-        self._hooks = hooks
+        self._load, self._copy = load, copy
         self._device = runtime.device
         self._invalidates_each_step = runtime.eager_host_mirror
         self._copied: tuple[int, int] | None = None  # the pool and the plan of the last load
@@ -44,14 +39,15 @@ class LayerOps:
 
     def hisparse_resolve_residency(self, *args: Any) -> None:
         self._copied = None
-        self._run("hisparse_resolve_residency", *args)
+        self._run(self._load, *args)
 
     def hisparse_gather_compact(self, *args: Any) -> None:
-        self._run("hisparse_gather_compact", *args)
+        self._run(self._copy, *args)
 
     def hisparse_invalidate_written_slots(self, *args: Any) -> None:
         """vLLM calls this between a step's forward pass and its sampling, outside any graph."""
-        self._fail_on_overflow()
+        if not self._load.left_because:
+            self._fail_on_overflow()
         self._own_ops.hisparse_invalidate_written_slots(*args)
 
     def load(
@@ -64,27 +60,27 @@ class LayerOps:
         device_global_indices: Tensor,
         lru_slots: Tensor,
         request_state_indices: Tensor,
-        region_stride: int,
+        hot_buffer_stride: int,
         max_union_rows: int,
         stats: Tensor | None,
         attention_indices: Tensor | None,
         attention_block_stride: int,
         request_ids: Tensor,
-        source_block_table: Tensor,
-        source_block_size: int,
+        host_block_table: Tensor,
+        host_block_size: int,
         valid_counts: Tensor | None,
         swap_host_physical_rows: Tensor,
         swap_device_physical_rows: Tensor,
         swap_counts: Tensor,
-        resident_block_table: Tensor | None,
-        resident_block_size: int,
+        device_block_table: Tensor | None,
+        device_block_size: int,
         num_valid_rows: Tensor | None,
     ) -> None:
         """Resolves, and also copies this layer's rows, which saves a launch."""
         page_size, top_k = hot_cache.shape[1], global_indices.shape[-1]
-        require(source_block_size == page_size, "the host's pages differ from the GPU's")
+        require(host_block_size == page_size, "the host's pages differ from the GPU's")
         require(
-            resident_block_table is None or resident_block_size == page_size,
+            device_block_table is None or device_block_size == page_size,
             "the resident pages differ from the hot ones",
         )
         require(top_k and max_union_rows % top_k == 0, "max_union_rows is not whole queries")
@@ -96,12 +92,12 @@ class LayerOps:
             req_pool_indices=request_state_indices,
             device_buffer_tags=device_global_indices,
             lru_slots=lru_slots,
-            host_block_table=source_block_table,
+            host_block_table=host_block_table,
             slot_block_table=hot_block_table,
             host_cache=host_cache,
             device_buffer=hot_cache,
             item_size_bytes=_row_bytes(hot_cache),
-            resident_block_table=resident_block_table,
+            resident_block_table=device_block_table,
             num_real_queries=num_valid_rows,
             strided_locs=attention_indices,
             valid_counts=valid_counts,
@@ -110,7 +106,7 @@ class LayerOps:
             miss_count=swap_counts,
             counters=stats,
             overflows=_overflows_on(self._device),
-            hot_buffer_size=region_stride,
+            hot_buffer_size=hot_buffer_stride,
             queries=max_union_rows // top_k,
             page_size=page_size,
             page_stride=attention_block_stride,
@@ -137,15 +133,11 @@ class LayerOps:
                 host_cache=host_cache,
                 device_buffer=hot_cache,
                 item_size_bytes=_row_bytes(hot_cache),
-                num_blocks=_copy_blocks(len(miss_counts)),
+                num_blocks=copy_blocks(len(miss_counts)),
             )
 
-    def _run(self, op: str, *args: Any) -> None:
-        own = getattr(self._own_ops, op)
-        if hook := self._hooks.get(op):
-            hook(lambda _, *same: own(*same), self, *args)
-        else:
-            own(*args)
+    def _run(self, hook: Hook, *args: Any) -> None:
+        hook(lambda _, *same: getattr(self._own_ops, hook.name)(*same), self, *args)
 
     def _fail_on_overflow(self) -> None:
         """Stops the GPU's work, as vLLM's own kernel does, without waiting for it."""
