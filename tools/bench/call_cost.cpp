@@ -7,10 +7,14 @@
 #include "runtime/base/format.hpp"
 #include "runtime/cuda/function.hpp"
 #include "tools/bench/sections.hpp"
-#include "tools/bench/timing.hpp"
+#include "tools/reference/gpu_array.hpp"
+#include "tools/reference/timing.hpp"
 
 namespace jitney::bench {
 namespace {
+
+using reference::host_microseconds;
+using reference::median;
 
 namespace cuda = core::cuda;
 using reference::GpuArray;

@@ -14,7 +14,7 @@ struct Figure {
   std::string name;
   double value;
   std::string unit;
-  std::string remark;  // what the figure amounts to, such as its share of a ceiling
+  std::string remark;  // what the figure amounts to, such as its cost over a bare call
 };
 
 struct Session {
@@ -29,10 +29,6 @@ struct Section {
   void (*run)(const Session&);
 };
 
-void swap_in(const Session& session);
-void large_pool(const Session& session);
-void planned_copy(const Session& session);
-void fp8_cache(const Session& session);
 void call_cost(const Session& session);
 void executor(const Session& session);
 void ladder_fit(const Session& session);
@@ -40,10 +36,8 @@ void start_up(const Session& session);
 void prewarming(const Session& session);
 
 inline constexpr std::array kSections{
-    Section{"swap_in", true, swap_in},           Section{"large_pool", true, large_pool},
-    Section{"planned_copy", true, planned_copy}, Section{"fp8_cache", true, fp8_cache},
-    Section{"call_cost", true, call_cost},       Section{"executor", true, executor},
-    Section{"ladder_fit", false, ladder_fit},    Section{"start_up", false, start_up},
+    Section{"call_cost", true, call_cost},    Section{"executor", true, executor},
+    Section{"ladder_fit", false, ladder_fit}, Section{"start_up", false, start_up},
     Section{"prewarming", false, prewarming},
 };
 

@@ -13,7 +13,7 @@
 #include "runtime/os/program_run.hpp"
 #include "runtime/os/temporary_folder.hpp"
 #include "tools/bench/sections.hpp"
-#include "tools/bench/timing.hpp"
+#include "tools/reference/timing.hpp"
 #include "tools/reference/workload.hpp"
 
 namespace jitney::bench {
@@ -23,6 +23,8 @@ using core::formatted;
 using core::Json;
 using core::JsonNode;
 using core::TemporaryFolder;
+using reference::host_microseconds;
+using reference::median;
 
 constexpr int kSamples = 9;
 

@@ -95,7 +95,7 @@ int run(const Arguments& arguments) {
 Command bench_command() {
   const auto given = std::make_shared<Arguments>();
   return {.name = "bench",
-          .summary = "Measure the kernels and the runtime, beside this machine's ceilings",
+          .summary = "Measure the runtime's calls, graphs and start-up on this machine",
           .options = {{"sections", "Only these: " + section_names(), &given->sections},
                       cache_dir_option(given->cache_dir),
                       json_option(given->json)},

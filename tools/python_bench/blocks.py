@@ -10,7 +10,7 @@ from torch import Tensor
 import jitney
 import peer
 from grid import CONTEXT, LAYERS, POOL_BYTES
-from timer import as_graph, best_medians, copy_rate
+from timer import as_graph, best_medians, copy_rate, other_work
 from workload import HOT_BUFFER_SIZE, PAGE_TOKENS, PEER_BLOCK_SIZES, Random, pinned_pools
 
 BLOCK_TOKENS = 128
@@ -70,6 +70,7 @@ class BlockSwapIn:
                 **{name: tensor[layer] for name, tensor in (state or self.state).items()},
                 **options,
             )
+            other_work()
 
     def agrees_with(self, sglang: Any) -> bool:
         """Also fills the buffers, and compiles every kernel that is timed."""

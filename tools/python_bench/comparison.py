@@ -10,7 +10,7 @@ import equality
 import jitney
 import peer
 import timings
-from grid import LAYERS, POOL_BYTES, TYPICAL_MISSES
+from grid import LAYERS, ONE_EXTENT, PAGED, POOL_BYTES, TYPICAL_MISSES
 from timer import copy_rate
 from timings import Cell
 from workload import pinned_pools
@@ -68,7 +68,7 @@ def compare() -> dict[str, Any]:
     print(f"\n{report['gpu']}: link {link:.1f} GB/s, device copy {copy:.0f} GB/s")
 
     grid = report["grid"] = _table(
-        "Swap-in, per layer", timings.swap_in(sglang, pools, "swap_in"), link
+        "Swap-in, per layer", timings.swap_in(sglang, pools, PAGED), link
     )
     typical = [c for c in grid if (c["row_bytes"], c["misses"]) == (656, TYPICAL_MISSES)]
     means = report["speedups"] = {
@@ -80,7 +80,7 @@ def compare() -> dict[str, Any]:
         ),
     }
     print("Geometric means:", ", ".join(f"{mean:.2f} at {name}" for name, mean in means.items()))
-    cells = timings.swap_in(sglang, pools, "large_pool")
+    cells = timings.swap_in(sglang, pools, ONE_EXTENT)
     report["large_pool"] = _table(
         "Swap-in with one extent for each request, per layer", cells, link
     )

@@ -11,7 +11,7 @@ from torch import Tensor
 import jitney
 import peer
 from grid import LAYERS, POOL_BYTES
-from timer import as_graph, best_medians
+from timer import as_graph, best_medians, other_work
 from workload import HOT_BUFFER_SIZE, PAGE_TOKENS, TOP_K, Random, pinned_pools
 
 QUERIES = 4
@@ -102,6 +102,7 @@ class Side:
     def run(self) -> None:
         for layer in range(LAYERS):
             self.load(**self.shared, **{name: own[layer] for name, own in self.layers.items()})
+            other_work()
 
     def advance(self, work: Callable[[], object]) -> None:
         work()

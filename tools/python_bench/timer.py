@@ -7,10 +7,8 @@ from collections.abc import Callable, Mapping
 import torch
 from torch import Tensor
 
-from grid import METHOD
-
-REPLAYS = METHOD["replays"]
-ROUNDS = METHOD["rounds"]
+REPLAYS = 7
+ROUNDS = 3
 
 Work = Callable[[], object]
 
@@ -18,10 +16,16 @@ Work = Callable[[], object]
 @functools.cache
 def _flush_buffer() -> Tensor:
     """Larger than any L2 cache, and so slow to write that the host queues the rest meanwhile."""
-    return torch.empty(METHOD["flush_bytes"], dtype=torch.uint8, device="cuda")
+    return torch.empty(512 << 20, dtype=torch.uint8, device="cuda")
+
+
+def other_work() -> None:
+    """A small ordinary kernel. In an engine no load follows another, whose launch it could hide."""
+    _flush_buffer()[:1].add_(1)
 
 
 def as_graph(work: Work) -> Work:
+    other_work()  # which allocates on its first call
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.stream(torch.cuda.Stream()):
         graph.capture_begin()

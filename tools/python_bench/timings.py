@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 import jitney
-from grid import CONTEXT, GRID, LAYERS, LAYERS_IN_A_GROUP
-from timer import as_graph, best_medians
+from grid import CONTEXT, LAYERS, LAYERS_IN_A_GROUP, Line
+from jitney.engines._copies import copy_blocks
+from timer import as_graph, best_medians, other_work
 from workload import (
     HOT_BUFFER_SIZE,
     INDEX_PAGE_BYTES,
@@ -34,6 +35,7 @@ class SwapIn:
     def __init__(
         self, pools: Tensor, row_bytes: int, batch: int, extent: int, shared: bool
     ) -> None:
+        self.batch = batch
         self.random = random = Random(batch)
         slots = HOT_BUFFER_SIZE
         self.group = LAYERS_IN_A_GROUP if shared else 1
@@ -90,7 +92,7 @@ class SwapIn:
         state = {name: tensor[layer // self.group] for name, tensor in self.states.items()}
         return {**self.common, **self.tables, **state}
 
-    def run(self, library: Any, copy_blocks: int = COPY_BLOCKS[0], **options: Any) -> None:
+    def run(self, library: Any, blocks: int | None = None, **options: Any) -> None:
         plan = self.plan if self.group > 1 else {}
         for layer in range(LAYERS):
             pools = {"host_cache": self.host[layer], "device_buffer": self.device[layer]}
@@ -100,14 +102,15 @@ class SwapIn:
                 )
             else:
                 library.copy_cache_planned_mla(
-                    **self.common, **pools, **plan, num_blocks=copy_blocks
+                    **self.common, **pools, **plan, num_blocks=blocks or copy_blocks(self.batch)
                 )
+            other_work()
 
     def run_form(self, form: str, **options: Any) -> None:
         if form == "plain":
             self.run(jitney, **options)
         elif form == "workspace":
-            self.run(jitney, COPY_BLOCKS[1], workspace=self.workspace, **options)
+            self.run(jitney, workspace=self.workspace, **options)
         else:
             for layer in range(0, LAYERS, self.group):
                 jitney.load_cache_to_device_buffer_mla(
@@ -118,6 +121,8 @@ class SwapIn:
                     workspace=self.workspace,
                     **options,
                 )
+                for _ in range(self.group):
+                    other_work()
 
     def expect_misses(self, misses: int) -> None:
         self.advance(misses)
@@ -128,32 +133,32 @@ class SwapIn:
             raise RuntimeError(f"the workload should miss {misses} a request: {counters.tolist()}")
 
 
-def _swap_in(peer: Any, pools: Tensor, line: Cell, batch: int, misses: int) -> Iterator[Cell]:
-    rig = SwapIn(pools, line["row_bytes"], batch, line["extent"], line["step"] == "shared")
-    rivals = {form: as_graph(functools.partial(rig.run_form, form)) for form in line["forms"]}
+def _swap_in(peer: Any, pools: Tensor, line: Line, batch: int, misses: int) -> Iterator[Cell]:
+    rig = SwapIn(pools, line.row_bytes, batch, line.extent, line.step == "shared")
+    rivals = {form: as_graph(functools.partial(rig.run_form, form)) for form in line.forms}
     for size, blocks in itertools.product(PEER_BLOCK_SIZES, COPY_BLOCKS[: rig.group]):
         rivals[f"{size} {blocks}"] = as_graph(
             functools.partial(rig.run, peer, blocks, block_size=size)
         )
     times = best_medians(rivals, functools.partial(rig.advance, misses))
     rig.expect_misses(misses)
-    ours = {form: times.pop(form) for form in line["forms"]}
+    ours = {form: times.pop(form) for form in line.forms}
     for form, time in ours.items():
         yield {
-            "step": line["step"],
+            "step": line.step,
             "form": form,
-            "row_bytes": line["row_bytes"],
+            "row_bytes": line.row_bytes,
             "batch": batch,
             "misses": misses,
-            "bytes": batch * misses * line["row_bytes"],
+            "bytes": batch * misses * line.row_bytes,
             "jitney_us": time / LAYERS,
             "sglang_us": min(times.values()) / LAYERS,
         }
 
 
-def swap_in(peer: Any, pools: Tensor, table: str) -> Iterator[Cell]:
-    for line in GRID[table]:
-        for batch, misses in itertools.product(line["batches"], line["misses"]):
+def swap_in(peer: Any, pools: Tensor, lines: list[Line]) -> Iterator[Cell]:
+    for line in lines:
+        for batch, misses in itertools.product(line.batches, line.misses):
             yield from _swap_in(peer, pools, line, batch, misses)
 
 

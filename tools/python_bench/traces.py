@@ -15,16 +15,16 @@ from torch import Tensor
 
 import jitney
 import peer
-from grid import CONTEXT, LAYERS, LAYERS_IN_A_GROUP, METHOD
+from grid import CONTEXT, LAYERS, LAYERS_IN_A_GROUP, POOL_BYTES
 from overlap import HIDDEN_SIZE
-from timer import Work, as_graph, copy_rate, time_once
+from timer import Work, as_graph, copy_rate, other_work, time_once
 from timings import COPY_BLOCKS, SwapIn
 from workload import PAGE_TOKENS, PEER_BLOCK_SIZES, TOP_K, Random, pinned_pools
 
 TRACES = Path(__file__).resolve().parents[2] / "tests/traces/selections.npz"
 TRACE_TOKENS, FIRST_LENGTH, WARM_STEPS = 8192, 7553, 128
 TIMED_STEPS = 32
-BATCH = METHOD["max_batch"]
+BATCH = 64
 GROUPS = LAYERS // LAYERS_IN_A_GROUP
 PRODUCTS = 8  # for each layer: about as long as its copies
 Policy = Literal["lru", "frequency"]
@@ -97,7 +97,7 @@ def _cache(policy: Policy) -> jitney.SparseKVCache:
 def _cache_step(
     cache: jitney.SparseKVCache,
     selections: Selections,
-    compute: Callable[[], object] = lambda: None,
+    compute: Callable[[], object] = other_work,
     side_stream: bool = False,
 ) -> None:
     """The loads and the back-up, without the stores."""
@@ -128,7 +128,7 @@ def measure() -> dict[str, Any]:
     )
 
     selections, sglang = Selections(traces), peer.load()
-    pools = pinned_pools(LAYERS, METHOD["pool_bytes"])
+    pools = pinned_pools(LAYERS, POOL_BYTES)
     activations = torch.randn(BATCH, HIDDEN_SIZE, device="cuda").bfloat16()
     weights = torch.randn(PRODUCTS, HIDDEN_SIZE, HIDDEN_SIZE, device="cuda").bfloat16()
 

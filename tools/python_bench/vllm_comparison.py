@@ -14,7 +14,7 @@ from grid import CONTEXT, LAYERS, POOL_BYTES, TYPICAL_MISSES
 from jitney.engines._plugin import installed_version
 from jitney.engines.vllm import PLUGIN
 from jitney.engines.vllm.layer_ops import LayerOps
-from timer import as_graph, best_medians
+from timer import as_graph, best_medians, other_work
 from workload import PAGE_TOKENS, TOP_K, Random, pinned_pools
 
 ROW_BYTES = 656
@@ -89,6 +89,7 @@ class Slab:
                 )  # fmt: skip
             if "gather" in parts:
                 ops.hisparse_gather_compact(host, own["slab"], *plan)
+            other_work()
 
     def agree(self, ours: Any, vllm: Any) -> bool:
         """Also fills the slots. In the last step, jitney only gathers."""

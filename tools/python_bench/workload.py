@@ -5,10 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from grid import METHOD
-
-TOP_K = METHOD["top_k"]
-HOT_BUFFER_SIZE = METHOD["slots"]
+TOP_K = 2048
+HOT_BUFFER_SIZE = 4096
 PAGE_TOKENS = 64
 INDEX_PAGE_BYTES = 132 * PAGE_TOKENS
 DSV4_ROW_BYTES = 584

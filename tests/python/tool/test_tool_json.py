@@ -25,7 +25,7 @@ def test_every_listed_key_is_there(tool, gpu):
     tool.json("ops")
     tool.json("doctor", FAILED, JITNEY_RECORD="used.json", JITNEY_CACHE_LAYERS="absent", **gpu)
     tool.json("demo --model model --requests 1 --tokens 1", **gpu)
-    tool.json("bench swap_in")
+    tool.json("bench call_cost")
     tool.json("bench ladder_fit", **gpu)
     tool.json("buckets fit sizes.txt")
     assert lost_keys(types_in(tool.reports)) == []

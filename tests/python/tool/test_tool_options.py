@@ -178,7 +178,7 @@ def test_a_demo_that_cannot_compile_fails(tool):
 
 
 def test_bench_skips_what_needs_a_gpu(tool):
-    sections = ["swap_in", "large_pool", "planned_copy", "fp8_cache", "call_cost", "executor"]
+    sections = ["call_cost", "executor"]
     report = tool.json(f"bench {' '.join(sections)} ladder_fit start_up --cache-dir own")
     assert (report["gpu"], report["skipped"]) == (None, sections)
     assert {figure["section"] for figure in report["figures"]} == {"ladder_fit", "start_up"}
