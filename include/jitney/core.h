@@ -3,7 +3,15 @@
  * - A function that can fail returns a status, and leaves its message in jitney_last_error().
  * - Option and argument structs start with `struct_size`. Zero a struct, set that field to its
  *   size, and fill in what you need: zero always means the default. Fields are only appended.
- * - Pointers are borrowed for the length of the call, unless the function says otherwise. */
+ *   A struct is refused if its size is below that of its first release, or if it sets a field that
+ *   the library is too old to know.
+ * - Pointers are borrowed for the length of the call, unless the function says otherwise.
+ * - Text that comes back through a `char**` is JSON, to free with jitney_string_free().
+ * - Messages, like the tool's output, show control characters as text, such as \u001b.
+ * - Ops and kernels accept a stream of a green context, which is CUDA's way to use part of a GPU.
+ * - Calling jitney after cudaDeviceReset() is not supported.
+ *
+ * No header of jitney's includes one of CUDA's. */
 #ifndef JITNEY_CORE_H
 #define JITNEY_CORE_H
 

@@ -59,7 +59,8 @@ struct DecodeInputs {
   const jitney_tensor* kv_seq_lens_host = nullptr;
 };
 
-/// A step with no input_ids is idle.
+/// A step with no input_ids is idle. With several ranks, give `kv_seq_lens_host` or
+/// `longest_context`, or a rank whose context is too long may fail while the others replay.
 struct DecodeStep {
   /// For Executor's vote(), choose(), stage() and step().
   [[nodiscard]] Batch batch() const {

@@ -1,12 +1,15 @@
 /* The graph-bucketing executor. It captures a step function once for each bucket; a step then
- * chooses the bucket, copies and pads the inputs, and replays. docs/executor.md is the manual.
+ * chooses the bucket, copies and pads the inputs, and replays. See docs/guide/graphs.md.
  *
  * One thread at a time may use an executor, and its callbacks may not drive it; only voting and
  * choosing are thread-safe. A `stream` that is being captured is refused. All of an executor's
- * streams must be of one context. Steps run in the order of the calls, whichever they are on.
+ * streams must be of one context. Steps run in the order of the calls, whichever they are on. But
+ * a step does not wait for your own reads of the last result: if it is on another stream, copy the
+ * result or make that stream wait.
  *
  * An executor stays in the context of its first call that needs a GPU. If that is not the GPU's
- * primary context, make it current for every call. */
+ * primary context, make it current for every call. That holds for a green context too, or the
+ * graphs are captured for the whole GPU. */
 #ifndef JITNEY_EXECUTOR_H
 #define JITNEY_EXECUTOR_H
 
@@ -91,14 +94,16 @@ typedef struct jitney_vote {
   int64_t can_replay; /* non-zero: decoding, and able to replay */
 } jitney_vote;
 
-/* Why a step does not replay. Later releases may add values. */
+/* Why a step does not replay; a CUDA error is never such a reason. Later releases may add values.
+ * An eager run has the step's own size, but with NOT_CAPTURED it is padded to the bucket's. With
+ * NOT_REPLAYABLE, the inputs also keep their own widths. */
 enum {
   JITNEY_FALLBACK_NONE = 0,
   JITNEY_FALLBACK_NOT_REPLAYABLE = 1, /* a rank cannot: it prefills, or a context is too long */
-  JITNEY_FALLBACK_MIXED_VARIANTS = 2,
-  JITNEY_FALLBACK_OVER_CAPACITY = 3,
-  JITNEY_FALLBACK_UNEVEN_TOKENS = 4, /* a count is no multiple of the tokens per sequence */
-  JITNEY_FALLBACK_NOT_CAPTURED = 5   /* there is a bucket, but no graph yet; never in a choice */
+  JITNEY_FALLBACK_MIXED_VARIANTS = 2, /* ranks ask for different variants */
+  JITNEY_FALLBACK_OVER_CAPACITY = 3,  /* there are more sequences than a rank holds */
+  JITNEY_FALLBACK_UNEVEN_TOKENS = 4,  /* a count is no multiple of the tokens per sequence */
+  JITNEY_FALLBACK_NOT_CAPTURED = 5    /* there is a bucket, but no graph yet; never in a choice */
 };
 
 /* It will not grow. With a fallback, the sizes are 0 and the index is -1. */
@@ -153,8 +158,12 @@ enum {
  * runs even if the step function failed. Ignore events that you do not know. */
 typedef int32_t (*jitney_hook_fn)(void* user_data, int32_t event, const jitney_frame* frame);
 
-/* With capture on first use, the step's inputs are copied before the warm-up, so they may be
- * earlier results. An optional input that varies and is left out becomes padding. */
+/* With capture on first use, a variant's first step warms up all its buckets, and each is captured
+ * when a step needs it. That step's inputs are copied before the warm-up, so they may be earlier
+ * results. An optional input that varies and is left out becomes padding.
+ *
+ * Executors that share a buffer, through the registry or by adopting it, run their steps in order,
+ * also across threads. If one stages between another's stage and launch, that launch is refused. */
 enum {
   JITNEY_EXECUTOR_EAGER_FALLBACK = 1,       /* run what cannot replay, instead of refusing it */
   JITNEY_EXECUTOR_CAPTURE_ON_FIRST_USE = 2, /* only with one rank */
@@ -199,7 +208,8 @@ JITNEY_API jitney_status jitney_executor_create(jitney_runtime* runtime,
                                                 const jitney_executor_options* options,
                                                 jitney_executor** executor);
 
-/* Waits for the last step, and frees the graphs and buffers. Accepts NULL. */
+/* Waits for the last step, and frees the graphs and buffers. Accepts NULL. Call it before you
+ * destroy an NCCL communicator, which waits for every graph that captured it. */
 JITNEY_API void jitney_executor_destroy(jitney_executor* executor);
 
 /* The inputs' declarations in order, the decode preset's included, for a caller who brings its own
@@ -209,10 +219,16 @@ JITNEY_API void jitney_executor_destroy(jitney_executor* executor);
 JITNEY_API jitney_status jitney_executor_inputs(const jitney_executor* executor, char** json);
 
 /* Warms up all buckets of `variants` (none: variant 0) that have no graph, then captures them,
- * largest first. It starts after the work on `stream`, and returns when all is done. After a
- * failure it keeps none of these graphs, and may be called again.
- * In a warm-up the real counts are 0, and each required input is all padding. Capture is
- * thread-local, so other threads may allocate and query meanwhile. */
+ * largest first. It starts after the work on `stream`, and returns when all is done. Name all
+ * variants in one call, since a later warm-up could move a workspace that an earlier graph uses.
+ *
+ * In a warm-up the real counts are 0, and each required input is all padding. It really runs your
+ * kernels, so restore in the hook any state that they advance. Capture is thread-local, so other
+ * threads may allocate and query meanwhile. A kernel that is captured on a stream with a priority
+ * keeps it, and a graph with no such kernel takes the priority of the stream that launches it.
+ *
+ * If the step function fails, synchronises, or forks a stream and does not join it, the call
+ * reports the first error and keeps none of these graphs. It may then be called again. */
 JITNEY_API jitney_status jitney_executor_capture(jitney_executor* executor, const int64_t* variants,
                                                  size_t variant_count, jitney_stream stream);
 
@@ -231,6 +247,7 @@ typedef struct jitney_adopt_args {
 
 /* Gives a bucket the caller's buffers, the caller's graph, or both, in place of what it had. Keep
  * the graph and the memory alive until the executor is destroyed or the bucket is adopted anew.
+ * The executor copies the graph, adds the staging kernel, and replays the copy.
  * A graph with memory or conditional nodes cannot be copied, so staging gets a launch of its own.
  * It can have only one executable: give it to one bucket, and do not instantiate it yourself. */
 JITNEY_API jitney_status jitney_executor_adopt(jitney_executor* executor,
@@ -239,12 +256,18 @@ JITNEY_API jitney_status jitney_executor_adopt(jitney_executor* executor,
 /* The op `stage`, which prewarming a model and recordings include, copies and pads up to 9 inputs
  * as the graph's first node. Each further 9 cost a launch. Host inputs pass through a pinned ring
  * of 1 MiB, or of four times the largest step's bytes if that is more. A step waits when the GPU is
- * a whole ring behind. */
+ * a whole ring behind.
+ *
+ * The static buffers are allocated once, for the largest bucket, and every graph uses their first
+ * rows. A step is cheapest when its inputs are on the GPU, with the same addresses and sizes as in
+ * that bucket's last step, because the graph then needs no update. */
 typedef struct jitney_step_args {
   size_t struct_size;
-  /* One for each declaration, on the executor's GPU or on the host. Host memory may be reused as
-   * soon as the call returns. An idle step (no tokens) may leave any or all out. One that lies in a
-   * static buffer is copied aside first, which costs a launch. */
+  /* One for each declaration, on the executor's GPU or on the host, with any strides. If one does
+   * not fit its declaration, the step is refused and nothing is written. Host memory need not be
+   * pinned, and may be reused as soon as the call returns. An idle step (no tokens) may leave any
+   * or all out. One that lies in a static buffer, as an earlier result may, is copied aside first,
+   * which costs a launch. */
   const jitney_tensor* const* inputs;
   size_t input_count;
   int64_t tokens;

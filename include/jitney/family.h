@@ -1,4 +1,4 @@
-/* The specialisations of one source, found by their values. docs/kernels.md is the manual.
+/* The specialisations of one source, found by their values. See docs/guide/own_kernels.md.
  *
  * All functions here are thread-safe, except that destroying a family must be the last call on it
  * and on its kernels, and all may run during stream capture. */
@@ -20,7 +20,8 @@ typedef struct jitney_value {
  * sibling or a define is a parameter, and "{{" and "}}" are plain braces.
  *
  * Reads the source and its headers, once: to see a later change to them, create another family.
- * After such a change, a kernel that is not cached yet fails to compile. */
+ * After such a change, a kernel that is not cached yet fails to compile, since it might disagree
+ * with the others. */
 JITNEY_API jitney_status jitney_family_create(jitney_runtime* runtime,
                                               const jitney_kernel_options* options,
                                               jitney_family** family);

@@ -1,8 +1,9 @@
-/* Your own kernels, compiled and cached like the built-in ones. docs/kernels.md is the manual.
+/* Your own kernels, compiled and cached like the built-in ones. See docs/guide/own_kernels.md.
  *
  * A kernel is also its own future: creating it starts the work in the background. All functions
- * here are thread-safe, except that destroying a kernel must be the last call on it, and all may
- * run during stream capture. */
+ * here are thread-safe, except that destroying a kernel must be the last call on it, and all but
+ * reading and writing a variable may run during stream capture. A kernel may outlive its runtime,
+ * and a graph its kernels: code that was loaded onto a GPU is never unloaded. */
 #ifndef JITNEY_KERNEL_H
 #define JITNEY_KERNEL_H
 
@@ -21,16 +22,28 @@ typedef struct jitney_header {
  *
  * These NVRTC options are refused, because they would make the cache unsound or yield nothing to
  * load: -arch, --pre-include, precompiled headers, --no-source-include, -dc, -rdc, -dlto,
- * --optix-ir and --fdevice-syntax-only. docs/sources.md has the rules for nvcc.
+ * --optix-ir and --fdevice-syntax-only. docs/reference/compilers.md has the rules for nvcc.
  *
- * Headers count in the cache's key as follows.
+ * An include is looked for in `headers`; then, if it is quoted, beside the file that has it; then
+ * in `include_paths` and the -I of `options`; then in the toolkit, so that cuda_fp16.h, cooperative
+ * groups and CCCL need no path. nvcc looks beside the file before it looks in `headers`, and last
+ * in the system's folders. The working directory is never searched.
+ *
+ * An include path may hold CUDA's own headers, as a conda environment does. NVRTC then skips it,
+ * unless JITNEY_TOOLKIT_INCLUDE makes it the toolkit. nvcc searches it after its own toolkit, and
+ * counts it among the system's.
+ *
+ * A process needs your sources and headers even if it never compiles. It needs neither the
+ * toolkit's nor the system's: those belong to the toolchain, which only a process that can compile
+ * checks. With nvcc, every file that it read counts in the cache's key. Headers count as follows.
  * - One of yours that #include or __has_include names, at any depth, counts by its content or by
  *   its absence, whichever way the #ifs around it go.
  * - If a macro names a header, all these count: every header under the including file's folder and
  *   the include paths; any file whose whole path is in a macro or its arguments, quoted or not; and
  *   any header in a folder whose path is there unquoted. Here a header is a file that ends in .h,
  *   .hh, .hpp, .hxx, .h++, .cuh, .cu, .inc, .inl, .ipp, .tcc or .def. A header elsewhere, whose
- *   path a macro pastes together from pieces, does not count: a change to it goes unnoticed.
+ *   path a macro pastes together from pieces, does not count under NVRTC: a change to it goes
+ *   unnoticed.
  * - One of yours that replaces a header that the toolkit includes counts by its content, if it is
  *   in an include path under a standard or CUDA name, such as stdint.h or cuda/.
  * - The toolkit's own count by its version, even if you list its folder.
@@ -91,7 +104,8 @@ typedef struct jitney_launch_options {
   uint32_t shared_bytes; /* dynamic shared memory; more than 48 KiB needs no further call */
   int32_t cooperative;   /* non-zero: the grid may synchronise */
   /* Non-zero: programmatic dependent launch, where the GPU has it. The kernel may start before its
-   * predecessor ends, and must wait for it with `griddepcontrol.wait`. */
+   * predecessor ends, and must wait for it with `griddepcontrol.wait`. Before sm_90 the two run in
+   * order. */
   int32_t dependent;
 } jitney_launch_options;
 

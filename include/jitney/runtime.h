@@ -1,9 +1,15 @@
-/* The runtime: settings, the caches and the log. docs/cache.md describes the files, and
- * docs/cli.md the JSON.
+/* The runtime: settings, the caches and the log. docs/reference/cache.md describes the files, and
+ * docs/reference/tool.md the manifests. The reports are those that the tool prints with --json.
  *
  * All functions here are thread-safe, except that destroying a runtime must be the last call on
  * it. None calls into a stream, so all may run during stream capture. Text returned through a
- * `char**` is the caller's, to free with jitney_string_free(). */
+ * `char**` is the caller's, to free with jitney_string_free(). Paths that pass through JSON, as
+ * those of prewarming do, must be UTF-8; from inside a folder with another name, use relative ones.
+ *
+ * fork() waits for running compiles. The child holds no lock, compiles a queued kernel when it asks
+ * for it, and can use CUDA if its parent had not. exit() waits for running compiles, and drops
+ * queued ones. It is unsafe only on a thread other than the main one, while some thread is inside
+ * the call that starts the process's first compile for a target. */
 #ifndef JITNEY_RUNTIME_H
 #define JITNEY_RUNTIME_H
 
@@ -27,11 +33,21 @@ typedef struct jitney_runtime_options {
   const char* cache_dir;
   /* JITNEY_CACHE_LAYERS: read-only caches under the writable one, separated by colons. */
   const char* cache_layers;
-  /* JITNEY_NVRTC: the path of libnvrtc.so or of its folder, or "none"; else it is searched for. */
+  /* JITNEY_NVRTC: the path of libnvrtc.so or of its folder, or "none". By default it is the first
+   * NVRTC whose cubins the driver can load, among:
+   * 1. a copy that the process has loaded already, such as PyTorch's;
+   * 2. NVIDIA's wheels in the site-packages that holds jitney;
+   * 3. the library's run path, LD_LIBRARY_PATH and the system's library folders;
+   * 4. CUDA_HOME, CUDA_PATH and CONDA_PREFIX;
+   * 5. the loader's cache, /usr/local/cuda and /opt/cuda. */
   const char* nvrtc_path;
-  /* JITNEY_TOOLKIT_INCLUDE: the folders of CUDA's headers, or "none"; else searched for. */
+  /* JITNEY_TOOLKIT_INCLUDE: the folders of CUDA's headers, or "none". By default they are searched
+   * for, first beside that NVRTC. If a header is missing, the error and the diagnosis name the
+   * package that holds it. */
   const char* toolkit_include;
-  /* JITNEY_RECORD: a manifest, to which each kernel is added on its first use. */
+  /* JITNEY_RECORD: a manifest, to which each kernel is added on its first use. Sources under its
+   * folder get relative paths, and those in memory are included as text. A kernel that would take
+   * it past a manifest's size limit is left out, with a warning. */
   const char* record_path;
   jitney_log_fn log; /* no call that begins after jitney_runtime_destroy() runs it */
   void* log_user_data;
@@ -71,6 +87,8 @@ typedef int32_t (*jitney_progress_fn)(void* user_data, size_t done, size_t total
  * Bad input fails the call before any work. A kernel that fails does not: see the report's counts,
  *   {"compiled": 2, "cached": 5, "failed": 0, "missing": 0, "kernels": [...]}
  * where "missing" is what a dry run or a cancelled one left undone. `progress` may be NULL.
+ * Each kernel has the keys of a manifest's item, and "name", "status" and "milliseconds". Unless it
+ * is missing, it has a "path" or an "error". It has a "device" if its target is that of a GPU here.
  *
  * Threads compile, unless "processes" lets the call fork: that is faster for large headers, and a
  * compiler that crashes fails only its kernel. `progress` then counts only the kernels that are not
@@ -83,7 +101,12 @@ JITNEY_API jitney_status jitney_prewarm(jitney_runtime* runtime, const char* req
 
 /* Looks after the disk cache, beside any number of readers and writers. The commands are "ls",
  * "stats" and "verify", whose argument is NULL; "prune", with a size such as "2G" or NULL for the
- * runtime's cap; and "export" and "import", with the path of a bundle. */
+ * runtime's cap; and "export" and "import", with the path of a bundle.
+ *
+ * In the report of "ls", "last_used" is in Unix seconds, and "nvrtc" is the version of an entry's
+ * compiler, even if that was nvcc. A damaged entry has null for "name" and "nvrtc". In that of
+ * "prune", "entries" and "bytes" are what is left. An export that is killed leaves no file behind,
+ * except on file systems without O_TMPFILE, such as NFS. */
 JITNEY_API jitney_status jitney_cache_command(jitney_runtime* runtime, const char* command,
                                               const char* argument, char** report_json);
 
@@ -93,11 +116,22 @@ JITNEY_API jitney_status jitney_list_ops(char** json);
 /* The sizes of a model with sparse attention, from its config.json or the folder that holds it:
  *   {"top_k": 2048, "dtype": "bf16", "scale_format": "ue8m0", "layout": "linear",
  *    "row_bytes": [656, 1152], "layers": 4, "reuses_selection": [false, false, true, true],
- *    "has_selection": [false, true, true, true], "compress_ratios": null, "sparse_block_size":
- * null} "layout" is "linear" or "dsv4". "row_bytes" has the FP8 row first. "layers" counts
- * attentions. One with no selection is dense, linear or has a sliding window. A model that selects
- * whole blocks has their tokens in "sparse_block_size"; its "top_k" is still in tokens, and its row
- * is one head's key or value. */
+ *    "has_selection": [false, true, true, true], "compress_ratios": null,
+ *    "sparse_block_size": null}
+ * "layout" is "linear" or "dsv4". "row_bytes" has the FP8 row first. "layers" counts attentions, of
+ * which LongCat has two in each of its num_layers. One with no selection is dense, linear or has a
+ * sliding window. A model that selects whole blocks, as its sparse_attention_config says, has their
+ * tokens in "sparse_block_size"; its "top_k" is still in tokens, and its row is one head's key or
+ * value. The config's fields may be nested in text_config.
+ *
+ * The first of these fields that a config has decides whether layer i reuses a selection:
+ * - compress_ratios: in DeepSeek-V4, only layers of ratio 4 select. In V4.1, those in
+ *   index_source_layer_ids do, layers of ratio 0 have no selection, and the rest reuse one.
+ * - indexer_types: it does if its entry is "shared".
+ * - cli_factor: if i is no multiple of that.
+ * - index_topk_pattern: if its letter is S. Layers past the pattern's end select.
+ * - index_topk_freq: if max(i - index_skip_topk_offset + 1, 0) is no multiple of that. The offset
+ *   is 2 by default. */
 JITNEY_API jitney_status jitney_read_model(const char* path, char** json);
 
 #endif /* JITNEY_RUNTIME_H */

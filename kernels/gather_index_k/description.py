@@ -1,6 +1,13 @@
 from kernels.host import shared_arguments as shared
 from tools.opgen.description import Access, Function, Op, Tensor
 
+DETAILS = """\
+Output rows cu_seq_lens[b] to cu_seq_lens[b + 1] - 1 get the keys and scales of sequence b,
+whose pages are listed in row b of `block_table`. The tokens of a page outside the cache or the
+table give zeros. If the outputs are longer than the sequences, the surplus rows are left alone;
+if they are shorter, the surplus tokens are dropped.
+"""
+
 OP = Op(
     "gather_index_k",
     "Copies sequences out of the indexer's paged cache into dense rows.",
@@ -13,6 +20,7 @@ OP = Op(
         shared.INDEX_PAGE_SIZE,
     ],
     number=2,
+    details=DETAILS,
     python=[
         Function("gather_index_k", "index_k_with_scale block_table cu_seq_lens key_out scale_out")
     ],

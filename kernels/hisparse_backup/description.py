@@ -1,6 +1,15 @@
 from kernels.host import shared_arguments as shared
 from tools.opgen.description import INDEX, Access, Function, Integer, Op, Tensor
 
+DETAILS = """\
+It takes the lengths and tables that the step's loads took, so it can be the last op of a graph.
+With `accepted`, only that many of each request's Q newest tokens are copied. Padding, and a
+request shorter than Q, are skipped.
+
+A token whose row is missing from a table, or lies outside its pool, cannot be kept, and sets
+`lost` to 1. In pinned memory, the host can read that flag without a copy.
+"""
+
 OP = Op(
     "hisparse_backup",
     "Copies each request's newest or accepted tokens from their slots to the host, in all layers.",
@@ -34,5 +43,6 @@ OP = Op(
         shared.NUM_BLOCKS,
     ],
     number=8,
+    details=DETAILS,
     python=[Function("back_up_new_tokens", own=[shared.NUM_BLOCKS_OR_NONE])],
 )

@@ -1,6 +1,11 @@
 from kernels.host import shared_arguments as shared
 from tools.opgen.description import INDEX, Flag, Function, Op, Tensor
 
+DETAILS = """\
+Those pools must number their rows as the planning layer's do. A row outside its pool is
+skipped.
+"""
+
 OP = Op(
     "hisparse_copy",
     "Makes the copies that a load recorded, between another layer's pools.",
@@ -16,6 +21,7 @@ OP = Op(
         shared.NUM_BLOCKS,
     ],
     number=5,
+    details=DETAILS,
     added=[shared.POOL_PAGE_SIZE, shared.NUM_LAYERS],
     python=[
         Function(

@@ -1,6 +1,11 @@
 from kernels.host import shared_arguments as shared
 from tools.opgen.description import Access, Function, Integer, Op, Tensor
 
+DETAILS = """\
+In each of the given requests, a tag t becomes -1 if stale_blocks[t / P] is not 0. A state row
+outside [0, R) is skipped, and a block past the end of `stale_blocks` is not stale.
+"""
+
 OP = Op(
     "hisparse_invalidate",
     "Empties the slots of a paged load that hold rows of stale host blocks, in all layers.",
@@ -19,5 +24,6 @@ OP = Op(
         Integer("page_size", "P, the rows in a block", default=64),
     ],
     number=10,
+    details=DETAILS,
     python=[Function("invalidate_host_blocks")],
 )

@@ -79,6 +79,45 @@ LOAD_BLOCKS = Function(
     ),
 )
 
+DETAILS = """\
+docs/reference/ops.md explains the state and the LRU policy, and numbers the steps of a call. L
+is a request's length. The rules below complete that page.
+
+Several queries. L includes the Q drafts, and the slots from H on hold the newest tokens: with
+S = max(H, L - Q), a token t >= S is in slot H + t - S, without a tag. A draft t below H is in
+slot t. Misses are ordered by query and then by column, and one that several queries share is
+copied once.
+
+Blocks. With a `sparse_block_size` of S, `top_k_tokens` is [B, n] and K is n * S, which is also
+a manifest's top_k. Column i selects token S * top_k_tokens[b, i / S] + i % S, and gives -1 if
+the block is negative or the token is at or past L. Slots, tags and plans are still those of
+single tokens, and there is one query. In a short request every column counts, and not only the
+first L, since the partial block may come before full ones: the blocks [2, 0, 1] of 128 give all
+tokens of a request of 300.
+
+The frequency policy. A slot's entry of `lru_slots` is 256 * count + age. Any contents are
+valid, so hisparse_reset serves both policies; but reset a request before it goes back to LRU.
+Let lg(v) be (float_as_int(float(v)) >> 20) - 1016, which is about 8 log2(v). Let sel(a, b) be
+the number of tokens from a to b that the step selects, with all tokens taken modulo 2^17. In
+place of the LRU order:
+1. If L is a multiple of 8, every slot does count -= (count + 4) >> 3.
+2. A hit sets age to 0 and adds 4 to count. A spare slot adds 1 to age. Both stop at 255.
+3. An empty slot has the priority 0, and a spare one with the tag x has
+   64 + lg(count + 1) - lg(age) + (3 * lg(1 + sel(x - 12, x + 3)) >> 2) + 4 * sel(x - 2, x - 1).
+4. The victims are the spare slots of least priority, with ties in slot order. The m-th miss
+   takes the m-th victim in slot order, with an age of 0 and a count of 4.
+
+Unusual input.
+- A token outside [0, L), or past the width of `host_cache_locs`, gives -1, changes nothing, and
+  counts as invalid.
+- A repeated token counts once, at its first column. All its columns get the same row.
+- A miss whose host or device row is outside its pool takes its slot, copies nothing, and counts
+  as invalid. Its tag, result and plan entry are -1.
+- Bad LRU entries, repeated tags, or a state row that a batch names twice make that request's
+  result unspecified, but the kernel ends and stays in bounds.
+- The plan's count is 0 for padding and for short requests.
+"""
+
 OP = Op(
     "hisparse_load",
     "Makes the selected tokens resident in each request's buffer, and says where they are.",
@@ -111,6 +150,7 @@ OP = Op(
         Flag("skip_io", "resolve, but copy nothing"),
     ],
     number=4,
+    details=DETAILS,
     added=[
         shared.POOL_PAGE_SIZE,
         shared.NUM_LAYERS,

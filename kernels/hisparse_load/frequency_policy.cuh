@@ -1,6 +1,6 @@
 // Evicts the spare slots of least priority, which rises with a token's uses and its selected
 // neighbours, and falls with its age. A slot's state is its age, and above that its count of uses.
-// docs/ops.md has the formula, and lru_policy.cuh what a policy does.
+// description.py has the formula, and lru_policy.cuh what a policy does.
 #pragma once
 
 #include "kernels/hisparse_load/block_state.cuh"

@@ -1,6 +1,13 @@
 from kernels.host import shared_arguments as shared
 from tools.opgen.description import INDEX, Access, Function, Op, Tensor
 
+DETAILS = """\
+The LRU order becomes 0 ... H - 1. A request that is admitted with at most H tokens, not
+counting drafts, gets the tags 0 ... H - 1, so its state is already right when it grows long. A
+longer one, and a released one, gets tags of -1. With a first axis of layers in both tables, one
+call serves all layers.
+"""
+
 OP = Op(
     "hisparse_reset",
     "Sets requests' state rows up, or clears them.",
@@ -14,6 +21,7 @@ OP = Op(
         shared.HOT_BUFFER_SIZE,
     ],
     number=7,
+    details=DETAILS,
     python=[
         Function(
             "admit_requests",

@@ -1,6 +1,12 @@
 from kernels.host import shared_arguments as shared
 from tools.opgen.description import INDEX, Access, Function, Integer, Op, Tensor
 
+DETAILS = """\
+Row src_indices[i] goes to row dst_indices[i] in each layer's pool. Indices of [layers, N] give
+each layer rows of its own. The default number of SMs fills the link to the host; for a transfer
+within the GPU, pass a larger `num_blocks`.
+"""
+
 OP = Op(
     "hisparse_transfer",
     "Copies rows in every layer, to the host or from it.",
@@ -16,6 +22,7 @@ OP = Op(
         shared.NUM_BLOCKS,
     ],
     number=6,
+    details=DETAILS,
     added=[shared.strides("src_strides"), shared.strides("dst_strides"), shared.TABLE_PAGE_SIZE],
     python=[
         Function(

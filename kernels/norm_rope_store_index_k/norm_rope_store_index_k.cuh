@@ -1,5 +1,5 @@
 // Normalises an indexer key, rotates it, and stores it. A warp serves a token, and a lane has four
-// adjacent values. docs/stores.md fixes the order of the floating-point operations.
+// adjacent values. description.py fixes the order of the floating-point operations.
 #pragma once
 
 #include "kernels/device/encodings.cuh"

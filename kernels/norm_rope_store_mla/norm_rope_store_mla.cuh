@@ -1,4 +1,4 @@
-// Normalises a token, rotates its last tile, and stores it in the dsv4 layout. docs/stores.md fixes
+// Normalises a token, rotates its last tile, and stores it in the dsv4 layout. description.py fixes
 // the order of the floating-point operations.
 #pragma once
 

@@ -8,6 +8,23 @@ SCALE_FORMATS = Constants(
     shared.SCALE_FORMATS.names | {"mxfp8": "likewise, stored as its exponent byte four times"},
 )
 
+DETAILS = """\
+A page of P tokens holds P x 128 bytes of e4m3 and then P fp32 scales. Location x is position
+x % P of page x / P. With amax a key's largest absolute value, in fp32 and without fast-math:
+
+    scale = max(amax, 1e-4) / 448
+    byte  = e4m3(value * (1 / scale))    rounded to nearest-even, saturating at 448
+
+The scale format ue8m0, which DeepSeek's configs ask for, rounds the scale up to a power of two
+and still stores it as fp32. mxfp8 rounds likewise, and stores its exponent, with bias 127, in
+each of the four bytes; a manifest covers it with ue8m0. The rounding "divide" makes the byte
+e4m3(value / scale).
+
+A NaN is left out of amax, and stored as NaN unless `saturate_nan` is set. A key that is not
+finite affects no other. A location that is negative or past the cache is skipped. If one is
+repeated, its own bytes are unspecified.
+"""
+
 OP = Op(
     "store_index_k",
     "Quantises indexer keys to FP8 and stores them, with their scales, in a paged cache.",
@@ -20,6 +37,7 @@ OP = Op(
         Choice("rounding", ROUNDINGS, "the first gives SGLang's bytes, and the second vLLM's"),
     ],
     number=1,
+    details=DETAILS,
     added=[*shared.SHARDS, shared.SATURATE_NAN],
     constants=[SCALE_FORMATS],
     python=[

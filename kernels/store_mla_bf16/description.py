@@ -1,6 +1,10 @@
 from kernels.host import shared_arguments as shared
 from tools.opgen.description import ANY, Access, Function, Op, Tensor
 
+DETAILS = """\
+A token's location is mapped, skipped and sharded as in store_mla_fp8.
+"""
+
 OP = Op(
     "store_mla_bf16",
     "Stores MLA latents and their RoPE values, unchanged, as KV rows.",
@@ -12,5 +16,6 @@ OP = Op(
         *shared.ROUTING,
     ],
     number=30,
+    details=DETAILS,
     python=[Function("store_mla_bf16", "k_nope k_rope kv_cache out_cache_loc")],
 )

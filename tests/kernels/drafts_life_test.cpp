@@ -1,5 +1,5 @@
 // Requests live from admission to release, in an engine that writes drafts and accepted tokens as
-// docs/drafts.md says. Each step must equal the reference, and keep that page's promises, which are
+// jitney/ops.h says. Each step must equal the reference, and keep that header's promises, which are
 // checked here against the tokens' own bytes.
 #include <map>
 #include <set>

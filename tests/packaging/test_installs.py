@@ -181,7 +181,7 @@ def test_the_wheels_command_prewarms_with_no_toolkit():
 
 @pytest.mark.slow
 def test_the_manuals_build_commands(checkout, monkeypatch):
-    manual = (REPOSITORY / "docs" / "embedding.md").read_text()
+    manual = (REPOSITORY / "docs" / "guide" / "setup.md").read_text()
     commands = re.search(r"```sh\n(cmake -S \. .*?)```", manual, re.DOTALL)[1]
     monkeypatch.chdir(checkout)
     run("bash", "-ec", commands.replace("/opt/jitney", "installed"))

@@ -1,7 +1,7 @@
-"""Runs the manual's Python snippets, the shell snippets of docs/python.md, and the example."""
+"""Runs the manual's programs and its install command, and follows its links."""
 
 import json
-import os
+import re
 import runpy
 import subprocess
 import sys
@@ -13,10 +13,22 @@ import jitney
 from manual import REPOSITORY, shell, snippets
 
 DOCS = REPOSITORY / "docs"
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+
+# Adding a shell snippet fails here, until it has a test. tests/packaging runs the second.
+INSTALL, _ = snippets("sh", DOCS / "guide" / "setup.md")
 
 
-# Adding a shell snippet fails here, until it has a test.
-INSTALL, BENCHMARKS, COMPARISON, CHART = snippets("sh", DOCS / "python.md")
+def programs():
+    """A snippet that continues another runs after it."""
+    code = ""
+    for snippet in snippets("python", *PAGES):
+        assert "assert" in snippet, "it must be able to fail"
+        code = code + snippet if snippet.startswith("# Continued") else snippet
+        # The emulator has only the built-in kernels, and its captures run the step.
+        only_on_gpu = "torch." in code and bool(re.search(r"Kernel|TensorMap|hook=", code))
+        name = re.search(r"jitney\.(\w+)", snippet)[1]
+        yield pytest.param(code, id=name, marks=[pytest.mark.gpu] * only_on_gpu)
 
 
 @pytest.fixture
@@ -28,20 +40,59 @@ def one_rank(monkeypatch):
     dist.destroy_process_group()
 
 
+def for_the_emulator(code, request, monkeypatch):
+    """Its tensors are PyTorch's on the host, and it pins memory of its own."""
+    import torch
+
+    from jitney._kv_cache import pools
+    from kv_cache.test_sparse_cache import emulate
+
+    request.getfixturevalue("graphs")
+    emulate(monkeypatch, "store_index_k", "gather_index_k")
+    monkeypatch.setattr("jitney._kv_cache.state.State.side_stream", None)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda t: pools._pinned(t, *t.shape).copy_(t))
+    return code.replace('"cuda"', '"cpu"')
+
+
 @pytest.mark.usefixtures("empty_cache")
-@pytest.mark.parametrize(
-    "code",
-    [
-        pytest.param(code, id=code.split("(")[0][:40], marks=[pytest.mark.gpu] * ("torch." in code))
-        for code in snippets("python", REPOSITORY / "README.md", *sorted(DOCS.glob("*.md")))
-    ],
-)
-def test_snippet(code, request, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    if "gather_dp_counts" in code:
+@pytest.mark.parametrize("code", list(programs()))
+def test_program(code, request, monkeypatch, tmp_path):
+    names = {"jitney": jitney}
+    if "torch." in code:
+        names["torch"] = pytest.importorskip("torch")
+        request.getfixturevalue("device")
+        if request.config.getoption("--emulated"):
+            code = for_the_emulator(code, request, monkeypatch)
+    if "torch.distributed" in code:
         request.getfixturevalue("one_rank")
-    assert "assert" in code or "from jitney import" in code, "it must be able to fail"
-    exec(code, {"jitney": jitney, "torch": "torch." in code and __import__("torch")})
+    monkeypatch.chdir(tmp_path)  # only now, as the emulator's path may be relative
+    exec(code, names)
+
+
+def test_cpp_snippets_are_lines_of_the_examples():
+    examples = "".join(path.read_text() for path in (DOCS / "examples").glob("*.cpp"))
+    for line in "".join(snippets("cpp", *PAGES)).splitlines():
+        assert line.strip() in examples
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
+def test_links(page):
+    def resolves(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors_of(target))
+
+    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(page))
+    assert [link for link in links if not resolves(link)] == []
 
 
 @pytest.mark.gpu
@@ -62,13 +113,6 @@ def test_the_sparse_cache_example(capsys, monkeypatch, tmp_path):
     assert 10 * 2047 <= int(hits) + int(misses) <= 10 * 2048
 
 
-@pytest.fixture
-def checkout(tmp_path):
-    """Stands for the top of one, so that what the commands write stays out of the real one."""
-    (tmp_path / "tools").symlink_to(REPOSITORY / "tools")
-    return tmp_path
-
-
 @pytest.mark.slow
 def test_the_install(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
@@ -83,23 +127,13 @@ def test_the_install(tmp_path):
 
 
 @pytest.mark.gpu
-def test_the_benchmarks(checkout):
-    output = shell(BENCHMARKS, checkout)
-    assert "DecodeGraphRunner.execute" in output
-    assert "of the copy is hidden" in output
+def test_the_benchmarks(tmp_path):
+    bench = f"python {REPOSITORY}/tools/python_bench"
+    assert "DecodeGraphRunner.execute" in shell(f"{bench} overheads", tmp_path)
+    assert "of the copy is hidden" in shell(f"{bench} overlap", tmp_path)
 
 
-@pytest.mark.gpu
-@pytest.mark.slow
-def test_the_comparison(checkout):
-    packages = checkout / "packages"
-    search_path = os.pathsep.join([str(packages), *filter(None, [os.getenv("PYTHONPATH")])])
-    script = COMPARISON + CHART
-    shell(script, checkout, packages / "bin", PIP_TARGET=str(packages), PYTHONPATH=search_path)
-    assert json.loads((checkout / "sglang.json").read_text())["passed"]
-
-
-def test_the_chart(checkout):
+def test_the_chart(tmp_path):
     pytest.importorskip("matplotlib")
     times = {"jitney_us": 2.0, "sglang_us": 7.0}
     report = {
@@ -111,6 +145,6 @@ def test_the_chart(checkout):
         ],
         "store": [{"tokens": 64, **times}],
     }
-    (checkout / "sglang.json").write_text(json.dumps(report))
-    shell(CHART, checkout)
-    assert (checkout / "sglang.svg").read_text().count("<!-- 3.5\N{MULTIPLICATION SIGN} -->") == 3
+    (tmp_path / "sglang.json").write_text(json.dumps(report))
+    shell(f"python {REPOSITORY}/tools/python_bench chart sglang.json sglang.svg", tmp_path)
+    assert (tmp_path / "sglang.svg").read_text().count("<!-- 3.5\N{MULTIPLICATION SIGN} -->") == 3

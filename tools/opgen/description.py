@@ -108,6 +108,8 @@ class Op:
     arguments: Sequence[Argument]
     _: KW_ONLY
     number: int  # its place in the headers and in `jitney ops`
+    # Its exact rules, wrapped at 96 columns, for the C header and the first function's docstring.
+    details: str = ""
     # Those of later releases, in order. A C struct of an earlier release ends before them.
     added: Sequence[Argument] = ()
     constants: Sequence[Constants] = ()  # that no Choice mentions

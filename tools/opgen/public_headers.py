@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tools.opgen.description import Argument, Choice, Constants, Flag, Op, Real, Tensor, explain
 
 C_HEADER = """\
-/* The built-in ops. docs/ops.md defines their results.
+/* The built-in ops. docs/reference/ops.md explains them, and the comments here give the details.
  *
  * Each function checks its arguments and enqueues its work on `stream`, which must be of the GPU
  * that holds the tensors. Its first use with a set of parameters loads or compiles a kernel. All
@@ -14,7 +14,10 @@ C_HEADER = """\
  * call; the memory that they describe must stay valid until the work has run.
  *
  * Tensors are on the GPU unless their comment says otherwise, and optional ones may be NULL.
- * An "index" tensor is int32 or int64. */
+ * An "index" tensor is int32 or int64.
+ *
+ * The stores let the next kernel start early, so one that follows a store by programmatic dependent
+ * launch must wait before it reads the cache. No other op does. */
 #ifndef JITNEY_OPS_H
 #define JITNEY_OPS_H
 
@@ -74,13 +77,20 @@ def c_field(argument: Argument) -> tuple[str, str]:
     return f"int{argument.bits}_t {argument.name};", text
 
 
+def description(op: Op) -> str:
+    if not op.details:
+        return comment(op.summary)
+    lines = [f" * {line}".rstrip() for line in ["", *op.details.splitlines()]]
+    return "\n".join([f"/* {op.summary}", *lines]) + " */\n"
+
+
 def c_declaration(op: Op) -> str:
     fields = commented([("size_t struct_size;", ""), *map(c_field, op.all_arguments)])
     return f"""\
 typedef struct jitney_{op.name}_args {{
 {fields}}} jitney_{op.name}_args;
 
-{comment(op.summary)}JITNEY_API jitney_status jitney_{op.name}(
+{description(op)}JITNEY_API jitney_status jitney_{op.name}(
     jitney_runtime* runtime, const jitney_{op.name}_args* args, jitney_stream stream);
 """
 

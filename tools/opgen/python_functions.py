@@ -16,7 +16,7 @@ from tools.opgen.description import (
 from tools.opgen.python_package import annotation, default_of
 
 MODULE = '''\
-"""The ops' functions. docs/ops.md defines their results.
+"""The ops' functions. docs/reference/ops.md explains them.
 
 They run on the current stream of their tensors' framework, and can be captured in a graph. An input
 whose strides a kernel cannot take is copied; such an output raises ValueError.
@@ -80,7 +80,8 @@ def definition(op: Op, function: Function) -> str:
     if keywords:
         signature.insert(len(positional), "*,")
     entries = [line for argument in [*positional, *keywords] for line in entry(argument)]
-    body = [f'"""{function.doc or op.summary}', "", "Args:", *entries, '"""']
+    details = [*op.details.splitlines(), ""] if op.details and function is op.python[0] else []
+    body = [f'"""{function.doc or op.summary}', "", *details, "Args:", *entries, '"""']
     if function.guard:
         condition, statement = function.guard
         body += [f"if {condition}:", INDENT + statement]

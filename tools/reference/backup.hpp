@@ -1,4 +1,4 @@
-// hisparse_backup for one request, as docs/ops.md words it.
+// hisparse_backup for one request, as jitney/ops.h words it.
 #pragma once
 
 #include <algorithm>

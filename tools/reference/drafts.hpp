@@ -1,4 +1,4 @@
-// hisparse_load_drafts for one request, as docs/drafts.md words it.
+// hisparse_load_drafts for one request, as jitney/ops.h words it.
 #pragma once
 
 #include "tools/reference/lru.hpp"

@@ -1,4 +1,4 @@
-// What the fused stores write for one token, in the order of operations of docs/stores.md.
+// What the fused stores write for one token, in the order of operations of jitney/ops.h.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// hisparse_load and hisparse_reset for one request, as docs/ops.md words them.
+// hisparse_load and hisparse_reset for one request, as docs/reference/ops.md words them.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// hisparse_load_paged for one request, as docs/paged.md words it.
+// hisparse_load_paged for one request, as jitney/ops.h words it.
 #pragma once
 
 #include "tools/reference/lru.hpp"

@@ -1,4 +1,4 @@
-// The load's policies, as docs/ops.md words them. Each updates its state for one step, and returns
+// The load's policies, as jitney/ops.h words them. Each updates its state for one step, and returns
 // the slots that the misses take, in order.
 #pragma once
 

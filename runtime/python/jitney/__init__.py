@@ -1,4 +1,4 @@
-"""A JIT kernel runtime for LLM inference engines. docs/python.md is the manual.
+"""A JIT kernel runtime for LLM inference engines. docs/guide is the manual.
 
 Importing it imports no framework and touches no GPU. Import `jitney.torch` for `torch.compile`.
 """

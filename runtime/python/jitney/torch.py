@@ -2,6 +2,20 @@
 
 Once this module is imported, `torch.compile` traces jitney's functions, and the launches of your
 own kernels, into those ops. Outside a compiled region they still bypass PyTorch's dispatcher.
+
+`transfer_cache_dsv4_mla`, `back_up_new_tokens` and `invalidate_host_blocks` get only the addresses
+of what they touch, so the compiler cannot see it. Call them outside any compiled region that uses
+that memory.
+
+In a compiled function, a launch takes tensors, tensor maps, Python's numbers, bytes and None, and
+no `stream`. Launches keep their order. A tensor counts as written unless its parameter is a pointer
+to const, and that of a tensor map unless the map has `read_only=True`. PyTorch compiles the
+function again for each new value of a float, and by default gives up after eight, so pass a float
+that varies in a tensor.
+
+A graph that is saved, as by `torch.export`, holds no code. The process that runs it must first make
+and keep its `Kernel` or family, with the same arguments; otherwise the launch raises LookupError.
+Those that were made with equal arguments are matched in the order of their making.
 """
 
 import itertools

@@ -27,7 +27,7 @@ DSV4 = {
 }
 
 
-def emulate(monkeypatch):
+def emulate(monkeypatch, *other_ops):
     """Shows the library PyTorch's CPU tensors as the emulator's."""
     emulator = devices.Emulator()
     pinned = set()
@@ -48,6 +48,7 @@ def emulate(monkeypatch):
     for name in (
         "store_mla_fp8",
         *(f"hisparse_{op}" for op in ("load", "transfer", "reset", "backup")),
+        *other_ops,
     ):
         op = getattr(_native, name)
         monkeypatch.setattr(_native, name, lambda *args, op=op: op(*map(convert, args)))

@@ -10,7 +10,7 @@ HOST = numpy.random.default_rng(0).integers(1, 256, (2, 90, 7), uint8)
 
 
 def arguments(device, **changes):
-    """The example of docs/drafts.md, with a padded row and two layers."""
+    """The example of the op's docstring, with a padded row and two layers."""
     arrays = {
         "top_k_tokens": numpy.array([[[1, 7], [7, 31], [32, 9]]] * 2, int32),
         "top_k_device_locs": numpy.full((2, 3, 2), -7, int32),

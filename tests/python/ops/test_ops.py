@@ -100,7 +100,7 @@ def test_mla_store_in_the_dsv4_layout(device):
 
 
 def load_example(device):
-    """The example of docs/ops.md, in which token 7 misses and goes to device row 22."""
+    """The guide's example, in which token 7 misses and goes to device row 22."""
     return {
         "top_k_tokens": ints(device, [[1, 7, 8, -1]]),
         "device_buffer_tokens": ints(device, [[5, 0, 3, 1]]),
@@ -163,7 +163,7 @@ def test_load_of_blocks_in_a_short_and_a_long_row(device):
 
 
 def test_paged_load(device):
-    """The example of docs/paged.md."""
+    """The example of the op's docstring."""
     host, buffer = device.pin(random_bytes(16, 7)), zeros(device, 7, 2, 7)
     outputs = {
         "top_k_device_locs": ([[0] * 4], [[13, 2, 6, -1]]),

@@ -1,4 +1,4 @@
-"""Runs the manual's command lines for the tool, with the files that docs/cli.md shows."""
+"""Runs the manual's command lines for the tool, with the files that the guide shows."""
 
 import functools
 import json
@@ -13,18 +13,20 @@ import pytest
 import manual
 from manual import REPOSITORY, snippets
 
+SHIPPING = "docs/guide/shipping.md"
+
 
 @pytest.fixture
 def shell(tmp_path):
     """Runs a script that must succeed, in a folder with the manual's files. Returns its output."""
-    for text in snippets("(?:jsonc|cuda)", "docs/cli.md"):
+    for text in snippets("(?:jsonc|cuda)", SHIPPING):
         (tmp_path / text.split()[1]).write_text(text)  # each starts with "// <name>"
     return functools.partial(
         manual.shell, folder=tmp_path, JITNEY_CACHE_DIR=str(tmp_path / "cache")
     )
 
 
-@pytest.mark.parametrize("page", ["docs/cli.md", "docs/containers.md"])
+@pytest.mark.parametrize("page", ["docs/reference/tool.md", SHIPPING])
 def test_shell_blocks(page, shell):
     output = shell("".join(snippets("sh", page)))
     assert "6 compiled, 0 cached, 0 failed" in output
@@ -37,7 +39,7 @@ def test_the_readme(shell):
 
 
 def test_the_executors_console_blocks(shell):
-    for block in snippets("console", "docs/executor.md"):
+    for block in snippets("console", "docs/guide/graphs.md"):
         command, output = block.removeprefix("$ ").split("\n", 1)
         assert shell(command) == output
 
@@ -57,7 +59,7 @@ def test_the_dockerfile(shell, tmp_path):
         return re.sub(r"(?<![^\s=])/", f"{tmp_path}/{stage}/", text)
 
     outputs = []
-    (dockerfile,) = snippets("dockerfile", "docs/containers.md")
+    (dockerfile,) = snippets("dockerfile", SHIPPING)
     for line in filter(None, dockerfile.splitlines()):
         instruction, *words = line.split()
         if instruction == "FROM":

@@ -50,8 +50,9 @@ class KernelFamily:
     def __call__(self, /, *values: int | str, **named: int | str) -> Kernel:
         """The kernel for these values: integers, bools, or names such as "cutlass::half_t".
 
-        The first call for them starts the compile and returns, so kernels that are found before
-        any is waited for compile side by side.
+        They go by name, or by position in the order of `parameters`. The first call for them starts
+        the compile and returns, so kernels that are found before any is waited for compile side by
+        side.
         """
         kernel: Kernel = _native.family_find(self._handle, self._key, values, named)
         return kernel

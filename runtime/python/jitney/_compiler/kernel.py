@@ -21,6 +21,10 @@ class Occupancy(NamedTuple):
 class Kernel:
     """A `__global__` function. Making one starts its compile in the background.
 
+    It is thread-safe, and all methods but `read` and `write` may run during stream capture. A graph
+    may outlive it. Kernels with the same code and entry are loaded once for each GPU, and so share
+    their variables.
+
     Args:
         code: CUDA C++ text. Give this, `source` or `cubin`.
         entry: the function, with any template arguments, such as "scale<float, 4>".
@@ -34,7 +38,8 @@ class Kernel:
             its first launch takes the current one.
         compiler: "nvrtc", the default, or "nvcc" for a source that has host code too.
         siblings: further entries, which share this one's variables. `sibling` returns them.
-        cubin: code that was built elsewhere, or the path of its file.
+        cubin: code that was built elsewhere, or the path of its file. `entry` is then a symbol, or
+            its demangled name.
         convert: whether launches convert numbers and check tensors' types, as a family's do.
     """
 
@@ -78,7 +83,10 @@ class Kernel:
         return _native.kernel_poll(self._handle)
 
     def wait(self) -> "Kernel":
-        """Returns the kernel once it is ready, or raises CompileError. Other methods wait too."""
+        """Returns the kernel once it is ready, or raises CompileError. Other methods wait too.
+
+        Ctrl-C interrupts it.
+        """
         _native.kernel_wait(self._handle)
         return self
 
@@ -87,7 +95,7 @@ class Kernel:
         return from_json(_native.kernel_info(self._handle))
 
     def cubin(self) -> bytes:
-        """The compiled code."""
+        """The compiled code, as `cuobjdump` reads it."""
         return _native.kernel_cubin(self._handle)
 
     def launch(
@@ -112,7 +120,12 @@ class Kernel:
         float takes its parameter's width but keeps its own kind, so write 2.0 for a float.
 
         `stream` is a stream of PyTorch's or CuPy's, anything with `__cuda_stream__`, or an address.
-        `dependent` asks for a programmatic dependent launch, where the GPU has it.
+
+        `grid`, `block` and `cluster` have one to three sizes. A cluster needs sm_90, and has up to
+        8 blocks, or 16 where the GPU has room. `shared_bytes` is dynamic shared memory, up to all
+        that the GPU has: the kernel's limit is raised for you. With `cooperative`, the whole grid
+        may synchronise. `dependent` asks for a programmatic dependent launch, where the GPU has it:
+        the kernel may start early, and must wait for its predecessor with `griddepcontrol.wait`.
         """
         _native.kernel_launch(
             self._handle,

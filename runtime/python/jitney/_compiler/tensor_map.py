@@ -9,6 +9,10 @@ from jitney._types import Tensor
 class TensorMap:
     """The argument for a kernel's CUtensorMap. Each launch checks and encodes it anew.
 
+    For a struct, take its `bytes()`. There a CUtensorMap is aligned to 128 bytes with CUDA 13, and
+    to 64 with CUDA 12. ctypes and NumPy do not know that, so add padding: each map's offset, and
+    the size of the struct, must be multiples of that number.
+
     Args:
         tensor: on a GPU, with 1 to 5 axes. The last has stride 1, and is the first coordinate in
             the kernel. The address and the other strides are multiples of 16 bytes.

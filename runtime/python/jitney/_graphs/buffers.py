@@ -1,4 +1,7 @@
-"""The process-wide registry that lets several graph runners share their static inputs."""
+"""The process-wide registry that lets several graph runners share their static inputs.
+
+Buffers are not shared between frameworks, nor with C or C++ code.
+"""
 
 import dataclasses
 import sys
@@ -17,7 +20,8 @@ def share_input_buffer(name: str, tensor: _Tensor) -> _Tensor:
     """The registry's buffer of this name, element count, dtype and device, as `tensor` is laid out.
 
     The first tensor registered becomes that buffer; a later one's contents are not copied. A
-    layout that would overrun the buffer raises ValueError. Thread-safe.
+    layout that would overrun the buffer raises ValueError. The registry holds the buffer until
+    `release_input_buffers`. Thread-safe.
     """
     if not _sharing or 0 in getattr(tensor, "shape", ()):
         return tensor

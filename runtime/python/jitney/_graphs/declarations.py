@@ -98,7 +98,9 @@ class Frame:
         variant: the step's.
         sequences, tokens: with the padding.
         real_sequences, real_tokens: int32 [1] on the GPU, the counts before padding. Their memory
-            is the executor's, until `close`.
+            is the executor's, until `close`. Eager steps set them too. If no input has an axis of
+            sequences, the first counts the tokens in a prefill, and where those are no multiple of
+            `num_decoding_tokens`.
         votes: each data-parallel rank's, with a bucket's tokens in a bucket. Empty with one rank.
     """
 

@@ -26,7 +26,8 @@ def gather_dp_counts(
 
     Every rank calls it at every step, an idle one with 0 tokens. `is_decode` means "decoding, and
     able to replay": pass False for a prefill, and for whatever else only this rank knows, such as
-    a context longer than `max_model_len`. A gloo group spares NCCL's wait for the GPU.
+    a context longer than `max_model_len`. A flag that contradicts the step raises RuntimeError
+    there. A gloo group spares NCCL's wait for the GPU.
     """
     votes = gather_votes([num_tokens, bool(is_decode)], group)
     return [count for count, _ in votes], [flag for _, flag in votes]

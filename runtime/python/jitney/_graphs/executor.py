@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 
 
 class Executor(GraphOwner):
-    """Runs `step(frame)` as a CUDA graph for each bucket. docs/graphs.md is the manual.
+    """Runs `step(frame)` as a CUDA graph for each bucket. See docs/guide/graphs.md.
+
+    One thread at a time may use it, and several may warm theirs up at once. The step and the hook
+    run without gradients, and in inference mode if `warmup` did, also in eager steps. Messages name
+    a nested input or output by its path, such as "output.hidden_states.0".
 
     Args:
         step: enqueues one step on `frame.inputs`, and returns tensors, nested in any way.
@@ -101,8 +105,16 @@ class Executor(GraphOwner):
         """Runs every bucket of `variants` that has no graph on padding alone, then captures them.
 
         **Those runs are real:** what the step writes whatever its inputs are, such as a cache's
-        length, is changed unless the hook restores it. After a failure none of these graphs is
-        kept, and it can be called again.
+        length, is changed unless the hook restores it. If the step fails, its exception comes back
+        unchanged, none of these graphs is kept, and it can be called again.
+
+        An output is refused until it is declared in `outputs` if an axis neither follows the tokens
+        or sequences nor stays fixed, if it is as long as a ragged input, or if there is one bucket.
+
+        A random number that is drawn on the host would be frozen, so a capture warns if `random`,
+        NumPy or PyTorch draws one. The warm-up draws on the GPU too. PyTorch itself must replay a
+        graph that draws, which costs the host a few microseconds more. Only its releases 2.11 and
+        2.16 can tell which graphs do, so under others it replays them all.
 
         Args:
             variants: name all in one call, as a later warm-up could move a workspace that an
@@ -127,10 +139,14 @@ class Executor(GraphOwner):
     ) -> Any:
         """Runs one step on the current stream, and returns its outputs without their padding.
 
+        They may be the next step's inputs. An output that is a view of an input or of the model's
+        state stays one, and an object with nothing to cut, such as a cache, comes back as itself.
+
         Args:
             inputs: tensors or lists, nested as they were declared. An idle rank needs none.
             tokens: needed only if no input has an axis of tokens or sequences.
-            variant: whose graphs to use.
+            variant: whose graphs to use. One that has none is refused, unless they are captured on
+                first use.
             eager: this step must not replay, as when it is a prefill.
             longest_context: to compare with `max_model_len`.
             votes: with several ranks, from `gather_votes`.

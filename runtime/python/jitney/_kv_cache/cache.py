@@ -1,4 +1,4 @@
-"""A whole HiSparse KV cache for people who write their own engine. See docs/sparse_cache.md."""
+"""A whole HiSparse KV cache for an engine of your own. See docs/guide/own_engine.md."""
 
 import contextlib
 from collections.abc import Iterator
@@ -24,6 +24,11 @@ class SparseKVCache:
     """A model's FP8 KV cache in pinned host memory, with each request's hot rows on the GPU.
 
     It needs PyTorch, and works on the current stream. One thread at a time may use it.
+
+    It keeps the layers that select tokens or reuse a selection. A request has one length in all of
+    them, so a model whose kept layers differ in compression is refused. Host rows are reserved in
+    extents of 4,096. `prewarm --model` covers its kernels for the LRU policy, given the same
+    `--queries` and `--hot-buffer-size`.
 
     Args:
         config: the model's config.json, or its folder.

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 class StaticAttentionMetadata:
     """The attention inputs of a step of T tokens. A graph sees int32 tensors.
 
-    Other integers are converted. A value that does not fit raises ValueError if it is on the host,
-    and keeps its low 32 bits if it is on the GPU.
+    Other integers are converted, which costs time. A value that does not fit raises ValueError if
+    it is on the host, and **keeps its low 32 bits** if it is on the GPU, since a check would have
+    to wait. The same goes for the ids and positions.
 
     Attributes:
         slot_mapping: [T], the KV slot that each token writes.

@@ -44,7 +44,9 @@ class DecodeGraphRunner(Preset):
         token_dtype, position_dtype: of the model's ids and positions: "int32" or "int64".
         position_rows: makes the positions [position_rows, T], as mRoPE's [3, T].
         extra_inputs: `Input`s by name. Steps bring them, and the model gets them, as keywords.
-        outputs: as for `Executor`.
+        outputs: as for `Executor`, but one whose padded axes cannot be told gets a warning, not a
+            refusal. Until it is declared, its first axis is cut wherever that is as long as the
+            bucket.
 
     Attributes:
         max_batch: this rank's share of the sequences, before the limit.

@@ -85,7 +85,10 @@ class SparsityScheduler(Preset):
         """Captures `model_forward_fn(sample_inputs_fn(n))` anew for each bucket n.
 
         The sample's tensors on the GPU, of any shapes and nested or not, become that bucket's
-        static inputs. The graph freezes its other values, which are held until `close`.
+        static inputs. So do pinned ones with axes, which the model may only copy to the GPU. The
+        graph freezes its other values, which are held until `close`. A tensor that is expanded, or
+        overlaps an earlier one, is copied first. But if a second sample has the same memory, that
+        is taken to be the model's state, and its address is frozen instead.
 
         Each bucket first runs `n_warmup` times, and **those runs are real.** `Executor` explains
         that, `generators` and `hook`. Without CUDA it warns and returns.
@@ -118,9 +121,10 @@ class SparsityScheduler(Preset):
         """Copies `new_inputs` in and replays. The bucket-sized output lasts until the next replay.
 
         Unknown keys are ignored, and omitted ones keep their contents. An input that `copy_` would
-        cast or broadcast goes that way. Otherwise a short one is padded with zeros, and a long one
-        raises ValueError, as does a tensor on the host that differs from the sample's. With another
-        value for any other constant, the step runs without its graph, and warns.
+        cast or broadcast goes that way, so a size of 1 is repeated and not padded. Otherwise a
+        short one is padded with zeros, on any axis, and a long one raises ValueError, as does a
+        tensor on the host that differs from the sample's. With another value for any other
+        constant, the step runs without its graph, and warns.
         """
         graphs = self._graphs or self._warm()
         if not 0 <= bucket_idx < len(self.buckets):
