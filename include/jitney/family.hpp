@@ -33,8 +33,8 @@ class KernelFamily {
     return {names, count};
   }
 
-  /// The kernel for integers, bools and names, as in `family("float", 128)`. Its launches convert
-  /// their arguments, and it may outlive the family.
+  /// The kernel for integers, bools and names, as in `family("float", 128)`. It may outlive the
+  /// family.
   template <class... Values>
   Kernel operator()(const Values&... values) const {
     return find(std::array<jitney_value, sizeof...(Values)>{value_of(values)...});

@@ -39,16 +39,15 @@ typedef struct jitney_header {
  * - One of yours that #include or __has_include names, at any depth, counts by its content or by
  *   its absence, whichever way the #ifs around it go.
  * - If a macro names a header, all these count: every header under the including file's folder and
- *   the include paths; any file whose whole path is in a macro or its arguments, quoted or not; and
- *   any header in a folder whose path is there unquoted. Here a header is a file that ends in .h,
- *   .hh, .hpp, .hxx, .h++, .cuh, .cu, .inc, .inl, .ipp, .tcc or .def. A header elsewhere, whose
- *   path a macro pastes together from pieces, does not count under NVRTC: a change to it goes
- *   unnoticed.
+ *   the include paths; any file whose whole path is in a macro or its arguments, quoted or not; any
+ *   header in a folder whose path is there unquoted; and any file that the macros can expand to,
+ *   by any of their definitions. Here a header is a file that ends in .h, .hh, .hpp, .hxx, .h++,
+ *   .cuh, .cu, .inc, .inl, .ipp, .tcc or .def.
  * - One of yours that replaces a header that the toolkit includes counts by its content, if it is
  *   in an include path under a standard or CUDA name, such as stdint.h or cuda/.
  * - The toolkit's own count by its version, even if you list its folder.
  * - Another library's in the toolkit's folder, as in /usr/include, counts by its content, as part
- *   of the toolchain, unless it has a standard or CUDA name or a macro names it. */
+ *   of the toolchain, unless it has a standard or CUDA name. */
 typedef struct jitney_kernel_options {
   size_t struct_size;
   const char* code;   /* CUDA C++ text */
@@ -82,12 +81,10 @@ typedef struct jitney_kernel_options {
   const char* const* siblings;
   size_t sibling_count;
   /* Code that was built elsewhere, and is not cached. An entry is then its symbol, or its name as a
-   * demangler writes it. Of the other fields, only `device` and `convert` may be set. */
+   * demangler writes it. Of the other fields, only `device` may be set. */
   const void* cubin;
   size_t cubin_bytes;
-  /* Non-zero: jitney_kernel_launch_typed() converts numbers and checks pointers, for the siblings
-   * too. A family's kernels always do. */
-  int64_t convert;
+  int64_t convert; /* has no effect: jitney_kernel_launch_typed() always converts */
 } jitney_kernel_options;
 
 /* A size of 0 means 1. It will not grow. */
@@ -167,23 +164,24 @@ JITNEY_API jitney_status jitney_kernel_launch(jitney_kernel* kernel,
 JITNEY_API jitney_status jitney_kernel_sibling(jitney_kernel* kernel, const char* entry,
                                                jitney_kernel** sibling);
 
-/* Sets `converts` to 1 if the kernel has the option `convert`, else to 0. Does not wait. */
+/* Sets `converts` to 1, since every kernel does. Does not wait. */
 JITNEY_API jitney_status jitney_kernel_converts(jitney_kernel* kernel, int32_t* converts);
 
 /* The functions below need a GPU. If the kernel has no device yet, they decide as a launch does. */
 
-/* The parameters' types, which last as long as the kernel. They are read from its mangled symbol,
- * so all are unknown for an extern "C" kernel. So is a struct, an enum or a member typedef. */
+/* The parameters' types, which last as long as the kernel. A struct's is unknown. So are those that
+ * the symbol hides, as extern "C" does, in a `cubin`, and in a cache entry of release 0.2 or
+ * earlier that this process cannot compile again. */
 JITNEY_API jitney_status jitney_kernel_parameters(jitney_kernel* kernel, const jitney_type** types,
                                                   size_t* count);
 
 /* Like jitney_kernel_launch(), with the arguments' types in place of their sizes.
  *
- * With the option `convert`, a number is converted to its parameter's type, and refused if it is
- * out of that range or would lose a fraction. A pointer to other elements than the parameter's is
- * refused, unless one side is bytes (uint8, or `char`), both are integers of one width, or one is
- * unsigned and stands for the bits of the other's floats.
- * Without it, all are passed as they are, and the first that may be misread logs a warning.
+ * A number is converted to its parameter's type, and refused if it is out of that range or would
+ * lose a fraction. So is a uint16 for a half type, since it may hold the bits. A pointer to other
+ * elements than the parameter's is refused, unless one side is bytes (uint8, or `char`), both are
+ * integers of one width, one is unsigned and stands for the bits of the other's floats, or the
+ * argument's are complex numbers of the parameter's floats.
  * Where either type is unknown, only the sizes are compared. */
 JITNEY_API jitney_status jitney_kernel_launch_typed(jitney_kernel* kernel,
                                                     const jitney_launch_options* options,
@@ -200,8 +198,8 @@ JITNEY_API jitney_status jitney_kernel_occupancy(jitney_kernel* kernel,
 JITNEY_API jitney_status jitney_kernel_handle(jitney_kernel* kernel, struct CUkern_st** handle,
                                               jitney_device* device);
 
-/* Finds a __device__ or __constant__ variable, such as "table" or "ns::count". Kernels with the
- * same code and entry are loaded once for each GPU, and so share their variables. */
+/* Finds a __device__ or __constant__ variable, such as "table" or "ns::count". Each kernel has
+ * its own, which only its siblings share. */
 JITNEY_API jitney_status jitney_kernel_variable(jitney_kernel* kernel, const char* name,
                                                 void** address, size_t* size);
 

@@ -33,7 +33,7 @@ struct KernelOptions {
   std::string compiler{};
   std::vector<std::string> siblings{};
   std::span<const std::byte> cubin{};
-  bool convert = false;
+  bool convert = false;  // has no effect
 };
 
 /// How many blocks can run at once.
@@ -127,9 +127,8 @@ class Kernel {
     return {static_cast<const std::byte*>(data), size};
   }
 
-  /// A Tensor or a `jitney_tensor*` is passed as the address of its first element. With `convert`,
-  /// numbers are converted and pointers are checked. Without it they are passed as they are, with
-  /// one warning if they may be misread: write 2.0F for a float.
+  /// A Tensor or a `jitney_tensor*` is passed as the address of its first element. Numbers are
+  /// converted and pointers are checked, as by jitney_kernel_launch_typed().
   template <class... Args>
   void launch(jitney_launch_options options, jitney_stream stream, const Args&... args) const {
     launch_typed(detail::with_size(options), stream, detail::argument_of(args)...);

@@ -27,10 +27,11 @@ namespace detail {
 template <class T, class... Others>
 inline constexpr bool kIsOneOf = (std::is_same_v<T, Others> || ...);
 
-/// Zeros for any type but the numbers of C++, CUDA and CUTLASS.
+/// Zeros for any type but enums and the numbers of C++, CUDA and CUTLASS.
 template <class T>
 constexpr jitney_dtype dtype_of() {
   constexpr jitney_dtype kFloat8E5M2{12, 8, 1};  // as in DLPack
+  if constexpr (std::is_enum_v<T>) return dtype_of<std::underlying_type_t<T>>();
   if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, long double>) {
     return {std::is_same_v<T, bool>       ? JITNEY_DTYPE_BOOL
             : std::is_floating_point_v<T> ? JITNEY_DTYPE_FLOAT

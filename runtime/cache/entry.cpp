@@ -16,6 +16,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic("jitney\0\1", 8);
 constexpr std::size_t kHeaderBytes = kMagic.size() + sizeof(uint64_t) + sizeof(Digest);
 constexpr uint64_t kMaxEntryBytes = uint64_t{1} << 30;
+constexpr std::string_view kSignaturesLine = "\n/<signatures> ";
 
 template <class Value>
 void put(std::string& bytes, const Value& value) {
@@ -76,6 +77,22 @@ std::optional<EntryKey> EntryKey::from_file_name(std::string_view name) {
   if (!target) return std::nullopt;
   const EntryKey key{digest_from_hex(parts[0]), *target, digest_from_hex(parts[2])};
   return key.file_name() == name ? std::optional(key) : std::nullopt;
+}
+
+std::vector<std::string> Entry::signatures() const {
+  const std::size_t line = later_fields.find(kSignaturesLine);
+  if (line == std::string::npos) return {};
+  const std::string_view rest =
+      std::string_view(later_fields).substr(line + kSignaturesLine.size());
+  return split(rest.substr(0, rest.find('\n')), " ");
+}
+
+bool Entry::has_idle_variables() const {
+  return later_fields.find(kIdleVariablesField) != std::string::npos;
+}
+
+std::string signatures_field(const std::vector<std::string>& signatures) {
+  return signatures.empty() ? "" : std::string(kSignaturesLine) + joined(signatures, " ");
 }
 
 std::string serialize(const Entry& entry) {

@@ -4,7 +4,8 @@
 //   body    = request:u128 toolchain:u128 nvrtc:u64          and the checksum is XXH3-128 of body
 //             created:u64 target name symbol log cubin later
 //   target, name, symbol, log, cubin = length:u64 bytes
-//   later   = bytes                                          nvcc's entries list their headers here
+//   later   = headers ["\n/<signatures>" (" " symbol)...] ["\n/<idle variables>"]
+//                                                            only nvcc's entries list headers
 //
 // A later release may append fields that a reader can do without. Any other change takes a new last
 // byte of the magic, and a folder beside v1/, so that releases can share a cache.
@@ -15,6 +16,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/base/hash.hpp"
 #include "runtime/cuda/target.hpp"
@@ -44,7 +46,16 @@ struct Entry {
   std::string log;
   std::string cubin;
   std::string later_fields;  // carried through bundles; for nvcc they decide what is a hit
+
+  /// One for each symbol, or none: see signatures.hpp.
+  [[nodiscard]] std::vector<std::string> signatures() const;
+  /// Whether its code is known to use no variable that can be written.
+  [[nodiscard]] bool has_idle_variables() const;
 };
+
+/// Parts of `later_fields`. To a release that reads them as nvcc's headers, they are absent files.
+inline constexpr std::string_view kIdleVariablesField = "\n/<idle variables>";
+std::string signatures_field(const std::vector<std::string>& signatures);
 
 std::string serialize(const Entry& entry);
 

@@ -169,7 +169,8 @@ Json import_bundle(DiskCache& cache, const std::string& path) {
     if (entry) keys.insert(entry->key);
     if (!entry) {
       ++damaged;
-    } else if (folder.read(entry->key).entry) {
+    } else if (const std::optional<Entry> own = folder.read(entry->key).entry;
+               own && own->signatures().size() >= entry->signatures().size()) {
       folder.mark_used(entry->key);
       ++present;
     } else {

@@ -50,7 +50,7 @@ jitney_status jitney_family_find(jitney_family* family, const jitney_value* valu
     *kernel = required(family, "family").kernels.find(key);
     if (*kernel != nullptr) return;
     *kernel = family->kernels.add(
-        key, std::make_unique<jitney_kernel>(family->family.specialise(key),
-                                             family->family.entries(), /*converts=*/true));
+        key,
+        std::make_unique<jitney_kernel>(family->family.specialise(key), family->family.entries()));
   });
 }

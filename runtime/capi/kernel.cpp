@@ -31,7 +31,7 @@ const Launcher& launcher_of(jitney_kernel* kernel) {
   return required(kernel, "kernel").launcher();
 }
 
-std::string variable_of(jitney_kernel* kernel, const char* name) {
+cuda::Variable variable_of(jitney_kernel* kernel, const char* name) {
   return required(kernel, "kernel").variable_named(&required(name, "name"));
 }
 
@@ -44,7 +44,7 @@ jitney_status jitney_kernel_create(jitney_runtime* runtime, const jitney_kernel_
     std::shared_ptr<Runtime> owner = share(runtime);
     const jitney_kernel_options fields = read_struct(options, "options");
     const std::shared_ptr<Module> module = module_of(std::move(owner), fields);
-    *kernel = new jitney_kernel(module, module->entries(), fields.convert != 0);
+    *kernel = new jitney_kernel(module, module->entries());
   });
 }
 
@@ -58,7 +58,8 @@ jitney_status jitney_kernel_sibling(jitney_kernel* kernel, const char* entry,
 
 jitney_status jitney_kernel_converts(jitney_kernel* kernel, int32_t* converts) {
   return guarded("kernel_converts", [&] {
-    required(converts, "converts") = required(kernel, "kernel").converts() ? 1 : 0;
+    required(kernel, "kernel");
+    required(converts, "converts") = 1;
   });
 }
 
@@ -120,10 +121,8 @@ jitney_status jitney_kernel_launch_typed(jitney_kernel* kernel,
                                          size_t count, jitney_stream stream) {
   return guarded("kernel_launch", [&] {
     const cuda::LaunchShape shape = shape_of(options);
-    const Launcher& launcher = launcher_of(kernel);
-    const auto launch = kernel->converts() ? &Launcher::launch_converted : &Launcher::launch_as_is;
-    (launcher.*launch)(shape, list_of(arguments, count, "arguments"),
-                       list_of(types, count, "types").data(), stream);
+    launcher_of(kernel).launch(shape, list_of(arguments, count, "arguments"),
+                               list_of(types, count, "types").data(), stream);
   });
 }
 
@@ -154,8 +153,7 @@ jitney_status jitney_kernel_variable(jitney_kernel* kernel, const char* name, vo
   return guarded("kernel_variable", [&] {
     required(address, "address") = nullptr;
     required(size, "size") = 0;
-    const std::span<std::byte> variable =
-        cuda::find_variable(launcher_of(kernel).function(), variable_of(kernel, name));
+    const std::span<std::byte> variable = cuda::find_variable(variable_of(kernel, name));
     *address = variable.data();
     *size = variable.size();
   });
@@ -164,7 +162,7 @@ jitney_status jitney_kernel_variable(jitney_kernel* kernel, const char* name, vo
 jitney_status jitney_kernel_read(jitney_kernel* kernel, const char* name, void* data, size_t size,
                                  jitney_stream stream) {
   return guarded("kernel_read", [&] {
-    cuda::read_variable(launcher_of(kernel).function(), variable_of(kernel, name),
+    cuda::read_variable(variable_of(kernel, name),
                         {&required(static_cast<std::byte*>(data), "data"), size}, stream);
   });
 }
@@ -172,7 +170,7 @@ jitney_status jitney_kernel_read(jitney_kernel* kernel, const char* name, void* 
 jitney_status jitney_kernel_write(jitney_kernel* kernel, const char* name, const void* data,
                                   size_t size, jitney_stream stream) {
   return guarded("kernel_write", [&] {
-    cuda::write_variable(launcher_of(kernel).function(), variable_of(kernel, name),
+    cuda::write_variable(variable_of(kernel, name),
                          {&required(static_cast<const std::byte*>(data), "data"), size}, stream);
   });
 }

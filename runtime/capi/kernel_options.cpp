@@ -110,7 +110,7 @@ std::shared_ptr<Module> module_of(std::shared_ptr<Runtime> runtime,
   }
   expect_one_origin(options);
   if (options.arch != nullptr || has_compile_fields(options)) {
-    refuse_argument("cubin", "expected only an entry, siblings, a device and convert beside it");
+    refuse_argument("cubin", "expected only an entry, siblings and a device beside it");
   }
   return std::make_shared<Module>(
       std::move(runtime), std::string(static_cast<const char*>(options.cubin), options.cubin_bytes),

@@ -45,8 +45,10 @@ class Scanner {
         count_conditions(directive);
       }
       if (directive == "include" || directive == "import") read_include(conditions_ == 0);
-      if (directive == "include_next") found_.computed = true;
+      if (directive == "include_next") note_computed_include();
+      const std::string_view line = rest_;
       finish_line(directive);
+      if (directive == "define") found_.definitions.emplace_back(line.begin(), rest_.begin());
     }
     return std::move(found_);
   }
@@ -129,8 +131,17 @@ class Scanner {
       skip(include->name.size() + 2);
       found_.includes.push_back({include->name, include->quoted, unconditional});
     } else {
-      found_.computed = true;
+      note_computed_include();
     }
+  }
+
+  void note_computed_include() {
+    // Both ends keep a long line of them from taking quadratic time and memory.
+    constexpr std::size_t kLongestOperand = 4096;
+    std::string_view operand = rest_.substr(0, kLongestOperand);
+    operand = operand.substr(0, operand.find("__has_include"));
+    found_.operands.emplace_back(operand.begin(), std::ranges::find_if(operand, ends_line));
+    found_.computed = true;
   }
 
   std::string_view read_word(bool in_macro) {

@@ -6,10 +6,12 @@
 #include <deque>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/directives.hpp"
+#include "runtime/compile/macros.hpp"
 #include "runtime/os/file.hpp"
 
 namespace jitney::core {
@@ -34,9 +36,50 @@ bool matches_any(std::span<const char* const> patterns, const std::string& name)
       patterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
 }
 
+// "NAME VALUE" for -DNAME=VALUE, and nothing for an option that defines no macro.
+std::string definition_in(std::string_view option) {
+  for (const std::string_view flag : {"--define-macro=", "--define-macro", "-D=", "-D"}) {
+    if (!option.starts_with(flag)) continue;
+    std::string definition(trimmed(option.substr(flag.size())));
+    const std::size_t equals = definition.find('=');
+    if (equals == std::string::npos) return definition + " 1";
+    definition[equals] = ' ';
+    return definition;
+  }
+  return "";
+}
+
 // As in -DHEADER="name".
 Directives directives_of_option(const std::string& option) {
-  return scan_directives("#define " + option);
+  Directives found = scan_directives("#define " + option);
+  found.definitions = {definition_in(option)};
+  return found;
+}
+
+// The files that a name leads to from the folder, where a * in it stands for any text.
+std::vector<std::string> names_matching(const std::string& pattern, const std::string& folder) {
+  std::vector<std::string> names{pattern.starts_with('/') ? "/" : ""};
+  for (const std::string& part : split(pattern, "/")) {
+    std::vector<std::string> longer;
+    for (const std::string& name : names) {
+      const std::string start = name.empty() || name == "/" ? name : name + '/';
+      if (part.find('*') == std::string::npos) {
+        longer.push_back(start + part);
+        continue;
+      }
+      for (const std::string& next : names_in(absolute_path(start + '.', folder))) {
+        if (fnmatch(part.c_str(), next.c_str(), 0) == 0) longer.push_back(start + next);
+      }
+    }
+    if (longer.size() > kMaxFilesListed) {
+      refuse("an include goes through a macro, and {} matches over {} files: write its path out",
+             pattern, kMaxFilesListed);
+    }
+    names = std::move(longer);
+  }
+  std::erase_if(names,
+                [&](const std::string& name) { return !is_file(absolute_path(name, folder)); });
+  return names;
 }
 
 // On disk, the including file's folder for a quoted name comes before the include paths.
@@ -73,10 +116,17 @@ class HeaderWalk {
     }
   }
 
-  void run_beside_toolkit(const std::set<std::string>& names,
-                          const std::vector<std::string>& toolkit_paths) {
+  void run_beside_toolkit(const HeaderScan& users, const std::vector<std::string>& toolkit_paths) {
     toolkit_paths_ = toolkit_paths;
-    for (const std::string& name : names) pending_.emplace_back(IncludeName{name, false}, "/");
+    for (const std::string& name : users.unresolved) {
+      pending_.emplace_back(IncludeName{name, false}, "/");
+    }
+    for (const std::string& name : users.unresolved_expansions) {
+      for (const std::string& folder : toolkit_paths) {
+        const std::string path = absolute_path(name, folder);
+        if (!is_the_toolkits(name, folder) && is_file(path)) add_file(name, path);
+      }
+    }
     follow_includes();
   }
 
@@ -89,17 +139,23 @@ class HeaderWalk {
     for (IncludeName& include : found.includes) pending_.emplace_back(std::move(include), folder);
     macro_names_.insert(macro_names_.end(), found.macro_names.begin(), found.macro_names.end());
     bare_paths_.insert(found.bare_paths.begin(), found.bare_paths.end());
+    std::ranges::move(found.definitions, std::back_inserter(definitions_));
+    for (std::string& operand : found.operands) operands_.emplace(std::move(operand), folder);
     if (found.computed) computed_ = true;
     if (found.computed && std::ranges::count(computing_folders_, folder) == 0) {
       computing_folders_.push_back(folder);
     }
   }
 
+  std::string identity_of(const std::string& path) {
+    const auto [folder, is_new] = real_folders_.try_emplace(folder_of(path));
+    if (is_new) folder->second = real_path(folder->first).value_or("");
+    return formatted("{}/{}", folder->second, file_name_of(path));
+  }
+
   // A file that was seen before counts by its position, as it may have `#pragma once`.
   void add_file(const std::string& name, const std::string& path) {
-    const auto [folder, is_new_folder] = real_folders_.try_emplace(folder_of(path));
-    if (is_new_folder) folder->second = real_path(folder->first).value_or("");
-    const std::string identity = formatted("{}/{}", folder->second, file_name_of(path));
+    const std::string identity = identity_of(path);
     const auto [known, is_new] = positions_.try_emplace(identity, positions_.size());
     record({name, std::to_string(known->second)});
     files_by_name_[name].insert(identity);
@@ -197,7 +253,33 @@ class HeaderWalk {
       }
       follow_includes();
       result_.macro_folders = folders;
+      // nvcc reports what it read, and so needs none of this.
+      if (known == positions_.size() + 1 && program_.compiler == CompilerKind::nvrtc) {
+        add_what_macros_expand_to();
+      }
     }
+  }
+
+  // Only files that do not count yet, so that the keys of all other sources stay as they are.
+  void add_what_macros_expand_to() {
+    for (const std::string& definition : std::exchange(definitions_, {}))
+      macros_.define(definition);
+    for (const auto& [operand, including_folder] : std::set(operands_)) {
+      for (const IncludeName& header : macros_.headers_named_by(operand)) {
+        bool is_found = program_.headers.contains(header.name);
+        for (const std::string& folder :
+             folders_to_search(header, including_folder, program_, {})) {
+          for (const std::string& name : names_matching(header.name, folder)) {
+            is_found = true;
+            const std::string path = absolute_path(name, folder);
+            if (!positions_.contains(identity_of(path))) add_file(name, path);
+          }
+        }
+        if (!is_found) result_.unresolved_expansions.insert(header.name);
+      }
+    }
+    follow_includes();
+    result_.include_words = macros_.consulted();
   }
 
   // A folder that lies outside may be the start of a name, as in QUOTED(FOLDER/name.h).
@@ -223,6 +305,9 @@ class HeaderWalk {
   std::vector<std::string> computing_folders_;  // of the files that include through a macro
   std::vector<std::string> macro_names_;
   std::set<std::string> bare_paths_;
+  std::vector<std::string> definitions_;  // that `macros_` has yet to take
+  Macros macros_;
+  std::set<std::pair<std::string, std::string>> operands_;  // with the including file's folder
   std::set<std::string> listed_folders_;
   std::size_t files_listed_ = 0;
 };
@@ -235,10 +320,10 @@ HeaderScan scan_headers(const Program& program) {
   return result;
 }
 
-HeaderScan scan_beside_toolkit(const Program& program, const std::set<std::string>& unresolved,
+HeaderScan scan_beside_toolkit(const Program& program, const HeaderScan& users,
                                const std::vector<std::string>& toolkit_paths) {
   HeaderScan result;
-  HeaderWalk(program, result).run_beside_toolkit(unresolved, toolkit_paths);
+  HeaderWalk(program, result).run_beside_toolkit(users, toolkit_paths);
   return result;
 }
 
@@ -269,17 +354,21 @@ std::set<std::string> missing_unconditional_includes(
   return missing;
 }
 
-Digest headers_in_options(const std::vector<std::string>& options,
-                          const std::vector<std::string>& macro_folders) {
+Digest headers_in_options(const std::vector<std::string>& options, const HeaderScan& scan) {
   Digest digest;
   for (const std::string& option : options) {
     const Directives found = directives_of_option(option);
     const auto exists = [&](const std::string& name) {
-      return std::ranges::any_of(macro_folders, [&](const std::string& folder) {
+      return std::ranges::any_of(scan.macro_folders, [&](const std::string& folder) {
         return real_path(absolute_path(name, folder)).has_value();
       });
     };
+    const std::string macro(macro_name_in(found.definitions.front()));
+    const auto names_it = [&](const std::string& word) {
+      return fnmatch(word.c_str(), macro.c_str(), 0) == 0;
+    };
     if (found.computed || !found.includes.empty() ||
+        std::ranges::any_of(scan.include_words, names_it) ||
         std::ranges::any_of(found.macro_names, exists)) {
       digest.add({option});
     }

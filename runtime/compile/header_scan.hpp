@@ -26,14 +26,18 @@ struct HeaderScan {
   std::map<std::string, std::string> with_bom;
   /// Where the names in macros were looked for. Empty unless an include goes through a macro.
   std::vector<std::string> macro_folders;
+  /// The words in such includes, at any depth of their macros: see Macros::consulted().
+  std::set<std::string> include_words;
+  /// What they can expand to, and is none of the user's files.
+  std::set<std::string> unresolved_expansions;
 };
 
 /// The user's headers.
 HeaderScan scan_headers(const Program& program);
 
 /// The toolkit's folder may be one like /usr/include, with other libraries that its version says
-/// nothing about. This covers their headers, starting from the `unresolved` names.
-HeaderScan scan_beside_toolkit(const Program& program, const std::set<std::string>& unresolved,
+/// nothing about. This covers their headers, starting from the names that `users` did not resolve.
+HeaderScan scan_beside_toolkit(const Program& program, const HeaderScan& users,
                                const std::vector<std::string>& toolkit_paths);
 
 /// The names that NVRTC will not find, among those that are included outside every condition. Only
@@ -41,10 +45,9 @@ HeaderScan scan_beside_toolkit(const Program& program, const std::set<std::strin
 std::set<std::string> missing_unconditional_includes(const Program& program,
                                                      const std::vector<std::string>& toolkit_paths);
 
-/// All that the options add to a scan with these `macro_folders`. Mostly nothing, but a define may
+/// All that the options add to the scan. Mostly nothing, but a define may
 /// name a header. Programs that differ only in entries and options, and agree in this, share a
 /// scan.
-Digest headers_in_options(const std::vector<std::string>& options,
-                          const std::vector<std::string>& macro_folders);
+Digest headers_in_options(const std::vector<std::string>& options, const HeaderScan& scan);
 
 }  // namespace jitney::core

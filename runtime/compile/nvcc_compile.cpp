@@ -5,6 +5,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/compile/nvcc.hpp"
 #include "runtime/compile/options.hpp"
+#include "runtime/compile/signatures.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/os/stopwatch.hpp"
 #include "runtime/os/temporary_folder.hpp"
@@ -38,21 +39,30 @@ std::string defines_text(const Program& program) {
   return text;
 }
 
-// Taking an entry's address instantiates it.
+// The entries, and then their signatures.
+Texts functions_to_name(const Program& program) {
+  Texts functions = program.entries;
+  if (program.has_signatures) {
+    std::ranges::transform(program.entries, std::back_inserter(functions), signature_of);
+  }
+  return functions;
+}
+
+// Taking a function's address instantiates it.
 std::string main_text(const Program& program) {
-  std::string text = program.path.starts_with(kMemoryFolder)
-                         ? formatted("#line 1 \"{}\"\n{}\n\n", program.path, program.code)
-                         : formatted("#include \"{}\"\n", program.path);
+  std::string text = program.has_signatures ? signature_declarations(program.compiler) : "";
+  text += program.path.starts_with(kMemoryFolder)
+              ? formatted("#line 1 \"{}\"\n{}\n\n", program.path, program.code)
+              : formatted("#include \"{}\"\n", program.path);
   text += "#line 1 \"entry\"\n";
-  for (std::size_t i = 0; i < program.entries.size(); ++i) {
-    text += formatted("extern \"C\" {{ __device__ void* jitney_entry_{} = (void*)({}); }}\n", i,
-                      program.entries[i]);
+  for (std::size_t i = 0; const std::string& function : functions_to_name(program)) {
+    text += formatted("extern \"C\" {{ __device__ void* jitney_entry_{} = (void*)({}); }}\n", i++,
+                      function);
   }
   return text;
 }
 
 // Reads "jitney_entry_0 = symbol;", and takes the symbol out, so that loading has nothing to link.
-// Nothing unless it is that of a kernel with a body.
 std::string take_symbol(std::string& ptx, std::size_t index) {
   const std::string variable = formatted(" jitney_entry_{}", index);
   const std::size_t found = ptx.find(variable + " = ");
@@ -60,11 +70,14 @@ std::string take_symbol(std::string& ptx, std::size_t index) {
   const std::size_t start = found + variable.size();
   const std::string initialiser = ptx.substr(start, ptx.find(';', start) - start);
   ptx.erase(start, initialiser.size());
-  const std::string symbol = initialiser.substr(3);
+  return initialiser.substr(3);
+}
+
+bool defines_kernel(const std::string& ptx, const std::string& symbol) {
   const auto has = [&](const char* words) {
     return ptx.find(formatted("{} {}(", words, symbol)) != std::string::npos;
   };
-  return has(".entry") && !has(".extern .entry") ? symbol : "";
+  return has(".entry") && !has(".extern .entry");
 }
 
 // The paths in a rule for make: "kernel.o: kernel.cu /a/b.h \ /my\ folder/c.h".
@@ -113,7 +126,7 @@ Nvcc::Result Nvcc::compile(const Program& program, Target target) const {
   write("jitney-defines", defines_text(program));
 
   Result result{.start = change_time(write("jitney-source/jitney-main.cu", main_text(program)))};
-  auto& [cubin, symbols, log] = result.compilation;
+  auto& [cubin, symbols, log, signatures, ptx] = result.compilation;
   const auto step = [&](Texts command, const std::string& output) {
     command.insert(command.begin(), {path, "-arch=" + target.name(), "-o", output});
     std::ranges::remove_copy_if(program.options, std::back_inserter(command), sets_a_macro);
@@ -144,11 +157,12 @@ Nvcc::Result Nvcc::compile(const Program& program, Target target) const {
   for (const std::string& further : further_paths(program)) {
     to_ptx.insert(to_ptx.end(), {"-isystem", further});
   }
-  std::string ptx = step(to_ptx, "kernel.ptx");
+  ptx = step(to_ptx, "kernel.ptx");
   for (std::size_t i = 0; i < program.entries.size(); ++i) {
     symbols.push_back(take_symbol(ptx, i));
-    if (symbols.back().empty()) fail_as_no_kernel(program.entries[i]);
+    if (!defines_kernel(ptx, symbols.back())) fail_as_no_kernel(program.entries[i]);
     expect_no_shell_characters("entry", symbols.back());
+    if (program.has_signatures) signatures.push_back(take_symbol(ptx, program.entries.size() + i));
   }
   write("kernel.ptx", ptx);
   cubin = step({"-cubin", "kernel.ptx", "--entries=" + joined(symbols, ",")}, "kernel.cubin");

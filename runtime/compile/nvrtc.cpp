@@ -13,6 +13,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/shared_objects.hpp"
+#include "runtime/compile/signatures.hpp"
 #include "runtime/os/file.hpp"
 #include "runtime/os/process.hpp"
 
@@ -114,6 +115,8 @@ struct Nvrtc::Functions {
   JITNEY_RESOLVE(GetProgramLog);
   JITNEY_RESOLVE(GetCUBINSize);
   JITNEY_RESOLVE(GetCUBIN);
+  JITNEY_RESOLVE(GetPTXSize);
+  JITNEY_RESOLVE(GetPTX);
 #undef JITNEY_RESOLVE
 };
 
@@ -174,16 +177,20 @@ Compilation Nvrtc::compile(const Program& program, Target target,
   const HeaderTable headers(program);
   const std::vector<std::string> options =
       command_line(program, target, release_.version, toolkit_paths);
+  const std::string code =
+      (program.has_signatures ? signature_declarations(program.compiler) : "") + program.code;
 
   const CompilerScope scope;
   nvrtcProgram handle = nullptr;
-  call.check(call.CreateProgram(&handle, program.code.c_str(), program.path.c_str(),
+  call.check(call.CreateProgram(&handle, code.c_str(), program.path.c_str(),
                                 static_cast<int>(headers.names.size()),
                                 c_strings(headers.texts).data(), c_strings(headers.names).data()));
   const std::unique_ptr<nvrtcProgram, decltype(call.DestroyProgram)> owner(&handle,
                                                                            call.DestroyProgram);
   for (const std::string& entry : program.entries) {
     call.check(call.AddNameExpression(handle, entry.c_str()));
+    if (!program.has_signatures) continue;
+    call.check(call.AddNameExpression(handle, signature_of(entry).c_str()));
   }
   ++pass_count;
   const nvrtcResult result =
@@ -201,7 +208,8 @@ Compilation Nvrtc::compile(const Program& program, Target target,
          log.empty() ? call.GetErrorString(result) : log);
   }
   Compilation compilation{.cubin = call.fetch(handle, call.GetCUBINSize, call.GetCUBIN),
-                          .log = log};
+                          .log = log,
+                          .ptx = call.fetch(handle, call.GetPTXSize, call.GetPTX)};
   for (const std::string& entry : program.entries) {
     const char* symbol = nullptr;
     call.check(call.GetLoweredName(handle, entry.c_str(), &symbol));
@@ -210,6 +218,9 @@ Compilation Nvrtc::compile(const Program& program, Target target,
       fail_as_no_kernel(entry);
     }
     compilation.symbols.emplace_back(symbol);
+    if (!program.has_signatures) continue;
+    call.check(call.GetLoweredName(handle, signature_of(entry).c_str(), &symbol));
+    compilation.signatures.emplace_back(symbol);
   }
   return compilation;
 }

@@ -28,7 +28,8 @@ struct Program {
   std::vector<std::string> include_paths;  // absolute
   std::vector<std::string> toolkit_paths;  // the listed folders that hold CUDA's headers, set apart
   std::map<std::string_view, std::string_view> headers;  // name -> text, borrowed
-  bool reads_files = true;  // false promises that `headers` are all that it includes
+  bool reads_files = true;      // false promises that `headers` are all that it includes
+  bool has_signatures = false;  // see signatures.hpp
   CompilerKind compiler = CompilerKind::nvrtc;
   std::map<std::string, std::string> files;  // path -> the text that NVRTC gets in its place
 };
@@ -37,6 +38,8 @@ struct Compilation {
   std::string cubin;
   std::vector<std::string> symbols;  // the entries' mangled names
   std::string log;
+  std::vector<std::string> signatures;  // one for each entry, if the program has them
+  std::string ptx;
 };
 
 /// For an entry that the compiler took, such as the name of a variable.

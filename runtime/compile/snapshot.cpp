@@ -23,10 +23,10 @@ std::string without_optional_spaces(const std::string& entry) {
 SourceSnapshot::SourceSnapshot(const Program& program)
     : code_(program.code),
       headers_(scan_headers(program)),
-      in_options_(headers_in_options(program.options, headers_.macro_folders)) {}
+      in_options_(headers_in_options(program.options, headers_)) {}
 
 bool SourceSnapshot::covers(const Program& program) const {
-  return headers_in_options(program.options, headers_.macro_folders) == in_options_;
+  return headers_in_options(program.options, headers_) == in_options_;
 }
 
 Digest SourceSnapshot::fingerprint(const Program& variant) const {
@@ -49,7 +49,7 @@ Digest SourceSnapshot::beside_toolkit(const Program& variant,
                                       const std::vector<std::string>& toolkit_paths) const {
   return read_once(Digest::of(joined(toolkit_paths, ":")), [&] {
     Digest digest;
-    digest.add_hashed(scan_beside_toolkit(variant, headers_.unresolved, toolkit_paths).parts);
+    digest.add_hashed(scan_beside_toolkit(variant, headers_, toolkit_paths).parts);
     return digest;
   });
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "runtime/base/error.hpp"
-#include "runtime/cuda/loaded_code.hpp"
+#include "runtime/jit/loaded_code.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/os/stopwatch.hpp"
 
@@ -107,7 +107,7 @@ const cuda::Function& Build::load(const cuda::Device& device) {
     refuse_argument("arch", "expected a target that {} (sm_{}) runs, got {}", device.name,
                     device.capability, entry.key.target.name());
   }
-  return cuda::load_once(device, entry.cubin, wait().symbols().at(0));
+  return load_code(device, entry.cubin, wait().symbols().at(0), entry.has_idle_variables());
 }
 
 }  // namespace jitney::core

@@ -61,8 +61,7 @@ class Build : public std::enable_shared_from_this<Build> {
   /// Throws the build's error, if it has one.
   const Artifact& wait();
 
-  /// Waits, and loads the cubin. The function lives as long as the process, and is shared by all
-  /// runtimes, since loaded code is never unloaded.
+  /// Waits, and loads the cubin: see load_code().
   const cuda::Function& load(const cuda::Device& device);
 
  private:

@@ -1,10 +1,12 @@
 #include "runtime/jit/compiler.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/compile/nvrtc.hpp"
+#include "runtime/jit/symbols.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/os/stopwatch.hpp"
 
@@ -39,10 +41,21 @@ std::vector<Target> targets_as_good_as(const WantedTarget& wanted) {
   return targets;
 }
 
+// Releases before 0.3 stored no signatures. Such an entry serves only where none can be compiled.
+bool lacks_types(const Request& request, const Entry& entry) {
+  return request.program.has_signatures && entry.signatures().empty() &&
+         !std::ranges::all_of(split(entry.symbol, " "), tells_every_type);
+}
+
 }  // namespace
 
 std::vector<std::string> Artifact::symbols() const {
   return split(entry.symbol, " ");
+}
+
+std::vector<std::string> Artifact::signatures() const {
+  std::vector<std::string> stored = entry.signatures();
+  return stored.size() == symbols().size() ? stored : symbols();
 }
 
 Compiler::Compiler(Settings settings, Log& log)
@@ -74,7 +87,7 @@ std::optional<Entry> Compiler::find_own(const Request& request, const Route& rou
   for (const EntryKey& key : route.keys(target, cache_)) {
     std::optional<Entry> entry = cache_.find(key);
     if (entry && driver_loads(request.wanted.driver_version, entry->nvrtc_version) &&
-        route.would_make(*entry)) {
+        route.would_make(*entry) && !lacks_types(request, *entry)) {
       return entry;
     }
   }
@@ -88,10 +101,11 @@ std::optional<Entry> Compiler::find_own(const Request& request, const Route& rou
   return std::nullopt;
 }
 
-// The closest target wins, then the newest compiler, then the latest compile.
+// The closest target wins, then known types, then the newest compiler, then the latest compile.
 std::optional<Entry> Compiler::find_any(const Request& request) {
-  const auto rank = [](const Entry& entry) {
-    return std::tuple(entry.key.target.capability, entry.nvrtc_version, entry.created);
+  const auto rank = [&](const Entry& entry) {
+    return std::tuple(entry.key.target.capability, !lacks_types(request, entry),
+                      entry.nvrtc_version, entry.created);
   };
   std::optional<Entry> best;
   for (const EntryKey& key : cache_.keys_of(request.fingerprint)) {

@@ -22,6 +22,8 @@ struct Artifact {
   [[nodiscard]] const char* status() const { return compiled ? "compiled" : "cached"; }
   /// The mangled name of each of KernelSpec::entries(), in that order.
   [[nodiscard]] std::vector<std::string> symbols() const;
+  /// For each of those, the symbol that tells most about its parameters.
+  [[nodiscard]] std::vector<std::string> signatures() const;
 };
 
 /// Turns a request into a cubin: from the disk cache, or else by compiling it into the cache.

@@ -16,6 +16,8 @@ namespace {
 using Number = long double;
 static_assert(std::numeric_limits<Number>::digits >= 64);
 
+constexpr uint8_t kComplexCode = 5;  // as in DLPack
+
 bool is_integer(jitney_dtype dtype) {
   return dtype.code == JITNEY_DTYPE_INT || dtype.code == JITNEY_DTYPE_UINT ||
          dtype.code == JITNEY_DTYPE_BOOL;
@@ -37,9 +39,18 @@ bool elements_agree(jitney_dtype given, jitney_dtype wanted) {
   const bool either_is_bytes = same_dtype(given, kUInt8) || same_dtype(wanted, kUInt8);
   if (same_dtype(given, wanted) || either_is_unknown || either_is_bytes) return true;
   if (is_integer(given) && is_integer(wanted)) return given.bits == wanted.bits;
+  if (given.code == kComplexCode && wanted.code == JITNEY_DTYPE_FLOAT) {
+    return given.bits == 2 * wanted.bits;
+  }
   // Kernels pack floats into unsigned words, and frameworks that lack a float type hold its bits.
   return wanted.code == JITNEY_DTYPE_UINT ||
          (given.code == JITNEY_DTYPE_UINT && given.bits == wanted.bits);
+}
+
+// Programs that lack a half type hold its bits in a uint16, so that may mean either of two values.
+bool may_be_bits_of(jitney_dtype given, jitney_dtype wanted) {
+  return given.code == JITNEY_DTYPE_UINT && given.bits == 16 && wanted.bits == 16 &&
+         !is_integer(wanted);
 }
 
 /// A floating-point type of 16 bits, for which C++20 has no name.
@@ -136,13 +147,8 @@ Fit fit_of(const jitney_type& argument, const jitney_type& parameter) {
     return is_address ? Fit::as_is : Fit::wrong;
   }
   if (same_dtype(argument.dtype, parameter.dtype)) return Fit::as_is;
+  if (may_be_bits_of(argument.dtype, parameter.dtype)) return Fit::wrong;
   return can_convert(argument) && can_convert(parameter) ? Fit::converted : Fit::wrong;
-}
-
-bool is_misread(const jitney_type& argument, const jitney_type& parameter) {
-  const Fit fit = fit_of(argument, parameter);
-  if (fit != Fit::converted) return fit == Fit::wrong;
-  return !is_integer(argument.dtype) || !is_integer(parameter.dtype);
 }
 
 std::optional<uint64_t> convert(const void* number, jitney_dtype from, jitney_dtype to) {

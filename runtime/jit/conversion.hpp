@@ -17,9 +17,6 @@ enum class Fit {
 
 Fit fit_of(const jitney_type& argument, const jitney_type& parameter);
 
-/// Whether the kernel may take the argument's own bytes for something else than they mean.
-bool is_misread(const jitney_type& argument, const jitney_type& parameter);
-
 /// The number as another type, in the low bytes. Nothing if it is out of that type's range,
 /// or would lose a fraction. Floating-point types take the nearest value that they have.
 std::optional<uint64_t> convert(const void* number, jitney_dtype from, jitney_dtype to);

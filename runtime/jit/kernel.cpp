@@ -12,7 +12,6 @@ namespace jitney::core {
 Kernel::Kernel(const Kernel& other, std::string_view name)
     : module_(other.module_),
       names_(other.names_),
-      converts_(other.converts_),
       position_(std::ranges::find(names_, name) - names_.begin()) {
   if (position_ == names_.size()) {
     refuse_argument("entry", "expected one that was given with the kernel ({}), got {}",
@@ -29,14 +28,16 @@ const Artifact& Kernel::wait() {
 const Launcher& Kernel::load() {
   const cuda::Function& function = module_->load(position_);
   const cuda::ContextScope context(function.device());
-  auto mine = std::make_unique<const Launcher>(function, module_->entries()[position_], symbol(),
-                                               module_->runtime());
+  auto mine = std::make_unique<const Launcher>(function, module_->entries()[position_],
+                                               module_->wait().signatures().at(position_));
   const Launcher* earlier = nullptr;
   return launcher_.compare_exchange_strong(earlier, mine.get()) ? *mine.release() : *earlier;
 }
 
-std::string Kernel::variable_named(std::string_view name) const {
-  return symbol_named("name", name, cuda::symbols_of(module_->wait().entry.cubin).variables);
+cuda::Variable Kernel::variable_named(std::string_view name) const {
+  const std::string symbol =
+      symbol_named("name", name, cuda::symbols_of(module_->wait().entry.cubin).variables);
+  return {module_->home_of(symbol), symbol};
 }
 
 Json Kernel::info() {

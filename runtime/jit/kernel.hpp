@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/cuda/variable.hpp"
 #include "runtime/jit/launcher.hpp"
 #include "runtime/jit/module.hpp"
 
@@ -16,15 +17,14 @@ namespace jitney::core {
 class Kernel {
  public:
   /// `names` are the module's entries as the user wrote them, which in a family are patterns.
-  Kernel(std::shared_ptr<Module> module, std::vector<std::string> names, bool converts)
-      : module_(std::move(module)), names_(std::move(names)), converts_(converts) {}
+  Kernel(std::shared_ptr<Module> module, std::vector<std::string> names)
+      : module_(std::move(module)), names_(std::move(names)) {}
   /// The sibling of `other` that has this name.
   Kernel(const Kernel& other, std::string_view name);
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel() { delete launcher_.load(); }
 
-  [[nodiscard]] bool converts() const { return converts_; }
   [[nodiscard]] bool poll() const { return module_->poll(); }
   void hurry() const { module_->hurry(); }
 
@@ -39,8 +39,8 @@ class Kernel {
     return loaded != nullptr ? *loaded : load();
   }
 
-  /// The symbol of one of the module's variables.
-  [[nodiscard]] std::string variable_named(std::string_view name) const;
+  /// One of the module's variables, which it loads if need be.
+  [[nodiscard]] cuda::Variable variable_named(std::string_view name) const;
 
  private:
   const Launcher& load();
@@ -48,7 +48,6 @@ class Kernel {
 
   std::shared_ptr<Module> module_;
   std::vector<std::string> names_;
-  bool converts_;
   std::size_t position_ = 0;
   std::atomic<const Launcher*> launcher_{nullptr};  // owned
 };

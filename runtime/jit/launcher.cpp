@@ -33,12 +33,10 @@ cuda::Extent declared_cluster_of(const cuda::Function& function) {
 
 }  // namespace
 
-Launcher::Launcher(const cuda::Function& function, std::string name, const std::string& symbol,
-                   const Runtime& runtime)
+Launcher::Launcher(const cuda::Function& function, std::string name, const std::string& signature)
     : function_(function),
       name_(std::move(name)),
-      runtime_(runtime),
-      parameters_(parameter_types(symbol, function.parameter_sizes())),
+      parameters_(parameter_types(signature, function.parameter_sizes())),
       max_threads_(function.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)),
       declared_cluster_(declared_cluster_of(function)) {}
 
@@ -49,23 +47,8 @@ void Launcher::launch(const cuda::LaunchShape& shape, Arguments arguments, const
   enqueue(shape, arguments, stream);
 }
 
-void Launcher::launch_as_is(const cuda::LaunchShape& shape, Arguments arguments,
-                            const jitney_type* types, CUstream stream) const {
-  check_arguments(arguments);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    check_size(i, types[i].size);
-    if (is_misread(types[i], parameters_[i]) && !warned_ && !warned_.exchange(true)) {
-      const std::string message = formatted(
-          "{}: {}. It is passed as it is; the option `convert` would convert or refuse it",
-          argument_name(i), mismatch_text(i, types[i]));
-      runtime_.warn_once(message.c_str(), message.c_str());
-    }
-  }
-  enqueue(shape, arguments, stream);
-}
-
-void Launcher::launch_converted(const cuda::LaunchShape& shape, Arguments arguments,
-                                const jitney_type* types, CUstream stream) const {
+void Launcher::launch(const cuda::LaunchShape& shape, Arguments arguments, const jitney_type* types,
+                      CUstream stream) const {
   check_arguments(arguments);
   std::array<std::byte, 2048> stack;
   std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
@@ -74,7 +57,10 @@ void Launcher::launch_converted(const cuda::LaunchShape& shape, Arguments argume
 
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Fit fit = fit_of(types[i], parameters_[i]);
-    if (fit == Fit::wrong) refuse_argument(argument_name(i), "{}", mismatch_text(i, types[i]));
+    if (fit == Fit::wrong) {
+      refuse_argument(argument_name(i), "expected {}, as {} takes, got {}",
+                      type_text(parameters_[i]), name_, type_text(types[i]));
+    }
     if (fit == Fit::as_is) {
       check_size(i, types[i].size);
       continue;
@@ -111,11 +97,6 @@ void Launcher::check_size(std::size_t position, std::size_t size) const {
     refuse_argument(argument_name(position), "expected the {} bytes that {} takes, got {}",
                     parameters_[position].size, name_, size);
   }
-}
-
-std::string Launcher::mismatch_text(std::size_t position, const jitney_type& given) const {
-  return formatted("expected {}, as {} takes, got {}", type_text(parameters_[position]), name_,
-                   type_text(given));
 }
 
 // The driver checks the shape too, but says only "invalid argument".

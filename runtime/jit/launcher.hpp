@@ -9,7 +9,6 @@
 #include <jitney/kernel.h>
 
 #include "runtime/cuda/function.hpp"
-#include "runtime/jit/runtime.hpp"
 
 namespace jitney::core {
 
@@ -19,29 +18,25 @@ class Launcher {
  public:
   using Arguments = std::span<const void* const>;
 
-  /// Needs a ContextScope of the function's device. `runtime` gets the warnings.
-  Launcher(const cuda::Function& function, std::string name, const std::string& symbol,
-           const Runtime& runtime);
+  /// Needs a ContextScope of the function's device. `signature` is a symbol with its parameters.
+  Launcher(const cuda::Function& function, std::string name, const std::string& signature);
 
   [[nodiscard]] const cuda::Function& function() const { return function_; }
   [[nodiscard]] std::span<const jitney_type> parameters() const { return parameters_; }
 
+  /// For arguments that are only bytes.
   void launch(const cuda::LaunchShape& shape, Arguments arguments, const std::size_t* sizes,
               CUstream stream) const;
 
-  /// Warns once if an argument may be misread.
-  void launch_as_is(const cuda::LaunchShape& shape, Arguments arguments, const jitney_type* types,
-                    CUstream stream) const;
-
-  void launch_converted(const cuda::LaunchShape& shape, Arguments arguments,
-                        const jitney_type* types, CUstream stream) const;
+  /// Converts each argument to its parameter's type, or refuses it.
+  void launch(const cuda::LaunchShape& shape, Arguments arguments, const jitney_type* types,
+              CUstream stream) const;
 
   [[nodiscard]] cuda::Occupancy occupancy(cuda::LaunchShape shape) const;
 
  private:
   void check_arguments(Arguments arguments) const;
   void check_size(std::size_t position, std::size_t size) const;
-  [[nodiscard]] std::string mismatch_text(std::size_t position, const jitney_type& given) const;
   void check_block(cuda::Extent block) const;
   /// Returns the cluster that the launch will have. Needs a ContextScope.
   cuda::Extent check_cluster(cuda::LaunchShape shape, CUstream stream) const;
@@ -49,12 +44,10 @@ class Launcher {
 
   const cuda::Function& function_;
   std::string name_;
-  const Runtime& runtime_;
   std::vector<jitney_type> parameters_;
   int max_threads_;
   cuda::Extent declared_cluster_;  // by __cluster_dims__
   mutable std::atomic<unsigned> allowed_cluster_blocks_{cuda::kPortableClusterBlocks};
-  mutable std::atomic<bool> warned_{false};
 };
 
 }  // namespace jitney::core

@@ -1,11 +1,12 @@
 #include "runtime/jit/module.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/cuda/cubin.hpp"
-#include "runtime/cuda/loaded_code.hpp"
+#include "runtime/jit/loaded_code.hpp"
 #include "runtime/jit/symbols.hpp"
 
 namespace jitney::core {
@@ -58,20 +59,41 @@ const Artifact& Module::wait() const {
   return given_ ? *given_ : builds_.front()->wait();
 }
 
+const cuda::Device* Module::device() const {
+  const cuda::Function* first = first_;
+  return first != nullptr ? &first->device() : device_;
+}
+
 const cuda::Function& Module::load_first(const cuda::Device& device) const {
-  if (given_) return cuda::load_once(device, given_->entry.cubin, given_->symbols().front());
-  for (const auto& build : builds_) build->load(device);
-  return builds_.front()->load(device);
+  if (given_)
+    return load_code(device, given_->entry.cubin, given_->symbols().front(),
+                     /*has_idle_variables=*/false);
+  const cuda::Function& first = builds_.front()->load(device);
+  for (const auto& other : std::span(builds_).subspan(1)) other->load(device);
+  return first;
 }
 
 const cuda::Function& Module::load(std::size_t position) {
-  if (const cuda::Device* chosen = device_; chosen == nullptr) {
-    // A device that cannot run the code is not kept.
-    device_.compare_exchange_strong(chosen, &load_first(cuda::current_device()).device());
-  }
-  const cuda::Function& first = load_first(*device_);
   const std::vector<std::string> symbols = wait().symbols();
+  if (const cuda::Function* none = first_; none == nullptr) {
+    first_.compare_exchange_strong(
+        none, &load_first(device_ != nullptr ? *device_ : cuda::current_device()));
+  }
+  const cuda::Function& first = *first_;
   return symbols[position] == symbols.front() ? first : first.sibling(symbols[position]);
+}
+
+// Code that uses no variable is shared. Only a caller who asks for one needs a copy to hold it.
+const cuda::Function& Module::home_of(const std::string& variable) {
+  const cuda::Function& first = load(0);
+  const Artifact& artifact = wait();
+  if (!artifact.entry.has_idle_variables() || !may_be_written(variable)) return first;
+  if (const cuda::Function* none = own_copy_; none == nullptr) {
+    own_copy_.compare_exchange_strong(
+        none, &load_code(first.device(), artifact.entry.cubin, artifact.symbols().front(),
+                         /*has_idle_variables=*/false));
+  }
+  return *own_copy_;
 }
 
 }  // namespace jitney::core

@@ -12,8 +12,8 @@
 
 namespace jitney::core {
 
-/// The code that a kernel and its siblings share: builds in the background, and then the first of
-/// them on one device.
+/// The code and the variables that a kernel and its siblings share: builds in the background, and
+/// then the first of them on one device.
 class Module {
  public:
   /// Starts the builds. `device` may be null if the specs name their target.
@@ -24,12 +24,11 @@ class Module {
   Module(std::shared_ptr<Runtime> runtime, std::string cubin, std::vector<std::string> entries,
          const cuda::Device* device);
 
-  [[nodiscard]] Runtime& runtime() const { return *runtime_; }
   [[nodiscard]] bool is_given() const { return given_.has_value(); }
   [[nodiscard]] const std::vector<std::string>& entries() const { return entries_; }
 
   /// Null until the first load, unless one was named.
-  [[nodiscard]] const cuda::Device* device() const { return device_; }
+  [[nodiscard]] const cuda::Device* device() const;
 
   [[nodiscard]] bool poll() const;
   /// Does on a new thread the work that wait() would do on this one.
@@ -39,6 +38,9 @@ class Module {
   /// Waits, and loads an entry. A module with no device takes the current one.
   const cuda::Function& load(std::size_t position);
 
+  /// The loaded code that holds this module's variable of that symbol.
+  const cuda::Function& home_of(const std::string& variable);
+
  private:
   [[nodiscard]] const cuda::Function& load_first(const cuda::Device& device) const;
 
@@ -47,7 +49,9 @@ class Module {
   std::vector<std::shared_ptr<Build>> builds_;
   std::optional<Artifact> given_;
   bool is_in_family_ = false;
-  std::atomic<const cuda::Device*> device_;
+  const cuda::Device* device_;  // the one that was named
+  std::atomic<const cuda::Function*> first_{nullptr};
+  std::atomic<const cuda::Function*> own_copy_{nullptr};
 };
 
 }  // namespace jitney::core

@@ -1,7 +1,7 @@
 // The host compiler reads headers that no scan of the source foresees, but says afterwards which.
 // So an entry lists their names, and holds for as long as the files of those names are the same:
 //
-//   later_fields = the digest of the user's files, then each name on a line
+//   later_fields = the digest of the user's files, then each name on a line, then the signatures
 //   toolchain    = both compilers, that digest, and the digest of the toolkit's and the system's
 #include <algorithm>
 #include <set>
@@ -100,7 +100,8 @@ class NvccRoute : public Route {
   [[nodiscard]] Product compile(Target target) const override {
     Nvcc::Result result = nvcc_.compile(request_.program, target);
     const std::string names = names_of(result.files_read, request_, nvcc_);
-    const std::string later_fields = users_files(request_.program, names).hex() + '\n' + names;
+    const std::string later_fields = users_files(request_.program, names).hex() + '\n' + names +
+                                     signatures_field(result.compilation.signatures);
     const Digest toolchain = toolchain_of(later_fields);
 
     KernelSpec unread = request_.spec;  // nvcc reads the source's own file too

@@ -3,6 +3,7 @@
 #include "runtime/compile/additions.hpp"
 #include "runtime/compile/advice.hpp"
 #include "runtime/compile/nvrtc.hpp"
+#include "runtime/jit/loaded_code.hpp"
 #include "runtime/jit/route.hpp"
 
 namespace jitney::core {
@@ -58,6 +59,8 @@ class NvrtcRoute : public Route {
 
   [[nodiscard]] Product compile(Target target) const override {
     Product product = request_.spec.op != nullptr ? attempt(target, false) : either_way(target);
+    product.later_fields = signatures_field(product.compilation.signatures);
+    if (has_idle_variables(product.compilation)) product.later_fields += kIdleVariablesField;
     const SourceSnapshot now(request_.program);
     product.outdated = now.headers().parts != request_.sources->headers().parts ||
                        toolchain_of(now) != toolchain();

@@ -41,6 +41,11 @@ bool names_a_standard(const std::string& option) {
   return option.starts_with("-std") || option.starts_with("--std");
 }
 
+// Which has neither decltype nor parameter packs.
+bool names_cxx03(const std::string& option) {
+  return option.ends_with("c++03");
+}
+
 Json op_params(const Op& op, OpValues values) {
   Json::Members params;
   for (std::size_t i = 0; i < op.params.size(); ++i) {
@@ -120,6 +125,7 @@ Program KernelSpec::program() const {
   if (std::ranges::none_of(program.options, names_a_standard)) {
     program.options.emplace_back(kDefaultStandard);
   }
+  program.has_signatures = std::ranges::none_of(program.options, names_cxx03);
   for (const std::string& define : defines) program.options.push_back("-D" + define);
   for (const auto& [name, text] : source->headers) program.headers.emplace(name, without_bom(text));
   for (const std::string& folder : source->include_paths) {

@@ -69,6 +69,9 @@ jitney_dtype dtype_named(std::string_view name) {
       {"char", std::is_signed_v<char> ? kInt8 : kUInt8},  // the GPU follows its host
       {"signed char", kInt8},
       {"unsigned char", kUInt8},
+      {"char8_t", kUInt8},
+      {"char16_t", {JITNEY_DTYPE_UINT, 16, 1}},
+      {"char32_t", {JITNEY_DTYPE_UINT, 32, 1}},
       {"short", kInt16},
       {"unsigned short", {JITNEY_DTYPE_UINT, 16, 1}},
       {"int", kInt32},
@@ -135,6 +138,29 @@ std::vector<jitney_type> parameter_types(const std::string& symbol,
   types.reserve(sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) types.push_back(type_named(names[i], sizes[i]));
   return types;
+}
+
+bool tells_every_type(const std::string& symbol) {
+  const std::vector<std::string> names = declaration_of(symbol).parameters;
+  return !names.empty() && std::ranges::all_of(names, [](std::string_view name) {
+    remove_qualifiers(name);
+    const bool is_pointer = remove_suffix(name, "*");
+    remove_qualifiers(name);
+    const bool may_be_a_typedef = name.find_first_of(":(") != std::string_view::npos;
+    return name.empty() || dtype_named(name).bits != 0 || (is_pointer && !may_be_a_typedef);
+  });
+}
+
+bool may_be_written(const std::string& symbol) {
+  // Strings and tables that the compilers make, and the constants of libraries.
+  constexpr std::string_view kConstants[] = {"$str",          "__unnamed_", "__cudart_",
+                                             "jitney_entry_", "jitney::",   "cuda::std::",
+                                             "cuda::ptx::",   "thrust::",   "cute::"};
+  const std::string name = name_of(symbol);
+  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  // A class's static members are constant on a GPU, unlike those of its functions.
+  if (has(">::") && !has(")")) return false;
+  return std::ranges::none_of(kConstants, [&](auto start) { return name.starts_with(start); });
 }
 
 std::string symbol_named(std::string_view argument, std::string_view name,

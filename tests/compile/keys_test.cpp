@@ -1,8 +1,11 @@
 // What makes a hit and what makes a miss.
 #include <filesystem>
 
+#include <jitney/family.hpp>
+
 #include "runtime/base/format.hpp"
 #include "runtime/compile/directives.hpp"
+#include "runtime/compile/macros.hpp"
 #include "tests/support/cache_fixture.hpp"
 
 namespace jitney::testing {
@@ -51,6 +54,43 @@ TEST(Directives, ThroughAMacroAreMarked) {
                            "#define HAS(x) __has_include(x)"}) {
     EXPECT_THAT(includes_in(text), ElementsAre("computed")) << text;
   }
+}
+
+std::vector<std::string> expansions_in(const std::string& text) {
+  const core::Directives found = core::scan_directives(
+      "#define TEXT(x) #x\n#define QUOTED(x) TEXT(x)\n#define PASTE(a, b) a ## b\n"
+      "#define JOIN(a, b) PASTE(a, b)\n" +
+      text);
+  core::Macros macros;
+  for (const std::string& definition : found.definitions) macros.define(definition);
+  std::vector<std::string> names;
+  for (const core::IncludeName& header : macros.headers_named_by(found.operands.at(0))) {
+    names.push_back((header.quoted ? "" : "<") + header.name);
+  }
+  return names;
+}
+
+TEST(Macros, ExpandAsThePreprocessorDoesWithEachDefinition) {
+  EXPECT_THAT(expansions_in("#include QUOTED(../JOIN(a_, 1)/b.h) // why"),
+              ElementsAre("../a_1/b.h"));
+  EXPECT_THAT(expansions_in("#define V 1\n#define V /* or */ 2\n#include QUOTED(JOIN(v, V))"),
+              ElementsAre("v1", "v2", "vV"));
+  EXPECT_THAT(expansions_in("#define V 1\n#include QUOTED(PASTE(v, V))"), ElementsAre("vV"));
+  EXPECT_THAT(expansions_in("#define IN(x, ...) <x/a##__VA_ARGS__.h>\n#if __has_include(IN(b))"),
+              ElementsAre("<b/a.h"));
+  EXPECT_THAT(expansions_in("#define a a/b\n#include QUOTED(a)"), ElementsAre("a", "a/b"));
+  EXPECT_THAT(expansions_in("#include QUOTED(JOIN(sm_, __CUDA_ARCH__).h)"), ElementsAre("sm_*.h"));
+  EXPECT_THAT(expansions_in("#define ON_900 \"a\"\n#include JOIN(ON_, __CUDA_ARCH__)"),
+              ElementsAre("a"));
+  EXPECT_THAT(expansions_in("#define OPEN(\n#include OPEN(TEXT( \""), IsEmpty());
+}
+
+TEST(Macros, ThatExpandWithoutEndAreRefused) {
+  std::string text = "#define TWICE(x) x x\n#include ";
+  for (int i = 0; i < 40; ++i) text += "TWICE(";
+  text += 'a' + std::string(40, ')');
+  EXPECT_THAT(error_of(JITNEY_ERROR_INVALID_ARGUMENT, [&] { expansions_in(text); }),
+              HasSubstr("write its path out"));
 }
 
 class Keys : public CacheTest {
@@ -150,6 +190,50 @@ TEST_F(Keys, AHeaderThatAMacroNamesCountsWhereverItIs) {
       define_value(header, value);
       expect_miss(kernel, value);
     }
+  }
+}
+
+constexpr const char* kPasting =
+    "#define TEXT(x) #x\n#define QUOTED(x) TEXT(x)\n"
+    "#define PASTE(a, b) a##b\n#define JOIN(a, b) PASTE(a, b)\n";
+
+TEST_F(Keys, AHeaderWhosePathIsPastedCounts) {
+  scratch.write("tree/outer_1/outer.h", "#include QUOTED(../JOIN(inner_, 1)/value.h)");
+  const std::pair<const char*, const char*> cases[] = {
+      {"#include QUOTED(../JOIN(tuned_, 1)/value.h)", "tuned_1/value.h"},
+      {"#include QUOTED(JOIN(table_, 1).txt)", "second/table_1.txt"},
+      {"#include QUOTED(../JOIN(sm_, __CUDA_ARCH__)/value.h)", "sm_900/value.h"},
+      {"#include QUOTED(../JOIN(outer_, 1)/outer.h)", "inner_1/value.h"}};
+  for (const auto& [preamble, header] : cases) {
+    SCOPED_TRACE(preamble);
+    const KernelOptions kernel = kernel_with(std::string(kPasting) + preamble);
+    for (const int value : {kFirst, kSecond}) {
+      define_value(header, value);
+      expect_miss(kernel, value);
+    }
+  }
+}
+
+TEST_F(Keys, AHeaderThatAFamilysValueNamesCounts) {
+  KernelOptions options =
+      kernel_with(std::string(kPasting) + "#include QUOTED(../JOIN(tuned_, N)/value.h)");
+  options.defines = {"N={n}"};
+  for (const int value : {kFirst, kSecond}) {
+    define_value("tuned_7/value.h", value);
+    EXPECT_EQ(parsed(KernelFamily(runtime, options)(7).info())["status"].text(), "compiled");
+  }
+  options.defines = {"N=7"};
+  EXPECT_EQ(fresh_status(options), "cached");
+}
+
+TEST_F(Keys, ALibraryBesideTheToolkitCountsIfAMacroNamesIt) {
+  scratch.write("tree/usr/cuda_runtime_api.h", "#define CUDART_VERSION 13000");
+  toolkit = scratch.path("tree/usr");
+  runtime = open({.toolkit_include = toolkit.c_str()});
+  const KernelOptions kernel = kernel_with("#define NAME <library/value.h>\n#include NAME");
+  for (const int value : {kFirst, kSecond}) {
+    define_value("usr/library/value.h", value);
+    expect_miss(kernel, value);
   }
 }
 

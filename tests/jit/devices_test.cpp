@@ -185,7 +185,7 @@ TEST_F(Devices, BadLaunchesAreRefusedBeforeAnythingRuns) {
   };
   EXPECT_THAT(refusal(kOneBlock), HasSubstr("expected the 1 that scale<float, 4> takes, got 0"));
   EXPECT_THAT(refusal(kOneBlock, data, 1), HasSubstr("got 2"));
-  EXPECT_THAT(refusal(kOneBlock, 1), HasSubstr("arguments[0]: expected the 8 bytes"));
+  EXPECT_THAT(refusal(kOneBlock, 1), HasSubstr("arguments[0]: expected a pointer to float32"));
   EXPECT_THAT(refusal({.grid = {1}, .block = {64, 64}}, data), HasSubstr("block: expected"));
   EXPECT_THAT(refusal({.grid = {1}, .block = {1, 1, 65}}, data), HasSubstr("a z of at most 64"));
   EXPECT_THAT(refusal({.grid = {1, 70'000}}, data), HasSubstr("grid: expected"));

@@ -57,7 +57,7 @@ TEST_F(LaunchOnGpu, ArgumentsAreCheckedAgainstTheDriversTable) {
 
   const jitney_launch_options options{.grid = {1}, .block = {4}};
   refusal_of([&] { kernel.launch(options, stream(), data, char{1}); });
-  refusal_of([&] { kernel.launch(options, stream(), data, 1, Line{}); });
+  refusal_of([&] { kernel.launch(options, stream(), data, 1000, Line{}); });
   kernel.launch(options, stream(), data, char{1}, Line{10, {}, 5});
   EXPECT_THAT(first(5), ElementsAre(15, 5, 35, 25, 4));
   kernel_of("__global__ void k() {}").launch(options, stream());

@@ -6,9 +6,11 @@
 #include <jitney/family.hpp>
 #include <jitney/tensor_map.hpp>
 
+#include "runtime/cache/entry.hpp"
 #include "runtime/cuda/resources.hpp"
 #include "runtime/jit/conversion.hpp"
 #include "runtime/jit/symbols.hpp"
+#include "runtime/os/file.hpp"
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/fake_driver.hpp"
 
@@ -31,6 +33,17 @@ constexpr const char* kTypesCode = R"(
   __global__ void narrow(bool*, signed char*, char*, unsigned char*) {}
   extern "C" __global__ void plain(float) {})";
 
+constexpr const char* kHiddenTypesCode = R"(
+  enum class Mode : short {};
+  struct Traits { using Element = float; };
+  template <int... N> struct Long { int _[2]; };
+  template <int N, int... M> struct Make : Make<N - 1, N, M...> {};
+  template <int... M> struct Make<100, M...> { using Type = Long<M..., M..., M...>; };
+  template <class T>
+  __global__ void member(typename T::Element, const typename T::Element*, Mode) {}
+  __global__ void long_name(float, Make<170>::Type) {}
+  extern "C" __global__ void plain(float, const float (*)[4], Mode) {})";
+
 constexpr const char* kVariablesCode = R"(
   __constant__ float table[4];
   namespace ns { __device__ long count; namespace { __device__ int hidden; } }
@@ -44,7 +57,7 @@ class Launches : public CacheTest {
 
   /// The value that the kernel gets as its parameter at `position`.
   template <class T>
-  static T received(std::size_t position, const Kernel& kernel, auto... arguments) {
+  static T received(std::size_t position, const Kernel& kernel, const auto&... arguments) {
     T value{};
     fake::on_kernel([&](const fake::KernelLaunch& launch) {
       std::memcpy(&value, launch.arguments[position], sizeof value);
@@ -55,7 +68,16 @@ class Launches : public CacheTest {
   }
 
   Kernel converting(const char* entry, jitney_runtime_options options = {}) {
-    return KernelFamily(open(options), {.code = kTypesCode, .entry = entry})();
+    return {open(options), {.code = kTypesCode, .entry = entry}};
+  }
+
+  /// Leaves the cache as release 0.2 would have written it.
+  void forget_signatures() {
+    for (const std::string& path : cache_files()) {
+      core::Entry entry = *core::parse_entry(contents_of(path));
+      entry.later_fields.clear();
+      core::write_atomically(path, core::serialize(entry));
+    }
   }
 
   static Tensor tensor_of(jitney_dtype dtype) { return {nullptr, gpu(), dtype, {0}}; }
@@ -112,7 +134,7 @@ TEST(Conversion, EveryHalfValueIsKeptAndTiesGoToTheEvenOne) {
   }
 }
 
-TEST_F(Launches, AFamilyConvertsNumbersEvenWithNoCompiler) {
+TEST_F(Launches, NumbersAreConvertedEvenWithNoCompiler) {
   converting("numbers").wait();
   const Kernel kernel = converting("numbers", {.nvrtc_path = "none"});
   const auto with = [&]<class T>(std::size_t position, T /*kind*/) {
@@ -126,6 +148,9 @@ TEST_F(Launches, AFamilyConvertsNumbersEvenWithNoCompiler) {
   EXPECT_EQ(with(5, uint64_t{}), UINT64_MAX);
   EXPECT_EQ(with(6, double{}), 0.25);
 
+  enum class Level : int8_t { high = 7 };
+  EXPECT_EQ(received<float>(0, kernel, Level::high, 0, 0, 0, 0, 0, 0), 7);
+
   const auto launch = [&](auto... values) { kernel.launch(kOneBlock, nullptr, values...); };
   launch(INFINITY, INT64_C(-2147483648), 65519, 0, true, 0, 0);
   EXPECT_REFUSED("arguments[0]: expected a value that float32 holds",
@@ -134,6 +159,7 @@ TEST_F(Launches, AFamilyConvertsNumbersEvenWithNoCompiler) {
   EXPECT_REFUSED("got 2147483648", launch(0, 1U << 31, 0, 0, 0, 0, 0));
   EXPECT_REFUSED("got nan", launch(0, NAN, 0, 0, 0, 0, 0));
   EXPECT_REFUSED("float16 holds", launch(0, 0, 65520, 0, 0, 0, 0));
+  EXPECT_REFUSED("expected float16", launch(0, 0, uint16_t{0x3e00}, 0, 0, 0, 0));
   EXPECT_REFUSED("bool holds", launch(0, 0, 0, 0, 2, 0, 0));
   EXPECT_REFUSED("uint64 holds", launch(0, 0, 0, 0, 0, -1, 0));
   EXPECT_REFUSED("expected float64, as numbers takes, got a pointer",
@@ -141,12 +167,13 @@ TEST_F(Launches, AFamilyConvertsNumbersEvenWithNoCompiler) {
   EXPECT_THAT(warnings, IsEmpty());
 }
 
-TEST_F(Launches, AFamilyRefusesPointersToOtherElements) {
+TEST_F(Launches, PointersToOtherElementsAreRefused) {
   const Kernel kernel = converting("pointers");
   const auto launch = [&](const auto& floats, const auto& ints, const auto& halves) {
     kernel.launch(kOneBlock, nullptr, floats, ints, halves, tensor_of(kInt16), std::array{1, 2});
   };
   launch(tensor_of(kFloat32), static_cast<unsigned*>(nullptr), tensor_of(kFloat16));
+  launch(tensor_of({5, 64, 1}), nullptr, nullptr);  // complex64
   launch(tensor_of(kUInt8), uintptr_t{16}, static_cast<uint16_t*>(nullptr));
   EXPECT_REFUSED("expected a pointer to float32, as pointers takes, got a pointer to bfloat16",
                  launch(tensor_of(kBFloat16), nullptr, nullptr));
@@ -180,30 +207,89 @@ TEST_F(Launches, CudasOwnTypesAndViewsOfTensorsAreKnown) {
   EXPECT_REFUSED("got a pointer to int64", first(tensor_of(kInt64).get()));
 }
 
-TEST_F(Launches, ALoneKernelOrACubinConvertsOnRequest) {
-  const Kernel lone(
-      open(), {.code = kTypesCode, .entry = "plain", .siblings = {"numbers"}, .convert = true});
-  const Kernel given(open(), {.entry = "numbers", .cubin = lone.cubin(), .convert = true});
-  for (const Kernel& kernel : {lone.sibling("numbers"), given}) {
+TEST_F(Launches, SiblingsFamiliesAndCubinsConvertToo) {
+  const Kernel lone(open(), {.code = kTypesCode, .entry = "plain", .siblings = {"numbers"}});
+  const Kernel given(open(), {.entry = "numbers", .cubin = lone.cubin()});
+  const KernelFamily family(open(), {.code = kTypesCode, .entry = "numbers"});
+  for (const Kernel& kernel : {lone.sibling("numbers"), given, family()}) {
     EXPECT_EQ(received<float>(0, kernel, 3, 0, 0, 0, 0, 0, 0), 3);
   }
 }
 
-TEST_F(Launches, UnknownTypesAreCheckedBySize) {
-  const Kernel kernel = converting("plain");
-  EXPECT_EQ(received<int>(0, kernel, 3), 3);
-  EXPECT_REFUSED("expected the 4 bytes", kernel.launch(kOneBlock, nullptr, 3.0));
+TEST_F(Launches, TheCompilerTellsTheTypesThatASymbolHides) {
+  for (const char* compiler : {"nvrtc", "nvcc"}) {
+    SCOPED_TRACE(compiler);
+    const KernelOptions options{.code = kHiddenTypesCode,
+                                .entry = "plain",
+                                .compiler = compiler,
+                                .siblings = {"member<Traits>", "long_name"}};
+    const Kernel compiled(open(), options);
+    if (jitney_kernel_wait(compiled.get()) == JITNEY_ERROR_NOT_CACHED) GTEST_SKIP() << "no nvcc";
+    EXPECT_EQ(fresh_status(options), "cached");
+    const Kernel stored(open({.strict = JITNEY_SWITCH_ON}), options);
+    for (const Kernel& kernel : {compiled, stored, stored.sibling("member<Traits>")}) {
+      EXPECT_EQ(received<float>(0, kernel, 3, tensor_of(kFloat32), 1), 3);
+      EXPECT_EQ(received<int16_t>(2, kernel, 3, nullptr, -2), -2);
+      EXPECT_REFUSED("got a pointer to bfloat16",
+                     kernel.launch(kOneBlock, nullptr, 3, tensor_of(kBFloat16), 1));
+    }
+    EXPECT_EQ(received<float>(0, stored.sibling("long_name"), 3, std::array{1, 2}), 3);
+  }
 }
 
-TEST_F(Launches, AKernelConvertsNothingAndWarnsOnce) {
+TEST_F(Launches, AnEntryThatLacksTypesIsRemadeOrElseCheckedBySize) {
+  const KernelOptions plain{.code = kTypesCode, .entry = "plain"};
+  const KernelOptions member{.code = kHiddenTypesCode, .entry = "member<Traits>"};
+  const auto statuses = [&] {
+    return std::vector{fresh_status(plain), fresh_status(member), fresh_status(scale_kernel())};
+  };
+  statuses();
+  const std::string bundle = scratch.path("typed.bundle");
+  open().cache_command("export", bundle);
+  forget_signatures();
+
+  const Kernel old = converting("plain", {.nvrtc_path = "none"});
+  EXPECT_EQ(received<float>(0, old, 3.0F), 3);
+  EXPECT_REFUSED("expected the 4 bytes", old.launch(kOneBlock, nullptr, 3.0));
+
+  EXPECT_THAT(statuses(), ElementsAre("compiled", "compiled", "cached"));
+  EXPECT_THAT(statuses(), ElementsAre("cached", "cached", "cached"));
+  forget_signatures();
+  open().cache_command("import", bundle);
+  EXPECT_EQ(received<float>(0, converting("plain", {.nvrtc_path = "none"}), 3), 3);
+}
+
+TEST_F(Launches, EqualKernelsHaveTheirOwnVariables) {
   const Runtime runtime = open();
-  const Kernel kernel(runtime, {.code = kTypesCode, .entry = "numbers"});
-  const std::array<char, 2> half{};
-  EXPECT_EQ(received<float>(0, kernel, 3.0F, 1U, half, half, true, 1L, 1.0), 3);
-  EXPECT_THAT(warnings, IsEmpty());
-  EXPECT_EQ(received<int>(0, kernel, 3, 1, half, half, true, 1L, 1.0), 3);
-  EXPECT_EQ(received<float>(1, kernel, 3, 1.0F, half, half, true, 1L, 1.0), 1);
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("expected float32, as numbers takes, got int32")));
+  const KernelOptions options{.code = kVariablesCode, .entry = "add<1>"};
+  const Kernel first(runtime, options);
+  const KernelOptions given{.entry = "add<1>", .cubin = first.cubin()};
+  const std::array kernels{first, Kernel(runtime, options), Kernel(runtime, given),
+                           Kernel(runtime, given), KernelFamily(runtime, options)()};
+  EXPECT_NE(kernels[0].handle(), kernels[1].handle());
+  for (int64_t i = 0; i < std::ssize(kernels); ++i) kernels[i].write("ns::count", i, nullptr);
+  for (int64_t i = 0; i < std::ssize(kernels); ++i) {
+    EXPECT_EQ(kernels[i].read<int64_t>("ns::count", nullptr), i);
+  }
+}
+
+TEST_F(Launches, CodeThatUsesNoVariableIsLoadedOnce) {
+  const KernelOptions options{.code = R"(
+    constexpr int kRows = 4;
+    __device__ int idle;
+    __global__ void k(float x) { printf("%f", sinf(x) * kRows); })",
+                              .entry = "k"};
+  const Kernel first(open(), options);
+  first.write("idle", 1, nullptr);
+  const Kernel second(open(), options);
+  second.write("idle", 2, nullptr);
+  EXPECT_EQ(first.handle(), second.handle());
+  EXPECT_EQ(first.read<int>("idle", nullptr), 1);
+}
+
+TEST(Symbols, ShowSomeVariablesToBeConstants) {
+  EXPECT_FALSE(core::may_be_written("_ZN1AIiE5valueE"));      // A<int>::value
+  EXPECT_TRUE(core::may_be_written("_ZZN1AIiE1fEvE5calls"));  // A<int>::f()::calls
 }
 
 TEST_F(Launches, SiblingsShareTheirVariablesAndLoneKernelsDoNot) {

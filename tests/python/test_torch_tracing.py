@@ -5,6 +5,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import numpy
 import pytest
 
 import jitney
@@ -220,6 +221,22 @@ def test_a_traced_launch_takes_all_64_bits_and_leaves_a_read_only_map_unwritten(
         step(seed)
     assert [launch[1] for launch in launches] == seeds
     assert read._version == 0 < written._version
+
+
+def test_a_traced_launch_keeps_the_types_of_numpys_scalars(launches):
+    kernel = jitney.Kernel("__global__ void f() {}", "f", arch="sm_90")
+
+    def step(given, x):
+        made = numpy.float32(3), numpy.float64(0.1), numpy.uint32(7), numpy.int32(len(x))
+        kernel.launch(given, *made, numpy.bool_(True), grid=1, block=1)
+
+    compiled = torch.compile(step, backend="aot_eager", fullgraph=True, dynamic=True)
+    for given, size in (numpy.float32(2), 2), (numpy.float32(5), 3), (numpy.int64(2**40), 3):
+        compiled(given, torch.ones(size))
+        _, *seen = launches.pop()
+        assert seen == [given, 3, 0.1, 7, size, True]
+        types = [type(given), numpy.float32, numpy.float64, numpy.uint32, numpy.int32, numpy.bool_]
+        assert [type(value) for value in seen] == types
 
 
 def test_an_exported_launch_leaves_a_size_free(launches):

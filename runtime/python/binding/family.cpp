@@ -33,6 +33,9 @@ jitney_value read_value(const char* name, PyObject* given) {
     }
     return {.name = text};
   }
+  if (!PyLong_Check(given) && is_foreign_bool(given)) {
+    return {.name = PyObject_IsTrue(given) == 1 ? "true" : "false"};
+  }
   if (PyIndex_Check(given) == 0) refuse_type(name, "an integer, a bool or a name", given);
   return {.integer = Arguments({&given, 1}).integer(name)};
 }

@@ -158,7 +158,6 @@ KernelHandle& KernelHandle::load() {
   const jitney_type* types = nullptr;
   std::size_t count = 0;
   check(jitney_kernel_parameters(raw, &types, &count));
-  check(jitney_kernel_converts(raw, &converts));
   parameters = {types, count};
   device = gpu.id;
   return *this;
@@ -175,8 +174,7 @@ KernelOptions read_kernel_options(Arguments& args) {
           .arch = args.text("arch"),
           .device = args.skip_none() ? jitney_device{} : gpu(args.integer<int32_t>("device", 0)),
           .compiler = args.text("compiler"),
-          .siblings = args.texts("siblings"),
-          .convert = args.flag()};
+          .siblings = args.texts("siblings")};
 }
 
 Methods kernel_methods() {

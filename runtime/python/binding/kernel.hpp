@@ -23,7 +23,6 @@ struct KernelHandle {
 
   Kernel kernel;
   int32_t device = -1;
-  int32_t converts = 0;
   std::span<const jitney_type> parameters{};
 };
 
@@ -37,6 +36,9 @@ std::optional<jitney_stream> read_stream(Arguments& args);
 
 /// A copy of any object that has the buffer protocol, or null.
 Object bytes_of(PyObject* value);
+
+/// Whether it is a bool of NumPy's or of ctypes.
+bool is_foreign_bool(PyObject* value);
 
 bool is_tensor_map(PyObject* value);
 

@@ -1,6 +1,5 @@
 #include "runtime/python/binding/packer.hpp"
 
-#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <string>
@@ -51,6 +50,10 @@ Object bytes_of(PyObject* value) {
   return nullptr;
 }
 
+bool is_foreign_bool(PyObject* value) {
+  return type_of_buffer(value, 1).dtype.code == JITNEY_DTYPE_BOOL;
+}
+
 ArgumentPacker::ArgumentPacker(const KernelHandle& kernel)
     : kernel_(kernel), values_(&memory_), types_(&memory_) {
   values_.reserve(kernel.parameters.size());
@@ -59,8 +62,7 @@ ArgumentPacker::ArgumentPacker(const KernelHandle& kernel)
 
 void ArgumentPacker::add(PyObject* value) {
   if (value == Py_None) return add_value(nullptr);
-  if (PyLong_Check(value)) return add_integer(value);
-  if (PyFloat_Check(value)) return add_float(PyFloat_AsDouble(value));
+  if (PyLong_Check(value) || PyFloat_Check(value)) return add_number(value);
   if (is_tensor_map(value)) return add_tensor_map(value);
   if (PyBytes_Check(value) || !try_add_tensor(value)) add_buffer(value);
 }
@@ -73,39 +75,32 @@ const char* ArgumentPacker::name() const {
   return (*names)[values_.size()].c_str();
 }
 
-// If not, a Python number takes its parameter's width, and keeps its own kind.
-bool ArgumentPacker::is_converted() const {
-  return kernel_.converts != 0 && parameter().kind == JITNEY_TYPE_NUMBER;
+// The library converts it from 64 bits to its parameter's type.
+void ArgumentPacker::add_number(PyObject* value) {
+  if (parameter().kind != JITNEY_TYPE_UNKNOWN) {
+    return PyFloat_Check(value) ? add_value(PyFloat_AsDouble(value)) : add_integer(value);
+  }
+  if (format_of(value).empty()) {  // which numpy.float64 has, though it is a float
+    refuse_argument(PyExc_TypeError, name(),
+                    "expected a number that states its type, as numpy.float32(3) or numpy.int64(3) "
+                    "does, got %R: the parameter has %zu bytes, and is a struct or of a type that "
+                    "the compiled code does not tell",
+                    value, parameter().size);
+  }
+  add_buffer(value);
 }
 
 void ArgumentPacker::add_integer(PyObject* value) {
-  const std::size_t size =
-      is_converted() ? sizeof(int64_t) : std::min(parameter().size, sizeof(int64_t));
+  if (PyBool_Check(value)) return add_value(value == Py_True);  // so that it is no address
   int overflow = 0;
   const int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
-  bool fits = overflow == 0;
-  if (size < sizeof(uint64_t)) {  // either reading, signed or not, may be the parameter's
-    const int64_t limit = int64_t{1} << (8 * size);
-    fits = fits && number >= -limit / 2 && number < limit;
-  } else if (overflow > 0) {
-    PyLong_AsUnsignedLongLong(value);
-    fits = PyErr_Occurred() == nullptr;
+  if (overflow == 0) return add_value(number);
+  const uint64_t large = PyLong_AsUnsignedLongLong(value);
+  if (PyErr_Occurred() != nullptr) {
     PyErr_Clear();
+    refuse_argument(PyExc_ValueError, name(), "expected an integer of 8 bytes, got %S", value);
   }
-  if (!fits) {
-    refuse_argument(PyExc_ValueError, name(), "expected an integer of %zu bytes, got %S", size,
-                    value);
-  }
-  const uint64_t bits = overflow == 0 ? number : PyLong_AsUnsignedLongLong(value);
-  if (PyBool_Check(value) && parameter().kind != JITNEY_TYPE_NUMBER) {  // so that it is no address
-    return add_value(bits, {size, JITNEY_TYPE_NUMBER, detail::dtype_of<bool>()});
-  }
-  add_value(bits, number_type(overflow == 0 ? JITNEY_DTYPE_INT : JITNEY_DTYPE_UINT, size));
-}
-
-void ArgumentPacker::add_float(double value) {
-  const bool is_narrowed = !is_converted() && parameter().size == sizeof(float);
-  return is_narrowed ? add_value(static_cast<float>(value)) : add_value(value);
+  add_value(large);
 }
 
 void ArgumentPacker::add_tensor_map(PyObject* value) {

@@ -27,17 +27,15 @@ class ArgumentPacker {
  private:
   [[nodiscard]] const char* name() const;
   [[nodiscard]] const jitney_type& parameter() const { return kernel_.parameters[values_.size()]; }
-  [[nodiscard]] bool is_converted() const;
 
-  /// A `type` that is narrower takes the low bytes.
   template <class T>
   void add_value(const T& value, jitney_type type = detail::type_of(T{})) {
     values_.push_back(new (memory_.allocate(sizeof value, alignof(T))) T(value));
     types_.push_back(type);
   }
 
+  void add_number(PyObject* value);
   void add_integer(PyObject* value);
-  void add_float(double value);
   void add_tensor_map(PyObject* value);
   bool try_add_tensor(PyObject* value);
   void add_buffer(PyObject* value);

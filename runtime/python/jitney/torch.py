@@ -7,7 +7,7 @@ own kernels, into those ops. Outside a compiled region they still bypass PyTorch
 of what they touch, so the compiler cannot see it. Call them outside any compiled region that uses
 that memory.
 
-In a compiled function, a launch takes tensors, tensor maps, Python's numbers, bytes and None, and
+In a compiled function, a launch takes tensors, tensor maps, numbers, bytes and None, and
 no `stream`. Launches keep their order. A tensor counts as written unless its parameter is a pointer
 to const, and that of a tensor map unless the map has `read_only=True`. PyTorch compiles the
 function again for each new value of a float, and by default gives up after eight, so pass a float

@@ -76,6 +76,32 @@ def test_a_family_converts_numbers_and_refuses_other_floats(name, dtype):
             axpy.launch(y, x.to(other), 1, 4, 1, grid=1, block=4)
 
 
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+def test_an_extern_c_kernel_converts_and_its_cubin_takes_numpys_scalars(mode):
+    kernel = jitney.Kernel('extern "C" __global__ void put(float* y, float x) { *y = x; }', "put")
+    out = torch.zeros(1, device="cuda")
+    kernel.launch(out, 3, grid=1, block=1)
+    assert out.item() == 3
+    given = jitney.Kernel(cubin=kernel.cubin(), entry="put")
+
+    def step(x, value):
+        y = x + 1
+        given.launch(y, value, grid=1, block=1)
+        return x + y
+
+    for run in step, torch.compile(step, fullgraph=True, mode=mode):
+        assert [run(out, numpy.float32(value)).item() for value in range(4)] == [3, 4, 5, 6]
+
+
+def test_equal_kernels_have_their_own_variables():
+    kernels = [jitney.Kernel(COUNTERS, "add<0>") for _ in range(2)]
+    for step, kernel in enumerate(kernels, start=2):
+        kernel.write("steps", numpy.int32([step, 0]))
+    for kernel in kernels:
+        kernel.launch(grid=1, block=1)
+    assert [kernel.read("stats::total")[0] for kernel in kernels] == [2, 3]
+
+
 def test_a_struct_is_a_ctypes_structure_or_a_numpy_record():
     code = "struct P { char a; int* out; short b; }; __global__ void f(P p) { *p.out = p.a * p.b; }"
     kernel, out = jitney.Kernel(code, "f"), torch.zeros(1, dtype=torch.int32, device="cuda")

@@ -1,7 +1,6 @@
 """Users' own kernels, as far as they go without running. An empty grid still checks a launch."""
 
 import ctypes
-import logging
 import signal
 
 import numpy
@@ -108,8 +107,8 @@ def test_an_arch_with_no_device_takes_the_current_gpu(fills):
         ((0, 0, 0, numpy.zeros(1, "i4,f8")), "the 16 bytes that numbers takes, got 12"),
     ],
 )
-def test_a_family_takes_the_numbers_that_fit(arguments, message):
-    kernel = jitney.KernelFamily(TYPES, "numbers")()
+def test_a_launch_takes_the_numbers_that_fit(arguments, message):
+    kernel = jitney.Kernel(TYPES, "numbers")
     if message is None:
         kernel.launch(*arguments, **NOTHING)
     else:
@@ -117,19 +116,37 @@ def test_a_family_takes_the_numbers_that_fit(arguments, message):
             kernel.launch(*arguments, **NOTHING)
 
 
-def test_a_family_refuses_the_tensor_of_which_a_kernel_warns_once(device, caplog):
+def test_a_tensor_of_another_type_is_refused(device):
     floats, bf16, ints = (device.put(numpy.zeros(4, dtype)) for dtype in ("f4", "u2", "i4"))
     words = "expected a pointer to float32, as pointers takes, got a pointer to bfloat16"
-    checked = jitney.KernelFamily(TYPES, "pointers")()
-    checked.launch(floats, ints, **NOTHING)
-    with pytest.raises(ValueError, match=words):
-        checked.launch(bf16, ints, **NOTHING)
-
     kernel = jitney.Kernel(TYPES, "pointers")
-    with caplog.at_level(logging.WARNING, "jitney"):
-        for first in (floats, None, bf16, bf16, ints):
-            kernel.launch(first, ints, **NOTHING)
-    assert [words in record.message for record in caplog.records] == [True]
+    kernel.launch(floats, ints, **NOTHING)
+    with pytest.raises(ValueError, match=words):
+        kernel.launch(bf16, ints, **NOTHING)
+
+
+@pytest.mark.usefixtures("device")
+def test_a_number_for_an_unknown_type_must_state_its_own():
+    compiled = jitney.Kernel(TYPES, "plain")
+    compiled.launch(3, 2.0, **NOTHING)
+    with pytest.raises(ValueError, match="int64 holds, as plain takes"):
+        compiled.launch(3, 2.5, **NOTHING)
+
+    given = jitney.Kernel(cubin=compiled.cubin(), entry="plain")
+    given.launch(numpy.float32(3), ctypes.c_long(2), **NOTHING)
+    given.launch(b"four", numpy.float64(2), **NOTHING)
+    for number in (3, 3.0, True):
+        with pytest.raises(TypeError, match=r"argument 0: .* numpy\.float32\(3\)"):
+            given.launch(number, numpy.int64(2), **NOTHING)
+
+
+@pytest.mark.parametrize("truth", [True, False])
+def test_numpys_bools_are_bools(fills, truth):
+    value = numpy.bool_(truth)
+    assert fills("int", 3, value) is fills("int", 3, truth)
+    code = f"#if FLAG != {truth:d}\n#error\n#endif\n__global__ void f() {{}}"
+    for flag in (value, numpy.array(truth)):
+        assert jitney.Kernel(code, "f", defines={"FLAG": flag}, arch="sm_90").cubin()
 
 
 @pytest.mark.usefixtures("device")
@@ -161,8 +178,9 @@ def test_a_tensor_map_is_frozen_and_takes_its_options_by_name():
 
 
 @pytest.mark.usefixtures("device")
-def test_a_lone_kernel_converts_on_request_and_a_bool_is_no_address():
-    kernel = jitney.Kernel(TYPES, "numbers", siblings="pointers", convert=True)
+@pytest.mark.parametrize("convert", [False, True])
+def test_a_kernel_always_converts_and_a_bool_is_no_address(convert):
+    kernel = jitney.Kernel(TYPES, "numbers", siblings="pointers", convert=convert)
     kernel.launch(2**40, 2.0, 0, Line(), **NOTHING)
     with pytest.raises(ValueError, match="as pointers takes, got bool"):
         kernel.sibling("pointers").launch(True, None, **NOTHING)

@@ -294,10 +294,10 @@ def test_bad_options_are_named(device, options, error, message):
     ("arguments", "shape", "error", "message"),
     [
         ((None,), {}, TypeError, "expected the kernel's 2 arguments, got 1"),
-        ((None, 65536), {}, ValueError, "argument 1: expected an integer of 2 bytes"),
+        ((None, 65536), {}, ValueError, "int16 holds, as f takes, got 65536"),
         ((2**64, 1), {}, ValueError, "argument 0: expected an integer of 8 bytes"),
         ((None, "1"), {}, TypeError, "argument 1: expected a tensor, a number"),
-        ((None, int32(1)), {}, ValueError, "expected the 2 bytes that f takes, got 4"),
+        ((None, b"four"), {}, ValueError, "expected the 2 bytes that f takes, got 4"),
         ((numpy.zeros(1), 1), {}, ValueError, "argument 0: expected a tensor on GPU 0"),
         ((None, 1), {"stream": "main"}, TypeError, "stream: expected a stream or its .*, got str"),
         ((None, 1), {"stream": Like(ptr=1)}, TypeError, "stream: expected a stream"),

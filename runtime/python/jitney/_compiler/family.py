@@ -38,8 +38,8 @@ class KernelFamily:
     ) -> None:
         given = (code, source, entry, defines, options, include_paths, headers, arch, device)
         siblings = several(siblings)
-        fields = native_options(*given, compiler, siblings, True)
-        key = self._key = new_key(entry, ("family", fields))
+        fields = native_options(*given, compiler, siblings)
+        key = self._key = new_key(entry, ("family", (*fields, True)))  # as saved graphs have it
 
         def wrap(handle: object, values: tuple[int | str, ...]) -> Kernel:
             return kernel_of(handle, key_within(key, values), [entry, *siblings])

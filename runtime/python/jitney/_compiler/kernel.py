@@ -22,8 +22,8 @@ class Kernel:
     """A `__global__` function. Making one starts its compile in the background.
 
     It is thread-safe, and all methods but `read` and `write` may run during stream capture. A graph
-    may outlive it. Kernels with the same code and entry are loaded once for each GPU, and so share
-    their variables.
+    may outlive it. It has its own variables, so keep it: code that uses any is loaded anew for each
+    Kernel, and never unloaded.
 
     Args:
         code: CUDA C++ text. Give this, `source` or `cubin`.
@@ -40,7 +40,7 @@ class Kernel:
         siblings: further entries, which share this one's variables. `sibling` returns them.
         cubin: code that was built elsewhere, or the path of its file. `entry` is then a symbol, or
             its demangled name.
-        convert: whether launches convert numbers and check tensors' types, as a family's do.
+        convert: has no effect, since launches always convert.
     """
 
     def __init__(
@@ -65,9 +65,9 @@ class Kernel:
                 cubin = file.read()
         given = (code, source, entry, defines, options, include_paths, headers, arch, device)
         siblings = several(siblings)
-        fields = native_options(*given, compiler, siblings, convert)
+        fields = native_options(*given, compiler, siblings)
         handle = _native.kernel_create(cubin, *fields)
-        self._adopt(handle, new_key(entry, fields, cubin), [entry, *siblings])
+        self._adopt(handle, new_key(entry, (*fields, convert), cubin), [entry, *siblings])
 
     def _adopt(self, handle: object, key: str, entries: Sequence[Any] = ()) -> "Kernel":
         self._handle, self._key = handle, key
@@ -115,9 +115,8 @@ class Kernel:
         is a null pointer. A ctypes structure, a NumPy record or the result of `struct.pack` is
         passed as its bytes. A grid with no blocks does nothing.
 
-        With `convert`, numbers are converted to their parameters' types, and a tensor of another
-        type is refused. Without it, the kernel warns once of what may be misread: an int or a
-        float takes its parameter's width but keeps its own kind, so write 2.0 for a float.
+        A number is converted to its parameter's type, and a tensor of another type is refused.
+        Where that type is unknown, as in an `extern "C"` cubin, pass `numpy.float32(3)` for 3.
 
         `stream` is a stream of PyTorch's or CuPy's, anything with `__cuda_stream__`, or an address.
 

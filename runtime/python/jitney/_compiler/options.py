@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from jitney._convert import optional_path, several
 from jitney._types import Path
@@ -29,7 +30,9 @@ def native_options(
     )
 
 
-def _define(name: str, value: object) -> str:
+def _define(name: str, value: Any) -> str:
     if value is None:
         return name
+    if getattr(value, "shape", None) == () and isinstance(plain := value.item(), bool):
+        value = plain  # NumPy's, say, whose text True would be false in #if
     return f"{name}={int(value) if isinstance(value, bool) else value}"

@@ -23,10 +23,10 @@ _ORDERS = types.SimpleNamespace()
 _FOUND = types.SimpleNamespace()
 
 # `form` is a literal of the launch's values, in which each tensor and number is only a letter:
-# a list for a sequence, a tuple for a tensor map, {letter: strides} for a tensor, and
-# {'halves': [high, low]} for an integer that may need all 64 bits.
+# a list for a sequence, a tuple for a tensor map, {letter: strides} for a tensor, {'scalar': 'r'}
+# for a scalar of NumPy's, and {'halves': [high, low]} for an integer that may need all 64 bits.
 _SCHEMA = (
-    "launch_kernel(str key, str form, Tensor(a!) order, Tensor(b!)[] written, Tensor[] read,"
+    "(str key, str form, Tensor(a!) order, Tensor(b!)[] written, Tensor[] read,"
     " SymInt[] integers, float[] floats) -> ()"
 )
 
@@ -36,6 +36,7 @@ class _Operands:
 
     def __init__(self) -> None:
         self.lists: dict[str, list[Any]] = {"w": [], "r": [], "i": [], "f": []}
+        self.has_scalars = False
 
     def take(self, letter: str, value: object) -> str:
         self.lists[letter].append(value)
@@ -51,6 +52,10 @@ class _Operands:
         if isinstance(value, torch.Tensor):
             letter = self.take("r" if is_const else "w", value)
             return f"{{{letter}:{self.form_of(value.stride())}}}"
+        # Tracing holds NumPy's scalars as tensors, and takes them for arrays with no axes.
+        if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+            self.has_scalars = True
+            return f"{{'scalar':{self.take('r', torch.as_tensor(value, device='cpu'))}}}"
         if value is None or isinstance(value, bool | bytes):
             return f"{value!r}"
         if isinstance(value, int | torch.SymInt):
@@ -101,6 +106,8 @@ def _run(key: str, form: str, _order: torch.Tensor, *lists: Sequence[Any]) -> No
                 return TensorMap(tensor, box, swizzle_bytes=swizzle, l2_promotion_bytes=promotion)
             case {"halves": _}:
                 return next(operands["i"]) * 2**32 + next(operands["i"])
+            case {"scalar": letter}:
+                return value_of(letter).numpy(force=True)[()]
             case {"r": strides}:
                 return _with_strides(value_of("r"), value_of(strides))
             case {"w": strides}:
@@ -137,11 +144,18 @@ def _name_in_found(key: str, values: tuple[Any, ...], named: tuple[Any, ...]) ->
     return name
 
 
+def _define(library: torch.library.Library, name: str, *tags: torch.Tag) -> Any:
+    tags = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_fixed_stride_order, *tags)
+    library.define(name + _SCHEMA, tags=tags)
+    library.impl(name, _run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"jitney::{name}", lambda *args: None, lib=library)
+    return getattr(torch.ops.jitney, name).default
+
+
 def register(library: torch.library.Library) -> None:
-    library.define(_SCHEMA, tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_fixed_stride_order))
-    library.impl("launch_kernel", _run, "CompositeExplicitAutograd")
-    torch.library.register_fake("jitney::launch_kernel", lambda *args: None, lib=library)
-    overload = torch.ops.jitney.launch_kernel.default
+    plain = _define(library, "launch_kernel")
+    # The host reads a scalar's tensor, so a CUDA graph would keep its first value for good.
+    with_scalars = _define(library, "launch_kernel_with_scalars", torch.Tag.cudagraph_unsafe)
     for function in (_device_and_const_pointers, _name_in_found):
         torch.compiler.assume_constant_result(function)
 
@@ -155,6 +169,7 @@ def register(library: torch.library.Library) -> None:
             operands.form_of_argument(value, i in consts) + "," for i, value in enumerate(args)
         ]
         form = f"[[{''.join(forms)}],{operands.form_of(options)}]"
+        overload = with_scalars if operands.has_scalars else plain
         overload(key, form, getattr(_ORDERS, device), *operands.lists.values())
 
     @torch.compiler.substitute_in_graph(_native.family_find, skip_signature_check=True)
