@@ -4,8 +4,8 @@
  * One thread at a time may use an executor, and its callbacks may not drive it; only voting and
  * choosing are thread-safe. A `stream` that is being captured is refused. All of an executor's
  * streams must be of one context. Steps run in the order of the calls, whichever they are on. But
- * a step does not wait for your own reads of the last result: if it is on another stream, copy the
- * result or make that stream wait.
+ * a step does not wait for your own reads of the last result on another stream, unless you follow
+ * them with jitney_executor_fence().
  *
  * An executor stays in the context of its first call that needs a GPU. If that is not the GPU's
  * primary context, make it current for every call. That holds for a green context too, or the
@@ -36,11 +36,12 @@ enum {
   JITNEY_PAD_KEEP = 4         /* nothing is written there */
 };
 
-/* A step with no tokens pads an optional input that has a varying axis, even if it is left out.
+/* A step with no tokens pads a persistent input that has a varying axis, even if it is left out.
  * A buffer on the host changes during the step's call, so no graph may read it. */
 enum {
-  JITNEY_INPUT_OPTIONAL = 1, /* a step may pass NULL, which leaves the static buffer as it is */
-  JITNEY_INPUT_ON_HOST = 2   /* the static buffer is host memory, for planning before a launch */
+  JITNEY_INPUT_OPTIONAL = 1,  /* a step may pass NULL, and the static buffer is then all padding */
+  JITNEY_INPUT_ON_HOST = 2,   /* the static buffer is host memory, for planning before a launch */
+  JITNEY_INPUT_PERSISTENT = 8 /* optional, but NULL leaves the static buffer as it is */
 };
 
 /* Declares an input or an output. An input must have the step's own size on a varying axis, and
@@ -160,7 +161,7 @@ typedef int32_t (*jitney_hook_fn)(void* user_data, int32_t event, const jitney_f
 
 /* With capture on first use, a variant's first step warms up all its buckets, and each is captured
  * when a step needs it. That step's inputs are copied before the warm-up, so they may be earlier
- * results. An optional input that varies and is left out becomes padding.
+ * results. A persistent input that varies and is left out becomes padding.
  *
  * Executors that share a buffer, through the registry or by adopting it, run their steps in order,
  * also across threads. If one stages between another's stage and launch, that launch is refused. */
@@ -304,6 +305,10 @@ JITNEY_API jitney_status jitney_executor_stage(jitney_executor* executor,
 
 /* Runs the step that was staged last, once. Its frame stays the same object. */
 JITNEY_API jitney_status jitney_executor_launch(jitney_executor* executor, jitney_stream stream);
+
+/* Puts `stream` in the order of the steps: later steps wait for the work that it has so far, such
+ * as your own reads of a result, and its further work waits for the earlier steps. */
+JITNEY_API jitney_status jitney_executor_fence(jitney_executor* executor, jitney_stream stream);
 
 /* Enqueues a copy of one of the last step's results. `destination` has the result's shape; on the
  * host it must be dense. */

@@ -172,6 +172,8 @@ class Executor {
 
   void launch(jitney_stream stream) { finish(jitney_executor_launch(get(), stream)); }
 
+  void fence(jitney_stream stream) { check(jitney_executor_fence(get(), stream)); }
+
   void copy_result(std::size_t output, const jitney_tensor* destination, jitney_stream stream) {
     check(jitney_executor_copy_result(get(), output, destination, stream));
   }

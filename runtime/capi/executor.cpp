@@ -146,6 +146,10 @@ jitney_status jitney_executor_launch(jitney_executor* executor, jitney_stream st
   return guarded("executor_launch", [&] { executor_of(executor).launch(stream); });
 }
 
+jitney_status jitney_executor_fence(jitney_executor* executor, jitney_stream stream) {
+  return guarded("executor_fence", [&] { executor_of(executor).fence(stream); });
+}
+
 jitney_status jitney_executor_copy_result(jitney_executor* executor, size_t output,
                                           const jitney_tensor* destination, jitney_stream stream) {
   return guarded("executor_copy_result",

@@ -176,6 +176,11 @@ void Executor::launch(CUstream stream) {
   turn.finish();
 }
 
+void Executor::fence(CUstream stream) {
+  const Call call(*this);
+  Timeline::Turn(workspace_->timeline(), stream).finish();
+}
+
 void Executor::copy_result(std::size_t output, const jitney_tensor* destination, CUstream stream) {
   if (output >= specs_.outputs.size()) {
     refuse_argument("output", "expected one of the {} declared, got number {}",

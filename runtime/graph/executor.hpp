@@ -31,6 +31,7 @@ class Executor {
   const jitney_frame* step(const jitney_step_args& args, CUstream stream);
   const jitney_frame* stage(const jitney_step_args& args, CUstream stream);
   void launch(CUstream stream);
+  void fence(CUstream stream);
   void copy_result(std::size_t output, const jitney_tensor* destination, CUstream stream);
 
   [[nodiscard]] Json statistics() const;

@@ -113,10 +113,12 @@ jitney_dtype index_dtype(std::string_view name, jitney_dtype given) {
 
 Spec Spec::input(const jitney_tensor_spec& given) {
   Spec spec = read_tensor(given);
-  if ((given.flags & ~(JITNEY_INPUT_OPTIONAL | JITNEY_INPUT_ON_HOST)) != 0) {
+  if ((given.flags & ~(JITNEY_INPUT_OPTIONAL | JITNEY_INPUT_ON_HOST | JITNEY_INPUT_PERSISTENT)) !=
+      0) {
     refuse_argument(spec.name, "expected JITNEY_INPUT_* flags, got {}", given.flags);
   }
-  spec.optional = (given.flags & JITNEY_INPUT_OPTIONAL) != 0;
+  spec.persistent = (given.flags & JITNEY_INPUT_PERSISTENT) != 0;
+  spec.optional = (given.flags & JITNEY_INPUT_OPTIONAL) != 0 || spec.persistent;
   spec.on_host = (given.flags & JITNEY_INPUT_ON_HOST) != 0;
   spec.keeps_tail = given.pad == JITNEY_PAD_KEEP;
   spec.padding = read_padding(spec, given);

@@ -35,6 +35,7 @@ struct Spec {
   int32_t varies = JITNEY_VARIES_NEVER;
   int axis = 0;
   bool optional = false;
+  bool persistent = false;
   bool on_host = false;
   bool keeps_tail = false;
   Padding padding;

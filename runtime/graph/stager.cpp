@@ -43,9 +43,9 @@ void check_ragged_room(const Spec& spec, const jitney_tensor* given, const jitne
   }
 }
 
-/// An idle step pads every row of what varies, even if it is optional.
+/// An idle step pads every row of what varies, even if it is persistent.
 bool pads_when_left_out(const Spec& spec, bool idle) {
-  return !spec.keeps_tail && (!spec.optional || (idle && spec.varies != JITNEY_VARIES_NEVER));
+  return !spec.keeps_tail && (!spec.persistent || (idle && spec.varies != JITNEY_VARIES_NEVER));
 }
 
 bool goes_through_ring(const Spec& spec, const jitney_tensor& input) {
@@ -74,7 +74,8 @@ Stager::Stager(std::span<const Spec> specs, const cuda::Function& kernel)
       kernel_(kernel),
       counts_(cuda::allocate_device(2 * sizeof(int32_t))),
       ring_(kernel.device()),
-      detours_(kernel) {
+      detours_(kernel),
+      lasting_(specs.size()) {
   gpu_copies_.reserve(specs.size());
   host_copies_.reserve(specs.size());
 }
@@ -90,6 +91,7 @@ StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CU
     const jitney_tensor* given = inputs.at(i);
     if (frame.inputs[i] == nullptr) continue;
     if (given == nullptr && !pads_when_left_out(spec, inputs.real.tokens == 0)) continue;
+    if (given == nullptr && lasting_.covers(i, *frame.inputs[i])) continue;
     Region from = given != nullptr ? Region::of(*given) : Region{};
     if (given != nullptr && goes_through_ring(spec, *given)) {
       from = pack(spec, from, room);
@@ -99,6 +101,10 @@ StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CU
   }
 
   // From here on nothing is refused.
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    if (LastingPadding::applies_to(specs_[i]) && frame.inputs[i] != nullptr)
+      lasting_.note(i, *frame.inputs[i], inputs.at(i) == nullptr);
+  }
   detours_.take_on_gpu(gpu_copies_, stream);
   detours_.take_on_host(host_copies_);
   for (const kernels::StageCopy& copy : host_copies_) copy_on_host(copy);
@@ -137,7 +143,8 @@ void Stager::plan(const Spec& spec, const Region& from, const jitney_tensor& buf
                   int64_t padded_tokens) {
   Region to = Region::of(buffer);
   std::array<int64_t, Tensor::kMaxRank> ragged_shape;
-  if (spec.varies == JITNEY_VARIES_RAGGED) {
+  const bool is_left_out = spec.optional && from.shape == nullptr;
+  if (spec.varies == JITNEY_VARIES_RAGGED && !is_left_out) {
     const int64_t length = from.shape != nullptr ? from.shape[spec.axis] : 0;
     std::copy_n(to.shape, to.rank, ragged_shape.begin());
     ragged_shape[spec.axis] = length + padded_tokens;

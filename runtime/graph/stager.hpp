@@ -6,6 +6,7 @@
 #include "runtime/graph/detours.hpp"
 #include "runtime/graph/frame.hpp"
 #include "runtime/graph/host_ring.hpp"
+#include "runtime/graph/lasting_padding.hpp"
 
 namespace jitney::core {
 
@@ -34,6 +35,9 @@ class Stager {
   /// no room for are enqueued here; the caller enqueues the result, which is valid until the next.
   StageLaunch& prepare(const Inputs& inputs, const jitney_frame& frame, CUstream stream);
 
+  /// For when the buffers change hands.
+  void forget_padding() { lasting_.forget(); }
+
  private:
   void plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
             int64_t padded_tokens);
@@ -43,6 +47,7 @@ class Stager {
   cuda::DeviceMemory counts_;
   HostRing ring_;
   Detours detours_;
+  LastingPadding lasting_;
   // Reused, so that a step allocates nothing.
   std::vector<kernels::StageCopy> gpu_copies_;
   std::vector<kernels::StageCopy> host_copies_;

@@ -86,6 +86,7 @@ void Workspace::adopt(const jitney_adopt_args& args) {
     if (const std::shared_ptr<BufferEntry> entry = shared_buffer_at(input->data))
       timeline_.share(entry);
   }
+  stager_.forget_padding();
   place = std::move(adopted);
 }
 

@@ -186,6 +186,7 @@ TEST_F(Boundary, NullHandlesAreRefused) {
                    jitney_executor_step(nullptr, &step, stream(), nullptr),
                    jitney_executor_stage(nullptr, &step, stream(), nullptr),
                    jitney_executor_launch(nullptr, stream()),
+                   jitney_executor_fence(nullptr, stream()),
                    jitney_executor_copy_result(nullptr, 0, nullptr, stream()),
                    jitney_executor_statistics(nullptr, &text)});
   EXPECT_EQ(jitney_buffer_view(nullptr, nullptr), nullptr);

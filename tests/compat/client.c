@@ -294,6 +294,7 @@ static void exchange(const jitney_tensor* tensor, void* from, void* to) {
   OK(jitney_executor_adopt(executor, &adoption));
   OK(jitney_executor_stage(executor, &step, NULL, NULL));
   OK(jitney_executor_launch(executor, NULL));
+  OK(jitney_executor_fence(executor, NULL));
   if (to != NULL) OK(jitney_executor_copy_result(executor, 0, &on_host, NULL));
   jitney_executor_destroy(executor);
 }

@@ -241,6 +241,7 @@ void with_a_gpu(Runtime& runtime, const Kernel& kernel, const Tensor& x, jitney_
   executor.step({.tokens = static_cast<int64_t>(list.size())}, {list.data()[0], x}, stream);
   const Frame& frame = executor.stage({.bucket = 2}, list, stream);
   executor.launch(stream);
+  executor.fence(stream);
   executor.copy_result(0, x, stream);
   decode_runner(runtime).execute({.inputs = DecodeInputs::of(frame)}, stream);
 }

@@ -213,9 +213,10 @@ TEST_P(ExecutorTest, AdoptsAGraphAndLeavesTheOriginalAsItWas) {
     scatter(runtime_, {.from = ints_of(x), .to = ints_of(y), .count = 6, .add = 1}, stream());
     scatter(runtime_, {.from = ints_of(y), .to = ints_of(y), .count = 6, .add = 1}, stream());
   });
-  Executor executor(runtime_, {.inputs = {{"x", kInt32, {}, pad_with(0), JITNEY_INPUT_OPTIONAL},
-                                          {"bias", kInt32, {}, pad_with(0), JITNEY_INPUT_OPTIONAL}},
-                               .buckets = {3, 9}});
+  Executor executor(runtime_,
+                    {.inputs = {{"x", kInt32, {}, pad_with(0), JITNEY_INPUT_OPTIONAL},
+                                {"bias", kInt32, {}, pad_with(0), JITNEY_INPUT_PERSISTENT}},
+                     .buckets = {3, 9}});
   executor.adopt({.bucket = 3, .inputs = {x, bias}, .graph = graph.get()});
 
   executor.step({.tokens = 3, .bucket = 3}, {on_gpu(numbers(4), {1, 2, 2}), nullptr}, stream());

@@ -227,5 +227,38 @@ TEST_P(ExecutorTest, RefusesBadInputsAndWritesNothing) {
   EXPECT_EQ(statistics_of(executor)["steps"].integer(), 1);
 }
 
+TEST_P(ExecutorTest, PadsAnInputThatIsLeftOutUnlessItIsPersistent) {
+  Executor executor(runtime_,
+                    {.inputs = {{"rows", kInt32, {kTokens}, pad_with(-1), JITNEY_INPUT_OPTIONAL},
+                                {"pages", kInt32, {ragged(3)}, pad_with(-2), JITNEY_INPUT_OPTIONAL},
+                                {"gain", kInt32, {1}, pad_with(-3), JITNEY_INPUT_OPTIONAL},
+                                {"state", kInt32, {1}, pad_with(-4), JITNEY_INPUT_PERSISTENT}},
+                     .buckets = {2}});
+  const Tensor one = on_gpu({7});
+  executor.stage({.tokens = 2}, {on_gpu({1, 2}), on_gpu({1, 2, 3}), one, one}, stream());
+
+  const Frame& frame =
+      executor.stage({.tokens = 2}, {nullptr, nullptr, nullptr, nullptr}, stream());
+
+  EXPECT_EQ(read(frame.inputs[0]), Ints(2, -1));
+  EXPECT_EQ(read(frame.inputs[1]), Ints(3, -2));
+  EXPECT_EQ(read(frame.inputs[2]), Ints{-3});
+  EXPECT_EQ(read(frame.inputs[3]), Ints{7});
+}
+
+TEST_P(ExecutorTest, OffsetsThatAreLeftOutArePaddingInEveryBucket) {
+  Executor executor(
+      runtime_, {.inputs = {{"offsets", kInt32, {kTokens + 1}, count_up(1), JITNEY_INPUT_OPTIONAL}},
+                 .buckets = {2, 4}});
+  const auto left_out = [&](int64_t tokens) {
+    return read(executor.stage({.tokens = tokens}, {nullptr}, stream()).inputs[0]);
+  };
+  for (int round = 0; round < 2; ++round) {
+    executor.stage({.tokens = 4}, {on_gpu(numbers(5, 50))}, stream());
+    for (const int64_t tokens : {2, 2, 4, 2, 4})
+      EXPECT_EQ(left_out(tokens), numbers(tokens + 1, 0));
+  }
+}
+
 }  // namespace
 }  // namespace jitney::testing

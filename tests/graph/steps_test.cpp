@@ -108,6 +108,22 @@ TEST_P(ExecutorTest, OrdersStepsAcrossStreamsEvenIfOneIsDestroyed) {
   EXPECT_EQ(read(first_result), (Ints{101, 102}));
 }
 
+TEST_P(ExecutorTest, AStepWaitsForTheReadsBeforeAFence) {
+  Executor executor(runtime_, add_100());
+  executor.capture(stream());
+  const Tensor first = on_gpu({1, 2});
+  const Tensor second = on_gpu({3, 4});
+  const Tensor kept = on_gpu({0, 0});
+  const core::cuda::Stream other = core::cuda::make_stream();
+  const void* result = executor.step({.tokens = 2}, {first}, other.get()).results[0]->data;
+  stall(other.get());
+  core::cuda::copy_async(kept->data, result, 8, other.get());
+  executor.fence(other.get());
+
+  EXPECT_EQ(read(executor.step({.tokens = 2}, {second}, stream()).results[0]), (Ints{103, 104}));
+  EXPECT_EQ(read(kept), (Ints{101, 102}));
+}
+
 TEST_P(ExecutorTest, StepsOnTheDefaultStreams) {
   Executor executor(runtime_, add_100());
   executor.capture(nullptr);

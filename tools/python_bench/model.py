@@ -64,7 +64,7 @@ def _in_executor(step: Step, bucket: int) -> Step:
         buckets=[bucket],
     )
     executor.warmup()
-    return lambda *inputs: executor.step(inputs)
+    return lambda *inputs: executor.step(inputs)  # with the copy of the logits
 
 
 def _milliseconds(step: Step, ids: torch.Tensor, positions: torch.Tensor, waits: bool) -> float:
@@ -104,5 +104,6 @@ def measure() -> dict[str, Any]:
         ]
         for name, times in zip(steps, zip(*rounds, strict=True), strict=True):
             report[f"{name}, {pace} (ms)"] = median = statistics.median(times)
-            print(f"{median:8.3f} ms  {name}, {pace}")
+            ratio = median / report[f"reduce-overhead, {pace} (ms)"]
+            print(f"{median:8.3f} ms  {ratio:5.3f} of reduce-overhead  {name}, {pace}")
     return report

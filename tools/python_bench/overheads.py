@@ -112,14 +112,14 @@ def _forward(inputs: dict[str, torch.Tensor]) -> torch.Tensor:
     return sum(inputs.values(), start=inputs["a"])
 
 
-def _scheduler_replays(tokens: int) -> Batch:
+def _scheduler_replays(tokens: int, copy: bool) -> Batch:
     scheduler = jitney.SparsityScheduler(64, n_buckets=1)
     scheduler.warmup(_forward, _sample)
     inputs = _sample(tokens)
 
     def batch() -> None:
         for _ in range(CALLS):
-            scheduler.replay(0, inputs)
+            scheduler.replay(0, inputs, copy=copy)
 
     return batch
 
@@ -138,7 +138,7 @@ def _torch_replays() -> Batch:
     return batch
 
 
-def _decode_steps() -> Batch:
+def _decode_steps(copy: bool) -> Batch:
     runner = jitney.DecodeGraphRunner(lambda ids, positions, _: ids + positions, "cuda", 8)
     runner.warmup()
     ones = _zeros(torch.int32, 5) + 1
@@ -147,12 +147,12 @@ def _decode_steps() -> Batch:
 
     def batch() -> None:
         for _ in range(CALLS):
-            runner.execute(ones, ones, metadata)
+            runner.execute(ones, ones, metadata, copy=copy)
 
     return batch
 
 
-def _executor_steps() -> Batch:
+def _executor_steps(copy: bool) -> Batch:
     inputs = dict.fromkeys("abcdef", jitney.Input([jitney.TOKENS, 64], torch.float32, pad=0))
     executor = jitney.Executor(lambda frame: _forward(frame.inputs), inputs, buckets=[32, 64])
     executor.warmup()
@@ -160,7 +160,7 @@ def _executor_steps() -> Batch:
 
     def batch() -> None:
         for _ in range(CALLS):
-            executor.step(values)
+            executor.step(values, copy=copy)
 
     return batch
 
@@ -193,12 +193,16 @@ def measure() -> dict[str, float]:
             "fused_store_index_k_cache": (_stores(), CALLS),
             "load_cache_to_device_buffer_mla": (_loads(), CALLS),
             "Kernel.launch": (_kernel_launches(kernel), CALLS),
-            "SparsityScheduler.replay, 6 inputs": (_scheduler_replays(64), CALLS),
-            "SparsityScheduler.replay, 6 padded inputs": (_scheduler_replays(50), CALLS),
             "PyTorch's copies and replay, 6 inputs": (_torch_replays(), CALLS // 4),
-            "Executor.step, 6 padded inputs": (_executor_steps(), CALLS),
-            "DecodeGraphRunner.execute": (_decode_steps(), CALLS),
         }
+        for copy in False, True:
+            steps = {
+                "SparsityScheduler.replay, 6 inputs": _scheduler_replays(64, copy),
+                "SparsityScheduler.replay, 6 padded inputs": _scheduler_replays(50, copy),
+                "Executor.step, 6 padded inputs": _executor_steps(copy),
+                "DecodeGraphRunner.execute": _decode_steps(copy),
+            }
+            batches |= {f"{name}, copy={copy}": (step, CALLS) for name, step in steps.items()}
         report = median_microseconds(batches)
 
     report["import jitney (ms)"] = _import_milliseconds()

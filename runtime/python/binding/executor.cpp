@@ -1,6 +1,7 @@
 // Making an executor, and giving it graphs.
 #include "runtime/python/binding/executor.hpp"
 
+#include <array>
 #include <deque>
 
 #include "runtime/python/binding/module.hpp"
@@ -53,6 +54,7 @@ class Policy {
 struct Declaration {
   explicit Declaration(Items fields) : name(fields.text("name")), shape(fields.integers("shape")) {
     const BorrowedTensor like(name.c_str(), fields.object());
+    constexpr std::array<int32_t, 3> kIfLeftOut{0, JITNEY_INPUT_OPTIONAL, JITNEY_INPUT_PERSISTENT};
     spec = {.struct_size = sizeof spec,
             .name = name.c_str(),
             .shape = shape.data(),
@@ -60,7 +62,7 @@ struct Declaration {
             .dtype = like.view()->dtype,
             .varies = fields.choice("varies", {"never", "sequences", "tokens", "ragged"}),
             .axis = fields.integer<int32_t>("axis"),
-            .flags = (fields.flag() ? JITNEY_INPUT_OPTIONAL : 0) |
+            .flags = kIfLeftOut.at(fields.choice("if_left_out", {"refused", "padded", "kept"})) |
                      (like.on_gpu() ? 0 : JITNEY_INPUT_ON_HOST),
             .pad = JITNEY_PAD_VALUE +
                    fields.choice("pad", {"value", "repeat_last", "count_up", "keep"}),
@@ -159,12 +161,18 @@ Object close(Arguments& args) {
   return none();
 }
 
+Object watch_borrows(Arguments& args) {
+  PyObject* watcher = args.skip_none() ? nullptr : Py_NewRef(args.object());
+  const Object previous(std::exchange(BorrowedTensor::watcher, watcher));
+  return none();
+}
+
 }  // namespace
 
 Methods executor_methods() {
-  return {method<create>("executor_create"), method<adopt>("executor_adopt"),
+  return {method<create>("executor_create"),         method<adopt>("executor_adopt"),
           method<statistics>("executor_statistics"), method<close>("executor_close"),
-          method<decode_inputs>("decode_inputs")};
+          method<decode_inputs>("decode_inputs"),    method<watch_borrows>("watch_borrows")};
 }
 
 }  // namespace jitney::python

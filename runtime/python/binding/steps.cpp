@@ -59,9 +59,9 @@ bool takes(const StaticInput& buffer, const BorrowedTensor& tensor, bool broadca
   if (given.dtype.code == kDLComplex) return false;  // PyTorch may have yet to conjugate it
   if (given.ndim > kMaxStridedAxes && !tensor.is_plain()) return false;
   const std::span shape(given.shape, buffer.shape.size());
-  return !broadcast || std::ranges::equal(shape, buffer.shape) ||
-         !std::ranges::equal(shape, buffer.shape,
-                             [](int64_t size, int64_t full) { return size == full || size == 1; });
+  return !broadcast || std::ranges::equal(shape, buffer.shape, [](int64_t size, int64_t full) {
+    return size != 1 || full == 1;
+  });
 }
 
 /// A step's inputs. One that its static buffer does not take as it is passes through Python first.
@@ -177,7 +177,6 @@ Object chosen_step(Arguments& args) {
 }
 
 /// A step that fills the bucket that it names, with inputs that may be broadcast.
-template <StepFunction kFunction>
 Object full_step(Arguments& args) {
   const Exclusive executor(args);
   const int64_t size = args.integer("bucket");
@@ -188,12 +187,17 @@ Object full_step(Arguments& args) {
   jitney_step_args fields{.struct_size = sizeof fields, .tokens = size, .bucket = size};
   const StepInputs inputs(*executor, *bucket, args, /*broadcast=*/true);
   inputs.add_to(fields);
-  run(*executor, kFunction, fields);
+  run(*executor, jitney_executor_step, fields);
   return none();
 }
 
 Object launch(Arguments& args) {
   drive(*Exclusive(args), jitney_executor_launch);
+  return none();
+}
+
+Object fence(Arguments& args) {
+  drive(*Exclusive(args), jitney_executor_fence);
   return none();
 }
 
@@ -218,9 +222,9 @@ Methods step_methods() {
           method<fall_back>("executor_fall_back"),
           method<chosen_step<jitney_executor_step>>("executor_step"),
           method<chosen_step<jitney_executor_stage>>("executor_stage"),
-          method<full_step<jitney_executor_step>>("executor_step_full"),
-          method<full_step<jitney_executor_stage>>("executor_stage_full"),
+          method<full_step>("executor_step_full"),
           method<launch>("executor_launch"),
+          method<fence>("executor_fence"),
           method<stage_idle>("executor_stage_idle")};
 }
 

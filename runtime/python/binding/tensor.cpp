@@ -47,6 +47,9 @@ jitney_stream ask_for_current_stream(PyObject* tensor, int32_t device) {
 }
 
 bool BorrowedTensor::try_borrow(const char* name, PyObject* tensor) {
+  if (watcher != nullptr) [[unlikely]] {
+    call_function(share(watcher).get(), "(O)", tensor);
+  }
   name_ = name;
   tensor_ = tensor;
   exchange_ = exchange_api_of(tensor);

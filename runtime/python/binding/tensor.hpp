@@ -13,6 +13,9 @@ jitney_stream ask_for_current_stream(PyObject* tensor, int32_t device);
 /// A framework's tensor, seen through DLPack for the length of a call.
 class BorrowedTensor {
  public:
+  /// Unless null, it is called with each tensor first: a warm-up must know what kernels get.
+  static inline PyObject* watcher = nullptr;  // guarded by the GIL
+
   BorrowedTensor() = default;
   BorrowedTensor(const char* name, PyObject* tensor) { borrow(name, tensor); }
 

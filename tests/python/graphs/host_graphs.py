@@ -10,7 +10,9 @@ import torch
 
 from jitney._graphs import capture
 from jitney._graphs.memory import GraphMemory
+from jitney._graphs.reads import Survivors
 from jitney._graphs.trees import flatten, is_array
+from jitney._graphs.undo import UndoLog
 
 
 class Graph:
@@ -27,6 +29,7 @@ class Graph:
 class Capturer(capture.Capturer):
     def __init__(self, device, stream):
         self.memory, self.on_device = GraphMemory.__new__(GraphMemory), numpy.zeros(1)
+        self.survivors, self._device = Survivors(), device
         self._in_inference_mode = torch.is_inference_mode_enabled()
 
     def _turn(self):
@@ -35,8 +38,11 @@ class Capturer(capture.Capturer):
     def synchronize(self):
         pass
 
-    def capture(self, step, keep, generators):
-        output = step()
+    def capture(self, step, observer, keep, generators):
+        log = UndoLog(self._device)  # as a capture runs no kernel
+        with log.run():
+            output = self._run_for_capture(step, observer)
+        log.undo()
         return capture.Captured(Graph(step, output, self.mode), None, keep(output))
 
 

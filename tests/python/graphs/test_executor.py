@@ -1,5 +1,6 @@
 """What jitney.Executor does with its inputs, outputs and options."""
 
+import collections
 import dataclasses
 import types
 
@@ -178,10 +179,44 @@ class Single(tuple):
         return super().__new__(cls, [rows])
 
 
-@pytest.mark.parametrize("kind", [CanBeCalled, Mirrored, Dotted, Annotated, Single])
+class Features(collections.UserDict):
+    def __getattr__(self, name):
+        try:
+            return self.data[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class Listed(collections.UserList):
+    rows = property(lambda self: self[0])
+
+    def __init__(self, rows):
+        super().__init__([rows])
+
+
+class Chained(collections.ChainMap):
+    rows = property(lambda self: self["rows"])
+
+    def __init__(self, **items):
+        super().__init__(items)
+
+
+@pytest.mark.parametrize(
+    "kind", [CanBeCalled, Mirrored, Dotted, Annotated, Single, Features, Listed, Chained]
+)
 def test_an_output_is_cut_whatever_holds_it(kind):
     output = warm(lambda frame: kind(rows=doubled(frame))).step([1, 2, 3])
     assert (type(output), output.rows.tolist()) == (kind, [2, 4, 6])
+
+
+def test_the_items_of_a_user_dict_are_named_as_those_of_a_dict():
+    executor = warm(
+        lambda frame: Features(y=frame.inputs["batch"].x + 1),
+        {"batch": Features(x=IDS)},
+        outputs={"output.y": [TOKENS]},
+    )
+    for kind in dict, Features:
+        assert executor.step({"batch": kind(x=[1, 2, 3])}).y.tolist() == [2, 3, 4]
 
 
 def test_an_output_that_cannot_be_copied_is_refused():
@@ -189,7 +224,7 @@ def test_an_output_that_cannot_be_copied_is_refused():
         def __copy__(self):
             raise NotImplementedError
 
-    with pytest.raises(ValueError, match="cannot copy the output to cut its padding"):
+    with pytest.raises(ValueError, match="outputs: cannot copy what holds their tensors"):
         warm(lambda frame: Unique(rows=doubled(frame)))
 
 
@@ -220,14 +255,18 @@ def test_an_eager_step_pads_a_fixed_axis_as_a_graph_does(pad):
     assert executor.step([5, 6], tokens=1, eager=True).tolist() == replayed
 
 
-def test_an_optional_input_stays_through_a_capture_on_first_use():
-    inputs = IDS, Input([TOKENS], torch.int64, 0, optional=True)
-    executor = warm(lambda frame: frame.inputs[1] + 0, inputs, [], capture_on_first_use=True)
+@pytest.mark.parametrize("on_first_use", [False, True])
+@pytest.mark.parametrize(("pad", "expected"), [(-5, [-5] * 3), ("keep", [2] * 3)])
+def test_an_optional_input_that_is_left_out_is_padding(on_first_use, pad, expected):
+    inputs = IDS, Input([TOKENS], torch.int64, pad, optional=True)
+    variants = [] if on_first_use else [0]
+    executor = warm(lambda f: f.inputs[1] + 0, inputs, variants, capture_on_first_use=on_first_use)
     executor.step(([0] * 8, [2] * 8))
-    assert executor.step(([0] * 3, None)).tolist() == [2] * 3
+    assert executor.step(([0] * 3, None)).tolist() == expected
 
 
-def test_views_of_inputs_and_state_stay_views():
+@pytest.mark.parametrize("copy", [False, True])
+def test_state_comes_back_as_itself_and_an_input_is_copied(copy):
     @dataclasses.dataclass
     class Cache:
         rows: object
@@ -235,18 +274,23 @@ def test_views_of_inputs_and_state_stay_views():
     cache = Cache(torch.zeros(8))
     executor = warm(lambda frame: (frame.inputs, cache.rows[: frame.tokens], cache))
     static = executor.stage([1, 2, 3]).inputs
-    ids, rows, returned = executor.launch()
-    assert (ids.data_ptr(), len(ids)) == (static.data_ptr(), 3)
+    ids, rows, returned = executor.launch(copy=copy)
+    assert (ids.data_ptr() != static.data_ptr(), len(ids)) == (copy, 3)
     assert (rows.data_ptr(), len(rows)) == (cache.rows.data_ptr(), 3)
     assert returned is cache
 
 
-def test_results_are_the_callers_to_change_and_copies_last():
+def test_results_are_the_callers_to_keep():
+    executor = warm(lambda frame: (doubled(frame), frame.real_tokens), eager_fallback=True)
+    kept = [executor.step([n] * n) for n in (3, 9, 4, 1)]
+    assert [(y[0].item(), n.item()) for y, n in kept] == [(6, 3), (18, 9), (8, 4), (2, 1)]
+
+
+def test_views_are_the_callers_to_change_and_last_until_the_next_step():
     executor = warm(lambda frame: {"y": doubled(frame)})
-    executor.step([1, 2, 3]).pop("y").unsqueeze_(0)
-    kept = executor.step([1, 2, 3], copy=True)
-    assert executor.step([4, 5, 6])["y"].tolist() == [8, 10, 12]
-    assert kept["y"].tolist() == [2, 4, 6]
+    executor.step([1, 2, 3], copy=False).pop("y").unsqueeze_(0)
+    view = executor.step([1, 2, 3], copy=False)
+    assert executor.step([4, 5, 6], copy=False)["y"].tolist() == view["y"].tolist() == [8, 10, 12]
 
 
 @pytest.mark.parametrize("capture_on_first_use", [False, True])
@@ -257,7 +301,8 @@ def test_results_may_be_the_next_inputs(capture_on_first_use):
         variants=[] if capture_on_first_use else [0],
         capture_on_first_use=capture_on_first_use,
     )
-    a, b = executor.step(executor.step(([1, 2, 3, 4, 5], [6, 7, 8, 9, 10])))
+    views = executor.step(([1, 2, 3, 4, 5], [6, 7, 8, 9, 10]), copy=False)
+    a, b = executor.step(views, copy=False)
     a, b = executor.step((a[2:], b[:3]))
     assert (a.tolist(), b.tolist()) == ([6, 7, 8], [3, 4, 5])
 
@@ -286,17 +331,6 @@ def test_capture_on_first_use_warms_up_once_and_captures_what_is_needed():
     assert events == [
         (f"{when}_{phase}", n) for phase, n in expected for when in ("before", "after")
     ]
-
-
-def test_a_hook_restores_what_the_warm_up_advanced():
-    length, saved = torch.tensor(16), torch.tensor(16)
-
-    def restore(event, frame):
-        if event.startswith("after"):
-            length.copy_(saved)
-
-    executor = warm(lambda frame: frame.inputs + length.add_(1), hook=restore, warmup_runs=3)
-    assert executor.step([0]).tolist() == [17]
 
 
 def test_a_failed_warm_up_runs_its_hook_keeps_no_graph_and_can_be_repeated():

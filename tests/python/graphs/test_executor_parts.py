@@ -40,9 +40,9 @@ def test_other_host_values_are_refused(values, message):
 
 def test_a_number_reaches_the_scheduler_with_the_precision_of_its_input():
     static = torch.zeros(2, dtype=torch.float64)
-    assert like_copy("x", 0.1, static).tolist() == [0.1, 0.1]
+    assert like_copy("x", 0.1, static, ()).tolist() == [0.1, 0.1]
     with pytest.raises(ValueError, match="x: expected a tensor or numbers"):
-        like_copy("x", "0.1", static)
+        like_copy("x", "0.1", static, ())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """What only real graphs can show: their memory, random numbers, threads and priorities."""
 
 import os
-import random
 import subprocess
 import sys
 import threading
@@ -43,7 +42,7 @@ def test_all_buckets_fit_in_the_top_ones_memory_from_the_warm_up_on(is_output, o
     with jitney.Executor(step, IDS, max_batch=256, capture_on_first_use=on_first_use) as executor:
         executor.warmup([] if on_first_use else [0, 1])
         for tokens in executor.buckets:
-            rows = executor.step(range(tokens))["rows"]
+            rows = executor.step(range(tokens), copy=False)["rows"]
             assert rows[:, -1].tolist() == list(range(tokens))
     assert 256 * MIB <= torch.cuda.max_memory_reserved() - before <= 1.25 * 256 * MIB
 
@@ -66,9 +65,10 @@ def test_open_executors_capture_on_streams_of_their_own_and_so_share_no_workspac
 
 
 def test_an_output_outlives_its_executor_and_then_frees_its_memory():
+    warm(torch.neg).close()  # which leaves a stream, with its workspace
     before = reserved()
     with warm(lambda ids: ids[:, None].repeat(1, MIB)) as executor:
-        output = executor.step([7])
+        output = executor.step([7], copy=False)
     assert reserved() >= before + 64 * MIB
     torch.zeros(8, MIB, dtype=torch.int64, device="cuda")
     assert output.eq(7).all()
@@ -84,7 +84,7 @@ def test_a_generator_that_is_named_draws_what_it_would_eagerly():
     generator = torch.Generator("cuda")
     executor = warm(noise(generator), generators=[generator])
     generator.manual_seed(1)
-    replayed = [executor.step([0] * 4, copy=True) for _ in range(2)]
+    replayed = [executor.step([0] * 4) for _ in range(2)]
     generator.manual_seed(1)
     assert all(torch.equal(draw, noise(generator)([0] * 4)) for draw in replayed)
 
@@ -97,7 +97,7 @@ def test_a_generator_that_is_not_named_is_refused_or_draws_new_numbers():
     if outcome:
         assert "warmup(generators=" in outcome
     else:
-        assert not torch.equal(executor.step([0], copy=True), executor.step([0]))
+        assert not torch.equal(executor.step([0]), executor.step([0]))
     with pytest.raises(ValueError, match="generators: expected generators on the GPU"):
         warm(noise(), generators=[torch.Generator()])
 
@@ -108,13 +108,22 @@ def test_a_draw_that_no_warm_up_showed_is_new_in_each_step():
         return noise()(ids) if is_capturing else torch.zeros(len(ids), 8, device="cuda")
 
     executor = warm(step)
-    assert not torch.equal(executor.step([0], copy=True), executor.step([0]))
+    assert not torch.equal(executor.step([0]), executor.step([0]))
 
 
-@pytest.mark.parametrize("draw", [random.random, lambda: torch.rand(())])
-def test_a_draw_on_the_host_is_warned_of(draw):
-    with pytest.warns(UserWarning, match="drew random numbers on the host"):
-        warm(lambda ids: ids * draw())
+def test_a_copy_is_made_before_a_step_on_another_stream():
+    ones = torch.ones(16 * MIB, device="cuda")
+    executor = warm(lambda ids: ids[:, None] * ones, max_batch=2)
+    batches = torch.tensor([[1, 1], [2, 2]], device="cuda")
+    streams = torch.cuda.Stream(), torch.cuda.Stream(priority=-1)
+    for _ in range(5):
+        torch.cuda.synchronize()
+        outputs = []
+        for stream, ids in zip(streams, batches, strict=True):
+            with torch.cuda.stream(stream):
+                outputs.append(executor.step(ids))
+        torch.cuda.synchronize()
+        assert outputs[0].eq(1).all()
 
 
 def test_the_executor_itself_replays_a_graph_that_draws_nothing(monkeypatch):

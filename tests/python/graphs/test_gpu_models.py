@@ -56,7 +56,7 @@ def test_the_example_generates_what_hugging_face_does(
 
 
 @torch.no_grad()
-def test_a_hook_keeps_the_warm_up_from_advancing_a_prefilled_cache(transformers, decoder):
+def test_the_warm_up_leaves_a_prefilled_cache_its_length(transformers, decoder):
     def prefilled():
         cache = transformers.StaticCache(decoder.config, max_cache_len=32)
         decoder(torch.arange(16, device="cuda")[None], past_key_values=cache)
@@ -65,17 +65,12 @@ def test_a_hook_keeps_the_warm_up_from_advancing_a_prefilled_cache(transformers,
     def decode(ids, cache):
         return decoder(ids[:, None], past_key_values=cache)
 
-    def restore(event, _):
-        for layer in cache.layers if event == "after_warmup" else ():
-            layer.cumulative_length.fill_(16)
-
     cache, eager_cache = prefilled(), prefilled()
     executor = jitney.Executor(
         lambda frame: decode(frame.inputs, cache).logits,
         IDS,
         outputs={"output": [jitney.TOKENS, None, None]},
         max_batch=1,
-        hook=restore,
     )
     executor.warmup()
     for ids in torch.tensor([[5], [6], [7]], device="cuda"):
@@ -103,7 +98,6 @@ def test_reduce_overhead_frees_no_workspace_that_a_graph_uses():
         segments = torch.cuda.memory_snapshot()
         return {s["address"] for s in segments if s["stream"] == stream.cuda_stream}
 
-    other = torch.compile(torch.sin, mode="reduce-overhead")
     layer = torch.nn.Linear(8192, 64).cuda().bfloat16()
     rows, stream = torch.randn(8, 8192).cuda().bfloat16(), torch.cuda.Stream(priority=-2)
     executor = jitney.Executor(
@@ -113,7 +107,8 @@ def test_reduce_overhead_frees_no_workspace_that_a_graph_uses():
         capture_stream=stream,
     )
     executor.warmup()
-    expected, before = executor.step(range(8), copy=True), live_segments()
+    expected, before = executor.step(range(8)), live_segments()
+    other = torch.compile(torch.sin, mode="reduce-overhead")
     for _ in range(3):
         other(rows)
     assert live_segments() >= before

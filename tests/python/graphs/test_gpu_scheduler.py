@@ -50,7 +50,7 @@ COPIED = {
     "on the host": lambda: torch.randn(2, 4, 3),
     "strided on the host": lambda: torch.randn(3, 4, 2).permute(2, 1, 0),
     "cast": lambda: torch.randint(9, (2, 4, 3)).cuda(),
-    "broadcast": lambda: torch.randn(2, 1, 3).cuda(),
+    "broadcast": lambda: torch.randn(1, 4, 3).cuda(),
     "expanded": lambda: torch.randn(2, 1, 3).cuda().expand(2, 4, 3),
     "fewer axes": lambda: torch.randn(3).cuda(),
     "a number": lambda: 1.5,
@@ -72,9 +72,9 @@ def test_a_short_input_is_padded_with_zeros(scheduler, dtype):
     assert torch.equal(scheduler.replay(1, {"x": x})[0], expected)
 
 
-def test_omitted_keys_stay_and_unknown_ones_are_ignored(scheduler):
+def test_omitted_keys_stay(scheduler):
     scheduler.replay(0, {"y": torch.arange(4.0).cuda()})
-    assert scheduler.replay(0, {"z": None, "gain": 7})[1].tolist() == [0, 1, 2, 3]
+    assert scheduler.replay(0, {"gain": 2})[1].tolist() == [0, 1, 2, 3]
 
 
 def test_a_long_input_is_refused_and_nothing_is_written(scheduler):
@@ -97,7 +97,7 @@ def test_a_graph_that_samples_draws_new_numbers(n_warmup):
         scheduler.warmup(sampling, sample, n_warmup)
         assert len(calls) == n_warmup + 1
         tens = {"y": torch.full((4,), 10.0).cuda()}
-        first, second = (scheduler.replay(0, tens).clone() for _ in range(2))
+        first, second = (scheduler.replay(0, tens) for _ in range(2))
     assert not torch.equal(first, second)
     assert torch.stack([first, second]).floor().eq(10).all()
 
@@ -110,6 +110,16 @@ def test_a_graph_captured_under_autocast_casts_the_weights_itself():
         weight.detach().fill_(2)
         output = scheduler.replay(0, {})
         assert (output.dtype, output.flatten().tolist()) == (torch.float16, [6] * 12)
+
+
+def test_a_step_with_an_autocast_of_its_own_casts_the_weights_itself():
+    weight = torch.ones(3, 3, device="cuda", requires_grad=True)
+    multiply = torch.autocast("cuda", torch.float16)(lambda x: torch.mm(x["x"][0], weight))
+    with jitney.SparsityScheduler(8, 2, 4) as scheduler:
+        with torch.autocast("cuda", torch.float16):
+            scheduler.warmup(multiply, sample)
+        weight.detach().fill_(2)
+        assert all(scheduler.replay(index, {}).eq(6).all() for index in (0, 1))
 
 
 def test_an_exception_during_capture_comes_back_and_a_retry_works():

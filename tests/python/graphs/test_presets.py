@@ -34,15 +34,40 @@ def test_the_runner_cuts_the_axis_that_follows_the_bucket():
     assert warm_runner(model, 1).execute(*step(1))[1].logits.tolist() == [2]
 
 
-def test_where_the_runner_cannot_know_it_cuts_a_first_axis_like_the_bucket_and_warns():
+def test_the_runner_refuses_an_output_whose_padding_it_cannot_know():
     def model(ids, *_):
         return ids[:, None].repeat(1, 2 * len(ids))
 
-    with pytest.warns(UserWarning, match="cannot tell which axes of output hold padding"):
-        runner = warm_runner(model)
+    with pytest.raises(ValueError, match="cannot tell which axes of output hold padding"):
+        warm_runner(model)
+    runner = warm_runner(model, outputs={"output": [jitney.TOKENS, None]})
     assert runner.execute(*step(3)).shape == (3, 8)
-    runner = warm_runner(model, outputs={"output": [None, None]})
-    assert runner.execute(*step(3)).shape == (4, 8)
+
+
+def test_a_bucket_of_one_token_needs_declared_outputs_only_for_idle_steps():
+    with pytest.raises(ValueError, match="outputs: expected their shapes"):
+        warm_runner(lambda ids, *_: ids + 0, 1).execute(*step(0))
+    with pytest.raises(ValueError, match="cannot tell which axes"):
+        warm_runner(lambda ids, *_: ids + 0, 2, dp_size=2)
+
+
+@pytest.mark.parametrize("read", [max, torch.max, lambda x: numpy.asarray(x)[0], lambda x: x == 1])
+def test_the_runners_model_may_not_read_the_lengths_on_the_host(read):
+    def model(ids, _, metadata):
+        return ids + int(read(metadata.kv_seq_lens_host))
+
+    with pytest.raises(ValueError, match="kv_seq_lens_host: expected no use in a capture"):
+        warm_runner(model, 1)
+
+
+def test_the_presets_results_are_the_callers_to_keep():
+    runner = warm_runner(lambda ids, positions, _: positions * 2)
+    scheduler = warm_scheduler(lambda inputs: inputs["x"] * 2, lambda n: {"x": torch.zeros(n)})
+    ids, _, metadata = step(1)
+    for copy, expected in ({}, [2, 4]), ({"copy": False}, [4, 4]):
+        executed = [runner.execute(ids, [n], metadata, **copy) for n in (1, 2)]
+        replayed = [scheduler.replay(0, {"x": n}, **copy) for n in (1, 2)]
+        assert [y.item() for y in executed] == [y[0].item() for y in replayed] == expected
 
 
 def test_the_runner_takes_a_ladder_wide_ids_rows_of_positions_and_extra_inputs():
@@ -184,8 +209,31 @@ def test_the_callers_own_tensors_are_not_copied_though_they_overlap():
     cache.zero_(), weight.fill_(5)
     scheduler.replay(0, {"layers": list(cache)})
     assert cache.tolist() == [0, 20]
-    with pytest.warns(UserWarning, match="weight: the graph has frozen another value"):
-        assert scheduler.replay(0, {"weight": torch.arange(4.0)}) == 26
+    with pytest.raises(ValueError, match="weight: expected the sample's value"):
+        scheduler.replay(0, {"weight": torch.arange(4.0)})
+
+
+def test_the_scheduler_refuses_an_unknown_name():
+    scheduler = warm_scheduler(lambda inputs: inputs["x"] + 0, lambda n: {"x": torch.ones(n)})
+    for value in 1, None, {}:
+        with pytest.raises(ValueError, match=r"y: expected no such input.* only: x"):
+            scheduler.replay(0, {"x": 2, "y": value})
+    assert scheduler.replay(0, {}).tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(("shape", "rows"), [([1, 1, 4], 1), ([1, 3, 1], 3), ([1, 4], 1), ([4], 4)])
+def test_the_scheduler_pads_the_axis_of_tokens_and_broadcasts_the_others(shape, rows):
+    scheduler = warm_scheduler(lambda inputs: inputs["x"], lambda n: {"x": torch.ones(2, n, 4)})
+    expected = torch.zeros(2, 4, 4)
+    expected[:, :rows] = 1
+    assert torch.equal(scheduler.replay(0, {"x": torch.ones(shape)}), expected)
+
+
+def test_with_one_bucket_the_scheduler_refuses_an_axis_of_one_entry():
+    scheduler = jitney.SparsityScheduler(4, n_buckets=1)
+    scheduler.warmup(lambda inputs: inputs["x"], lambda n: {"x": torch.ones(n)})
+    with pytest.raises(ValueError, match="x: expected more than 1 entry on axis 0"):
+        scheduler.replay(0, {"x": torch.ones(1)})
 
 
 def test_interleaved_samples_stay_the_static_inputs():
@@ -200,7 +248,7 @@ def test_an_input_may_lie_in_its_own_buffer():
     scheduler = jitney.SparsityScheduler(1 << 18, n_buckets=1)
     scheduler.warmup(lambda inputs: inputs["x"], lambda n: {"x": torch.zeros(n)})
     values = torch.arange(float(1 << 18))
-    shifted = scheduler.replay(0, {"x": scheduler.replay(0, {"x": values})[1:]})
+    shifted = scheduler.replay(0, {"x": scheduler.replay(0, {"x": values}, copy=False)[1:]})
     assert torch.equal(shifted, values.roll(-1))
 
 
@@ -224,17 +272,16 @@ def test_nested_samples_are_inputs_and_a_part_that_is_left_out_stays():
     ],
     ids=["list", "array", "object"],
 )
-def test_another_value_for_a_constant_gives_the_right_result_and_a_warning(make, read, change):
+def test_another_value_for_a_constant_is_refused(make, read, change):
     gain = make()
     scheduler = warm_scheduler(
         lambda inputs: inputs["x"] * read(inputs["gain"]),
         lambda n: {"x": torch.ones(n), "gain": gain},
     )
     assert scheduler.replay(0, {"x": 5, "gain": make()}).tolist() == [10] * 4
-    assert scheduler.statistics()["fallbacks"]["not_replayable"] == 0
     change(gain)
-    with pytest.warns(UserWarning, match="gain: the graph has frozen another value"):
-        assert scheduler.replay(0, {"x": 3, "gain": gain}).tolist() == [9] * 4
+    with pytest.raises(ValueError, match=r"gain: expected the sample's value, .* frozen"):
+        scheduler.replay(0, {"x": 3, "gain": gain})
 
 
 class Settings:
@@ -248,7 +295,7 @@ def test_a_pinned_sample_that_the_graph_copies_is_an_input():
         lambda inputs: torch.cuda._sleep(10**7) or inputs["x"].to("cuda", non_blocking=True),
         lambda n: {"x": torch.ones(n, device="cpu", pin_memory=True)},
     )
-    outputs = [scheduler.replay(0, {"x": value}).clone() for value in (2, 3)]
+    outputs = [scheduler.replay(0, {"x": value}) for value in (2, 3)]
     assert [output.tolist() for output in outputs] == [[2] * 4, [3] * 4]
 
 

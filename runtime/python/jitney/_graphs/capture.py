@@ -7,15 +7,21 @@ import threading
 import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
 from jitney._errors import Error
-from jitney._graphs.memory import compiler_is_loaded, graph_memory
+from jitney._graphs.host_draws import HostDraws
+from jitney._graphs.memory import graph_memory
 from jitney._graphs.outputs import ROOT
 from jitney._graphs.random import Draws
+from jitney._graphs.reads import Survivors
 from jitney._graphs.trees import Path, is_array, leaves_of
+from jitney._graphs.undo import UndoLog
+from jitney._graphs.watch import Observer, watching
+
+_Result = TypeVar("_Result")
 
 # Before PyTorch 2.8 a graph's handle is out of reach.
 _HAS_RAW_GRAPHS = hasattr(torch.cuda.CUDAGraph, "raw_cuda_graph")
@@ -25,7 +31,7 @@ _turns: dict[int, threading.RLock] = {}
 
 # PyTorch keeps a cuBLAS workspace for good for each stream. Executors that are open need their own,
 # as their graphs may run at the same time, but a new one can inherit that of one that has closed.
-_spare_streams: dict[tuple[int, bool], collections.deque[torch.cuda.Stream]] = {}
+_spare_streams: dict[int, collections.deque[torch.cuda.Stream]] = {}
 
 
 class Captured(NamedTuple):
@@ -40,6 +46,7 @@ class Capturer:
     def __init__(self, device: torch.device, stream: torch.cuda.Stream | None) -> None:
         self.memory = graph_memory(device)
         self.on_device = torch.empty(1, device=device)  # tells the binding the current stream
+        self.survivors = Survivors()
         self._device = device
         self._in_inference_mode = torch.is_inference_mode_enabled()
         self._stream = self._borrow_stream() if stream is None else stream
@@ -59,10 +66,12 @@ class Capturer:
             torch.cuda.empty_cache()
 
     def warm_up(self, step: Callable[[], Any], runs: int) -> dict[Path, tuple[int, ...]]:
-        """Returns the shapes of the outputs."""
+        """Returns the shapes of the outputs, and leaves the model's small tensors as they were."""
 
         def observe() -> dict[Path, tuple[int, ...]]:
-            outputs = leaves_of(step(), is_array, ROOT)
+            with _no_cached_casts(), watching(self.survivors):
+                outputs = leaves_of(step(), is_array, ROOT)
+            self.survivors.note_outputs(outputs.values())
             self.memory.note_warm_up(outputs.values())
             return {path: tuple(output.shape) for path, output in outputs.items()}
 
@@ -71,14 +80,12 @@ class Capturer:
             if runs == 0 and self.memory.needs_warm_up:  # a capture shows as much, and runs nothing
                 with self._recording(_new_graph(), pool=None):
                     return observe()
-            shapes = {}
-            for _ in range(runs):
-                shapes = observe()
-            return shapes
+            return _run_and_undo(observe, runs, UndoLog(self._device)) if runs else {}
 
     def capture(
         self,
         step: Callable[[], Any],
+        observer: Observer,
         keep: Callable[[Any], Any],
         generators: Sequence[torch.Generator],
     ) -> Captured:
@@ -87,17 +94,20 @@ class Capturer:
             graph = _new_graph()
             draws = Draws(graph, generators)
             with self._recording(graph, self.memory.pool), draws:
-                output = keep(step())
+                output = keep(self._run_for_capture(step, observer))
             if _HAS_RAW_GRAPHS and not draws.are_possible():
                 return Captured(graph, graph.raw_cuda_graph(), output)
             if _HAS_RAW_GRAPHS:
                 graph.instantiate()  # or the first step would
             return Captured(graph, None, output)
 
+    def _run_for_capture(self, step: Callable[[], Any], observer: Observer) -> Any:
+        on_host = HostDraws()
+        with _no_cached_casts(), watching(observer, on_host), on_host:
+            return step()
+
     def _borrow_stream(self) -> torch.cuda.Stream:
-        spares = _spare_streams.setdefault(
-            (self._device.index, compiler_is_loaded()), collections.deque()
-        )
+        spares = _spare_streams.setdefault(self._device.index, collections.deque())
         try:
             stream = spares.pop()
         except IndexError:
@@ -108,7 +118,7 @@ class Capturer:
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
         lock = _turns.setdefault(self._device.index, threading.RLock())
-        with lock, torch.cuda.device(self._device), self.mode(), _no_autocast_cache():
+        with lock, torch.cuda.device(self._device), self.mode():
             main = torch.cuda.current_stream()
             self._stream.wait_stream(main)
             try:
@@ -130,6 +140,21 @@ class Capturer:
                 _explain_nested_graphs(error)
                 raise
             _end_capture(graph, pool)
+
+
+def _run_and_undo(run: Callable[[], _Result], runs: int, log: UndoLog) -> _Result:
+    def logged() -> _Result:
+        with log.run():
+            return run()
+
+    for _ in range(runs):
+        result = logged()
+    # Only a second run tells set-up from what every step writes. Ranks must all run alike.
+    has_ranks = torch.distributed.is_available() and torch.distributed.is_initialized()
+    if runs == 1 and (log or has_ranks):
+        result = logged()
+    log.undo()
+    return result
 
 
 def _new_graph() -> torch.cuda.CUDAGraph:
@@ -161,13 +186,15 @@ def _end_capture(graph: torch.cuda.CUDAGraph, pool: Any) -> None:
 
 
 @contextlib.contextmanager
-def _no_autocast_cache() -> Iterator[None]:
-    """A graph would read the cached casts of the weights, which are freed when autocast ends."""
+def _no_cached_casts() -> Iterator[None]:
+    """A graph must cast the weights itself. The step's own autocast may turn the cache back on."""
     was_enabled = torch.is_autocast_cache_enabled()
     torch.set_autocast_cache_enabled(False)
+    torch.clear_autocast_cache()
     try:
         yield
     finally:
+        torch.clear_autocast_cache()
         torch.set_autocast_cache_enabled(was_enabled)
 
 

@@ -3,6 +3,7 @@
 Each function gets the input's name, the value and the buffer.
 """
 
+from collections.abc import Container
 from typing import Any
 
 import torch
@@ -44,16 +45,27 @@ def as_integers(name: str, value: Any, static: torch.Tensor) -> torch.Tensor:
     return cast
 
 
-def like_copy(name: str, value: Any, static: torch.Tensor) -> torch.Tensor:
-    """Casts and broadcasts as `Tensor.copy_` would."""
+def like_copy(
+    name: str, value: Any, static: torch.Tensor, fixed_axes: Container[int] | None
+) -> torch.Tensor:
+    """Casts as `Tensor.copy_` would, and broadcasts over missing axes and the fixed ones.
+
+    On the others one entry is one token, which the step pads. None means that they are unknown.
+    """
     try:
         given = torch.as_tensor(value, dtype=static.dtype, device=static.device)
     except (TypeError, ValueError) as error:
         raise refusal(name, f"expected a tensor or numbers: {error}") from None
-    sizes = zip(reversed(given.shape), reversed(static.shape), strict=False)
-    if given.ndim <= static.ndim and all(size in (1, full) for size, full in sizes):
-        given = given.expand_as(static)
-    return given.resolve_conj().contiguous()
+    if (missing := static.ndim - given.ndim) < 0:
+        return given
+    shape = [*static.shape[:missing], *given.shape]
+    for axis, full in enumerate(static.shape):
+        if shape[axis] == 1 and full != 1:
+            if fixed_axes is None:
+                problem = f"expected more than 1 entry on axis {axis}, as one bucket cannot show "
+                raise refusal(name, f"{problem}whether to repeat or pad it: do so yourself")
+            shape[axis] = full if axis in fixed_axes else 1
+    return given.expand(shape).resolve_conj().contiguous()
 
 
 def _place_of(value: Any, static: torch.Tensor) -> torch.device | str:

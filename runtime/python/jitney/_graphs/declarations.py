@@ -59,7 +59,7 @@ class Input:
         dtype: PyTorch's.
         pad: what fills the rest of the static buffer: a number, "repeat_last", `count_up(step)`
             or "keep". Only you know which value is harmless, so there is no default.
-        optional: a step may leave it out, and the static buffer then stays as it is.
+        optional: a step may leave it out, and a graph then sees only padding, an eager step None.
         on_host: the static buffer is host memory, to plan from after `stage`, or in the hook. A
             step function that uses it during a capture is refused.
     """

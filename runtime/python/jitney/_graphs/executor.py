@@ -1,6 +1,6 @@
 """The graph-bucketing executor, for PyTorch. Only making one imports torch."""
 
-import contextlib
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +49,7 @@ class Executor(GraphOwner):
             or for barriers. The events are "before_warmup", "after_warmup", "before_capture" and
             "after_capture". An "after" runs even if the step failed.
         capture_stream: for warm-up and capture. By default a private one.
-        warmup_runs: for each bucket.
+        warmup_runs: for each bucket. A step that writes state, or has ranks, runs at least twice.
         capture_on_first_use: a step warms up its variant and captures its bucket, if need be.
         share_inputs: takes the required GPU inputs' buffers from `share_input_buffer`'s registry.
 
@@ -104,21 +104,20 @@ class Executor(GraphOwner):
     def warmup(self, variants: Iterable[int] = (0,), *, generators: Iterable[Any] = ()) -> None:
         """Runs every bucket of `variants` that has no graph on padding alone, then captures them.
 
-        **Those runs are real:** what the step writes whatever its inputs are, such as a cache's
-        length, is changed unless the hook restores it. If the step fails, its exception comes back
-        unchanged, none of these graphs is kept, and it can be called again.
+        Tensors of up to 1 MiB that every run writes, such as a cache's length, are then restored.
+        If the step fails, its exception comes back unchanged, none of these graphs is kept, and it
+        can be called again.
 
         An output is refused until it is declared in `outputs` if an axis neither follows the tokens
         or sequences nor stays fixed, if it is as long as a ragged input, or if there is one bucket.
 
-        A random number that is drawn on the host would be frozen, so a capture warns if `random`,
-        NumPy or PyTorch draws one. The warm-up draws on the GPU too. PyTorch itself must replay a
-        graph that draws, which costs the host a few microseconds more. Only its releases 2.11 and
-        2.16 can tell which graphs do, so under others it replays them all.
+        A random number that is drawn on the host would be frozen, so a step that draws one from
+        `random`, NumPy or PyTorch is refused. The warm-up draws on the GPU too. PyTorch itself must
+        replay a graph that draws, which costs the host a few microseconds more. Only its releases
+        2.11 and 2.16 can tell which graphs do, so under others it replays them all.
 
         Args:
-            variants: name all in one call, as a later warm-up could move a workspace that an
-                earlier graph uses.
+            variants: name all in one call, as a later warm-up needs memory of its own.
             generators: the `torch.Generator`s that the step draws from, besides the default one.
                 They also count for later captures.
         """
@@ -135,12 +134,12 @@ class Executor(GraphOwner):
         eager: bool = False,
         longest_context: int = 0,
         votes: Any = None,
-        copy: bool = False,
+        copy: bool = True,
     ) -> Any:
         """Runs one step on the current stream, and returns its outputs without their padding.
 
-        They may be the next step's inputs. An output that is a view of an input or of the model's
-        state stays one, and an object with nothing to cut, such as a cache, comes back as itself.
+        They are yours to keep, or to pass to the next step. But a view of the model's state stays
+        one, and an object with nothing to cut or copy, such as a cache, comes back as itself.
 
         Args:
             inputs: tensors or lists, nested as they were declared. An idle rank needs none.
@@ -150,16 +149,15 @@ class Executor(GraphOwner):
             eager: this step must not replay, as when it is a prefill.
             longest_context: to compare with `max_model_len`.
             votes: with several ranks, from `gather_votes`.
-            copy: returns copies. Otherwise the outputs are views that last until the next step.
+            copy: False returns views, which are quicker but last only until the next step.
         """
         values = self._inputs.values_in(inputs)
         batch = self._batch(values, tokens, variant, eager, longest_context, votes)
         graphs = self._graphs or self._warm()
         if key := self._submit(graphs, _native.executor_step, batch, values):
-            output = graphs.results[key]()
-        else:
-            output = graphs.run_eagerly(self._eager_frame(graphs, batch, values))
-        return _copied(output) if copy else output
+            return graphs.copies(key) if copy else graphs.views[key]()
+        frame = self._eager_frame(graphs, batch, values)
+        return graphs.run_eagerly(functools.partial(self._options.step, frame), copy)
 
     def stage(
         self,
@@ -181,10 +179,9 @@ class Executor(GraphOwner):
         frame = graphs.staged = self._eager_frame(graphs, batch, values)
         return frame
 
-    def launch(self, *, copy: bool = False) -> Any:
+    def launch(self, *, copy: bool = True) -> Any:
         """The second half of `step`: runs the step that was staged last."""
-        output = self._warm().launch()
-        return _copied(output) if copy else output
+        return self._warm().launch(copy)
 
     def vote(
         self, tokens: int, *, variant: int = 0, eager: bool = False, longest_context: int = 0
@@ -228,7 +225,7 @@ class Executor(GraphOwner):
         try:
             graphs.capture(variants, self._generators, only)
         except BaseException:
-            if not graphs.results.of_bucket:  # PyTorch cannot use a pool whose graphs are all gone
+            if not graphs.outputs:  # PyTorch cannot use a pool whose graphs are all gone
                 self.close()
             raise
 
@@ -255,6 +252,8 @@ class Executor(GraphOwner):
     ) -> Key | None:
         """Returns None for a step that has no bucket."""
         graphs.staged = None
+        if graphs.doubts:
+            graphs.dependencies.check()
         if key := submit(graphs.handle, *batch, *values):
             return key
         variant, bucket, _ = _native.executor_choose(graphs.handle, *batch)
@@ -263,8 +262,7 @@ class Executor(GraphOwner):
         if not self._capture_on_first_use:
             raise Error(f"variant {variant} has no graphs: name it in warmup()")
         values = _copied(values)  # they may be results, which the warm-up overwrites
-        with graphs.keeping_optional_inputs() if graphs.buckets else contextlib.nullcontext():
-            self._capture(graphs, {variant}, only=bucket)
+        self._capture(graphs, {variant}, only=bucket)
         return submit(graphs.handle, *batch, *values)
 
     def _eager_frame(self, graphs: "Graphs", batch: Batch, values: list[Any]) -> Frame:

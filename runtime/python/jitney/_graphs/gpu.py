@@ -13,10 +13,14 @@ from jitney._convert import refusal
 from jitney._errors import Error, UnavailableError
 from jitney._graphs.capture import Captured, Capturer
 from jitney._graphs.declarations import Batch, Frame, Key, Policy, Sizes
+from jitney._graphs.dependencies import Dependencies
 from jitney._graphs.inputs import BucketInputs, StaticInputs
 from jitney._graphs.memory import view_of_memory
-from jitney._graphs.outputs import ROOT, BucketOutput, Cuts, OutputAxes, Results, Shape
+from jitney._graphs.outputs import ROOT, Cuts, OutputAxes, Shape
+from jitney._graphs.reads import Reads, storages_of
+from jitney._graphs.results import BucketOutput, Part, Results
 from jitney._graphs.trees import Path, flatten, is_array, leaves_of, name_of
+from jitney._graphs.watch import storage_of
 
 
 class CaptureOptions(NamedTuple):
@@ -32,7 +36,7 @@ class Bucket:
     frame: Frame
     inputs: BucketInputs
     shapes: dict[Path, Shape] = dataclasses.field(default_factory=dict)  # of the outputs
-    cuts: dict[Path, Cuts] = dataclasses.field(default_factory=dict)
+    cuts: dict[Path, Cuts | None] = dataclasses.field(default_factory=dict)
 
     @property
     def key(self) -> tuple[int, int]:
@@ -55,7 +59,11 @@ class Graphs:
         self.device = device
         self.capturer = Capturer(device, options.stream)
         self.buckets: dict[tuple[int, int], Bucket] = {}  # those that are warmed up
-        self.results = Results()
+        self.outputs: dict[tuple[int, int], BucketOutput] = {}  # of those that are captured
+        self.views = Results(self.outputs, copy_on=None)
+        self._copies = Results(self.outputs, copy_on=device)
+        self.dependencies = Dependencies()
+        self.doubts = self.dependencies.doubts  # every step looks
         self.staged: Key | Frame | None = None  # for `launch`; a frame is run eagerly
         self._policy = policy
         self._ladder = ladder
@@ -75,6 +83,7 @@ class Graphs:
     ) -> None:
         """Captures every bucket that has no graph, or `only` one. A failure keeps none of them."""
         self.staged = None
+        self.dependencies.check()
         # All run before any is captured, since a small one may grow a workspace that all use.
         self._warm_up(
             [variant for variant in variants if (variant, self._ladder[0]) not in self.buckets]
@@ -82,35 +91,33 @@ class Graphs:
         # The top bucket comes first in any case, so that the others fit in its memory.
         sizes = self._ladder if only is None else {only, self._ladder[-1]}
         keys = {(variant, size) for variant in variants for size in sizes}
-        buckets = _largest_first(
-            [self.buckets[key] for key in keys - self.results.of_bucket.keys()]
-        )
-        graphs = [self._capture(bucket, generators) for bucket in buckets]
+        buckets = _largest_first([self.buckets[key] for key in keys - self.outputs.keys()])
+        watched = [(bucket, Reads(self.device, self.capturer.survivors)) for bucket in buckets]
+        graphs = [self._capture(bucket, reads, generators) for bucket, reads in watched]
+        self.dependencies.add(read for _, reads in watched for read in reads.of_the_model)
         for bucket, (graph, raw_graph, output) in zip(buckets, graphs, strict=True):
             _native.executor_adopt(
                 self.handle, *bucket.key, bucket.inputs.tensors, graph, raw_graph
             )
-            self.results.of_bucket[bucket.key] = output
+            self.outputs[bucket.key] = output
         self.capturer.synchronize()
 
-    @contextlib.contextmanager
-    def keeping_optional_inputs(self) -> Iterator[None]:
-        """For a capture between steps, which pads every row."""
-        buffers = [spec.like for spec in self._inputs.specs if spec.optional]
-        contents = [buffer.clone() for buffer in buffers]
-        yield
-        with self.capturer.mode():
-            for buffer, content in zip(buffers, contents, strict=True):
-                buffer.copy_(content)
+    def copies(self, key: Key) -> Any:
+        """The outputs of the step that was just enqueued, which the next one will not overwrite."""
+        output = self._copies[key]()
+        _native.executor_fence(self.handle)
+        return output
 
-    def launch(self) -> Any:
+    def launch(self, copy: bool) -> Any:
         staged, self.staged = self.staged, None
         if staged is None:
             raise Error("no step is staged: call stage() first")
         if isinstance(staged, Frame):
-            return self.run_eagerly(staged)
+            return self.run_eagerly(functools.partial(self._options.step, staged), copy)
+        if self.doubts:
+            self.dependencies.check()
         _native.executor_launch(self.handle)
-        return self.results[staged]()
+        return self.copies(staged) if copy else self.views[staged]()
 
     def close(self) -> None:
         _native.executor_close(self.handle)
@@ -122,13 +129,21 @@ class Graphs:
         if sequences is None:  # their upper bound keeps any from passing for padding
             sequences, rest = divmod(tokens, self._policy.width_of(variant))
             sequences = tokens if eager or rest else sequences
+        _native.executor_fence(self.handle)
         with self.capturer.mode():
             counts = self.real_sequences.fill_(sequences), self.real_tokens.fill_(tokens)
         return Frame(inputs, "eager", variant, sequences, tokens, *counts, votes or [])
 
-    def run_eagerly(self, frame: Frame) -> Any:
+    def run_eagerly(self, step: Callable[[], Any], copy: bool) -> Any:
+        """Of what such a step returns, only the real counts are overwritten by the next."""
         with self.capturer.mode():
-            return self._options.step(frame)
+            output = step()
+        if copy:
+            counts = storages_of([self.real_sequences, self.real_tokens])
+            views, nest = flatten(output, lambda _, part: storage_of(part) in counts)
+            output = nest(view.clone() for view in views.values())
+        _native.executor_fence(self.handle)
+        return output
 
     def _adopt_inputs(self, variant: int, size: int) -> BucketInputs:
         inputs = self._inputs.of_bucket(Sizes(size, size * self._policy.width_of(variant)))
@@ -163,16 +178,20 @@ class Graphs:
         axes.expect_declared_among(path for bucket in everything for path in bucket.shapes)
         for variant in variants:
             rungs = [bucket for bucket in buckets if bucket.frame.variant == variant]
-            cuts = axes.find({bucket.sizes: bucket.shapes for bucket in rungs}, capacities)
+            shapes = {bucket.sizes: bucket.shapes for bucket in rungs}
+            cuts = axes.find(shapes, capacities, has_ranks=self._policy.dp_size > 1)
             for bucket in rungs:
                 bucket.cuts = cuts[bucket.sizes]
         self.buckets |= {bucket.key: bucket for bucket in buckets}
 
-    def _capture(self, bucket: Bucket, generators: Sequence[Any]) -> Captured:
+    def _capture(self, bucket: Bucket, reads: Reads, generators: Sequence[Any]) -> Captured:
+        keep = functools.partial(self._keep, bucket, reads)
         with self._phase("capture", bucket) as step:
-            return self.capturer.capture(step, functools.partial(self._keep, bucket), generators)
+            captured = self.capturer.capture(step, reads, keep, generators)
+            reads.finish()
+        return captured
 
-    def _keep(self, bucket: Bucket, output: Any) -> BucketOutput:
+    def _keep(self, bucket: Bucket, reads: Reads, output: Any) -> BucketOutput:
         """What is neither cut nor the graph's own, such as the model's cache, stays as it is."""
         arrays = leaves_of(output, is_array, ROOT)
         for path, array in arrays.items() if self._options.axes.needs_warm_up else ():
@@ -180,19 +199,19 @@ class Graphs:
                 expected = f"expected the warm-up's shape, {bucket.shapes.get(path)}"
                 raise Error(f"{name_of(path)}: {expected}, got {shape} in the capture")
         stand_ins = self.capturer.memory.stand_ins(arrays.values())
+        inputs = storages_of([*bucket.inputs.tensors, self.real_sequences, self.real_tokens])
+        parts = {}
+        for path, array in arrays.items():
+            cuts = bucket.cuts.get(path, {})
+            is_new = id(array) in stand_ins or not reads.existed(array)
+            if (is_overwritten := is_new or storage_of(array) in inputs) or cuts:
+                parts[path] = Part(stand_ins.get(id(array), array), cuts, is_overwritten)
         try:
-            changed, nest = flatten(
-                output,
-                lambda path, part: id(part) in stand_ins or bool(bucket.cuts.get(path)),
-                ROOT,
-            )
-            nest(iter(changed.values()))
-        except Exception as error:  # from a class of the user's that cannot be copied
-            if any(bucket.cuts.values()):
-                self._options.axes.report(f"cannot copy the output to cut its padding: {error!r}")
-            return BucketOutput(bucket.sizes, [], [], lambda _: output)
-        tensors = [stand_ins.get(id(array), array) for array in changed.values()]
-        return BucketOutput(bucket.sizes, tensors, [bucket.cuts.get(p, {}) for p in changed], nest)
+            _, nest = flatten(output, lambda path, _: path in parts, ROOT)
+            nest(part.tensor for part in parts.values())
+        except Exception as error:  # from a class of the user's
+            raise refusal("outputs", f"cannot copy what holds their tensors: {error!r}") from error
+        return BucketOutput(bucket.sizes, [*parts.values()], nest)
 
     @contextlib.contextmanager
     def _phase(self, phase: str, bucket: Bucket) -> Iterator[Callable[[], Any]]:

@@ -25,7 +25,7 @@ class NativeSpec(NamedTuple):
     like: torch.Tensor  # has the dtype, and is on the host if the buffer is
     varies: str = "never"
     axis: int = 0
-    optional: bool = True
+    if_left_out: str = "kept"
     pad: str = "value"
     pad_value: int = 0
 
@@ -115,7 +115,7 @@ class DeclaredInputs:
             pairs = zip(specs, shapes, strict=True)
             views = [spec.like[: math.prod(shape)].view(shape) for spec, shape in pairs]
             guarded = [
-                _HostInput(name) if given.on_host else view
+                _HostInput(name, view) if given.on_host else view
                 for (name, given), view in zip(self._inputs, views, strict=True)
             ]
             return BucketInputs(
@@ -128,14 +128,18 @@ class DeclaredInputs:
 class _HostInput:
     """Stands for an input on the host during a capture, which would freeze whatever it read."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, tensor: torch.Tensor) -> None:
         self._name = name
+        self.shape, self.ndim, self.dtype = tensor.shape, tensor.ndim, tensor.dtype
+
+    def __len__(self) -> int:
+        return self.shape[0]
 
     def _refuse(self, *_: object) -> Any:
         problem = "expected no use in a capture, which would freeze its value as it is on the host"
         raise refusal(self._name, problem)
 
-    __getattr__ = __getitem__ = __len__ = __index__ = __float__ = _refuse
+    __getattr__ = __getitem__ = __bool__ = __eq__ = __index__ = __float__ = _refuse
 
     @classmethod
     def __torch_function__(cls, _function: Any, _types: Any, *arguments: Any) -> Any:
@@ -149,7 +153,8 @@ def _is_declaration(_: Path, value: Any) -> bool:
 
 
 def _native_spec(name: str, given: Input, buffer: torch.Tensor) -> NativeSpec:
-    spec = NativeSpec(name, shape_for(given, Sizes(0, 0)), buffer, optional=given.optional)
+    if_left_out = "padded" if given.optional else "refused"
+    spec = NativeSpec(name, shape_for(given, Sizes(0, 0)), buffer, if_left_out=if_left_out)
     for index, size in enumerate(given.shape):
         if isinstance(size, Axis):
             spec = spec._replace(varies=size.varies, axis=index)

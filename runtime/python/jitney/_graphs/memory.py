@@ -1,7 +1,6 @@
 """Lets the outputs of all buckets lie in the same memory, as only the last step's need to last."""
 
 import math
-import sys
 import traceback
 import weakref
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 
 _ALIGNMENT = 512  # as of PyTorch's own allocations
 
-_workspace_pools: dict[int, Any] = {}  # by stream
+_workspace_pools: dict[tuple[torch.device, int], Any] = {}  # by stream
 
 
 def graph_memory(device: torch.device) -> "GraphMemory":
@@ -21,14 +20,6 @@ def graph_memory(device: torch.device) -> "GraphMemory":
         return _CopiedOutputs(device)
     # Before PyTorch 2.8 only a graph can hold a pool, so each bucket keeps its own outputs.
     return _PooledOutputs(device) if hasattr(torch._C, "_cuda_endAllocateToPool") else GraphMemory()
-
-
-def compiler_is_loaded() -> bool:
-    """Its mode "reduce-overhead" frees every cuBLAS workspace, even one that a graph uses.
-
-    Guarding against that means allocating one ahead, whether the step needs it or not.
-    """
-    return "torch._dynamo" in sys.modules
 
 
 def view_of_memory(address: int, size: int, device: torch.device, owner: object) -> torch.Tensor:
@@ -75,14 +66,20 @@ class _PooledOutputs(GraphMemory):
         weakref.finalize(self, torch._C._cuda_releasePool, device.index, self.pool).atexit = False
 
     def prepare_warm_up(self) -> None:
-        if compiler_is_loaded():  # in a pool that is never released, the workspace stays ours
-            stream = torch.cuda.current_stream().cuda_stream
-            pool = _workspace_pools.setdefault(stream, torch.cuda.graph_pool_handle())
-            torch._C._cuda_beginAllocateCurrentStreamToPool(self._device.index, pool)
-            try:
-                torch.cuda.current_blas_handle()
-            finally:
-                torch._C._cuda_endAllocateToPool(self._device.index, pool)
+        """The compiler's mode "reduce-overhead" frees cuBLAS's workspaces under any graph.
+
+        So they are made here, in a pool that is never released and that nothing else draws from.
+        """
+        stream = torch.cuda.current_stream().cuda_stream
+        pool = _workspace_pools.setdefault((self._device, stream), torch.cuda.graph_pool_handle())
+        square = torch.zeros(16, 16, dtype=torch.float16, device=self._device)
+        product = torch.empty_like(square)
+        torch._C._cuda_beginAllocateCurrentStreamToPool(self._device.index, pool)
+        try:
+            torch.cuda.current_blas_handle()
+            torch.addmm(square[0], square, square, out=product)  # with a bias it takes cuBLASLt
+        finally:
+            torch._C._cuda_endAllocateToPool(self._device.index, pool)
 
     def stand_ins(self, outputs: Iterable[Any]) -> dict[int, torch.Tensor]:
         segments = [

@@ -1,9 +1,5 @@
 """Tells whether a capture drew random numbers. Only PyTorch's own replay of it draws new ones."""
 
-import pickle
-import random
-import sys
-import warnings
 from collections.abc import Sequence
 
 import torch
@@ -26,21 +22,14 @@ class Draws:
             graph.register_generator_state(generator)
 
     def __enter__(self) -> None:
-        self._before, self._before_on_host = self._states(), _host_states()
+        self._before = self._states()
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         if isinstance(error, RuntimeError) and "generator not in capture mode" in str(error):
             advice = "name it, as in warmup(generators=[generator])"
             raise Error(f"the step uses a generator of its own: {advice}") from error
-        if error is not None:
-            return
-        self._advanced = self._states() != self._before
-        for source, _ in _host_states().items() - self._before_on_host.items():
-            warnings.warn(
-                f"{source} drew random numbers on the host during a capture. If the step did that, "
-                "every replay repeats them: draw them on the GPU, or make them an input.",
-                stacklevel=2,
-            )
+        if error is None:
+            self._advanced = self._states() != self._before
 
     def are_possible(self) -> bool:
         """Ask once the capture has ended."""
@@ -50,13 +39,3 @@ class Draws:
 
     def _states(self) -> list[list[int]]:
         return [generator.get_state().tolist() for generator in self._generators if _STATE_TELLS]
-
-
-def _host_states() -> dict[str, object]:
-    states: dict[str, object] = {
-        "random": random.getstate(),
-        "PyTorch": bytes(torch.get_rng_state().tolist()),
-    }
-    if numpy_random := sys.modules.get("numpy.random"):
-        states["NumPy"] = pickle.dumps(numpy_random.get_state(legacy=False))
-    return states

@@ -1,5 +1,6 @@
 """Nested values: PyTorch's trees, and the subclasses and objects that those take for leaves."""
 
+import collections
 import contextlib
 import copy
 import dataclasses
@@ -13,6 +14,8 @@ from jitney._convert import refusal
 
 Path: TypeAlias = tuple[Any, ...]  # the keys, indices and attributes that lead to a part
 Build: TypeAlias = Callable[[Iterator[Any]], Any]
+
+_WRAPPERS = collections.UserDict, collections.UserList  # whose items are in the attribute `data`
 
 
 def name_of(path: Path) -> str:
@@ -90,7 +93,8 @@ def _misplaced(value: Any, path: Path, leaves: Collection[Path]) -> Exception:
 
 
 def is_container(value: object) -> bool:
-    return isinstance(value, Mapping | list | tuple) or type(value) in pytree.SUPPORTED_NODES
+    kinds = Mapping, list, tuple, collections.UserList
+    return isinstance(value, kinds) or type(value) in pytree.SUPPORTED_NODES
 
 
 def parts_of(value: Any) -> dict[Any, Any]:
@@ -112,6 +116,8 @@ def _node_of(value: Any) -> pytree.NodeDef | None:
 
 
 def _items(value: Any) -> dict[Any, Any]:
+    if isinstance(value, _WRAPPERS):
+        return _items(value.data)
     if isinstance(value, dict | types.MappingProxyType):
         return dict(value.items())
     return dict(enumerate(value)) if isinstance(value, list | tuple) else {}
@@ -119,6 +125,8 @@ def _items(value: Any) -> dict[Any, Any]:
 
 def _attributes(value: Any) -> dict[str, Any]:
     found = dict(getattr(value, "__dict__", {}))
+    if isinstance(value, _WRAPPERS):
+        del found["data"]
     for kind in type(value).__mro__:
         for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
             if isinstance(slot, types.MemberDescriptorType):
@@ -136,11 +144,15 @@ def _joiner(value: Any) -> Callable[[list[Any]], Any]:
         _, context = node.flatten_fn(value)
         return lambda parts: node.unflatten_fn(parts, context)
     items, attributes = list(_items(value)), list(_attributes(value))
+    join_data = _joiner(value.data) if isinstance(value, _WRAPPERS) else None
 
     def filled(model: Any, parts: list[Any]) -> Any:
         named = dict(zip(keys, parts, strict=True))
         if isinstance(model, tuple):
             new: Any = tuple.__new__(kind, map(named.get, items))
+        elif (new := _bare(kind)) is not None:  # its own way to copy would trip over the shell
+            if join_data:
+                object.__setattr__(new, "data", join_data([named[key] for key in items]))
         else:
             new = copy.copy(model)
             for key in items:
@@ -151,6 +163,14 @@ def _joiner(value: Any) -> Callable[[list[Any]], Any]:
 
     shell = filled(value, [_BLANK] * len(keys))
     return lambda parts: filled(shell, parts)
+
+
+def _bare(kind: type) -> Any:
+    """An instance with no attributes, or None if a base that is written in C keeps more."""
+    try:
+        return object.__new__(kind)
+    except TypeError:
+        return None
 
 
 _BLANK = object()  # not None, which some dataclasses take for a field to drop

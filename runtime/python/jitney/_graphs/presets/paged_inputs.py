@@ -10,7 +10,7 @@ from jitney._graphs.declarations import Axis, Input, Policy, Sizes, count_up
 from jitney._types import Json
 
 if TYPE_CHECKING:
-    from jitney._graphs.inputs import BucketInputs, StaticInputs
+    from jitney._graphs.inputs import StaticInputs
 
 
 @dataclasses.dataclass
@@ -27,7 +27,7 @@ class StaticAttentionMetadata:
         paged_kv_indices: exactly the pages that `paged_kv_indptr` spans.
         paged_kv_last_page_len: [T], the entries in each token's last page.
         qo_indptr, q_cu_seq_lens, kv_cu_seq_lens: optional [T + 1].
-        kv_seq_lens_host: optional [T], on the host.
+        kv_seq_lens_host: optional [T], on the host, to plan from after `stage` or in the hook.
         is_prefill, is_chunked_prefill: either makes the step run eagerly.
         dp_token_counts, dp_is_decode: from `gather_dp_counts`, and empty with one rank.
     """
@@ -68,7 +68,7 @@ class PagedInputs:
         self._rows = [] if position_rows is None else [integer("position_rows", position_rows, 1)]
 
     def allocate(self, device: Any, top: Sizes, extra: dict[str, Any]) -> "StaticInputs":
-        """Steps cast all inputs but the `extra` ones, and a capture may read those on the host."""
+        """Steps cast all inputs but the `extra` ones."""
         from jitney._graphs.conform import as_integers, exactly
         from jitney._graphs.inputs import DeclaredInputs
 
@@ -81,11 +81,7 @@ class PagedInputs:
         def conform(name: str, value: Any, static: Any) -> Any:
             return (as_integers if name in own else exactly)(name, value, static)
 
-        def of_bucket(sizes: Sizes) -> "BucketInputs":
-            bucket = inputs.of_bucket(sizes)
-            return bucket._replace(nested_for_capture=bucket.nested)
-
-        return inputs._replace(conform=conform, of_bucket=of_bucket)
+        return inputs._replace(conform=conform)
 
 
 def _input_for(vector: Json, rows: list[int]) -> Input:

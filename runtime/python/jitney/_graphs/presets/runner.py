@@ -44,9 +44,7 @@ class DecodeGraphRunner(Preset):
         token_dtype, position_dtype: of the model's ids and positions: "int32" or "int64".
         position_rows: makes the positions [position_rows, T], as mRoPE's [3, T].
         extra_inputs: `Input`s by name. Steps bring them, and the model gets them, as keywords.
-        outputs: as for `Executor`, but one whose padded axes cannot be told gets a warning, not a
-            refusal. Until it is declared, its first axis is cut wherever that is as long as the
-            bucket.
+        outputs: as for `Executor`.
 
     Attributes:
         max_batch: this rank's share of the sequences, before the limit.
@@ -88,7 +86,7 @@ class DecodeGraphRunner(Preset):
         )
         self._tensors_of = operator.attrgetter(*self._paged.metadata)
         self._extra_inputs = dict(extra_inputs or {})
-        for name in self._extra_inputs.keys() & {*self._paged.declared, "metadata"}:
+        for name in self._extra_inputs.keys() & {*self._paged.declared, "metadata", "copy"}:
             raise refusal("extra_inputs", f"expected names of their own, got {name!r}")
         self._outputs = outputs
         self._position_rows = position_rows
@@ -113,18 +111,18 @@ class DecodeGraphRunner(Preset):
     ) -> None:
         """Runs every bucket twice, with no real rows, and captures it. A second call does nothing.
 
-        **Those runs are real.** `Executor` explains that, `generators` and `hook`. Without CUDA it
+        `Executor` explains what is restored, `generators` and `hook`. Without CUDA it
         warns and returns, and `can_execute` stays False.
         """
         if self._graphs is not None or not cuda_is_available():
             return
         from jitney._graphs.gpu import CaptureOptions, Graphs, find_gpu
         from jitney._graphs.inputs import DeclaredInputs
-        from jitney._graphs.outputs import GuessedAxes
+        from jitney._graphs.outputs import OutputAxes
 
         self._extra_values = DeclaredInputs(self._extra_inputs).values_in
         step = functools.partial(_call_model, self.model, self._paged.metadata, self._metadata)
-        options = CaptureOptions(step, GuessedAxes(self._outputs), hook, None, warmup_runs=2)
+        options = CaptureOptions(step, OutputAxes(self._outputs), hook, None, warmup_runs=2)
         device = self.device if device is None else device
         device = self.device = find_gpu("cuda" if device is None else device)
         top = self._policy.widest(self.buckets[-1])
@@ -133,6 +131,8 @@ class DecodeGraphRunner(Preset):
         with self._warming_up(graphs):  # in which the model may read the counts
             self.real_sequences, self.real_tokens = graphs.real_sequences, graphs.real_tokens
             graphs.capture({0}, checked_generators(generators))
+        for size, metadata in self._metadata.items():  # a capture saw a stand-in
+            metadata.kv_seq_lens_host = graphs.buckets[0, size].frame.inputs["kv_seq_lens_host"]
 
     def choose_bucket(
         self,
@@ -159,9 +159,15 @@ class DecodeGraphRunner(Preset):
         return self.choose_bucket(len(input_ids), dp_token_counts, dp_is_decode) is not None
 
     def execute(
-        self, input_ids: Any, positions: Any, metadata: StaticAttentionMetadata, **extra: Any
+        self,
+        input_ids: Any,
+        positions: Any,
+        metadata: StaticAttentionMetadata,
+        *,
+        copy: bool = True,
+        **extra: Any,
     ) -> Any:
-        """Runs one step, and returns the rows of its real tokens, valid until the next step.
+        """Runs one step, and returns the rows of its real tokens. `copy` is as for `Executor.step`.
 
         A step that no graph serves calls the model with these arguments, and counts as a fallback.
         As in `warmup`, the model then runs without gradients, and in inference mode if that did.
@@ -170,9 +176,9 @@ class DecodeGraphRunner(Preset):
         if key := self._submit(
             graphs, _native.executor_step, input_ids, positions, metadata, extra
         ):
-            return graphs.results[key]()
-        with graphs.capturer.mode():
-            return self.model(input_ids, positions, metadata, **extra)
+            return graphs.copies(key) if copy else graphs.views[key]()
+        step = functools.partial(self.model, input_ids, positions, metadata, **extra)
+        return graphs.run_eagerly(step, copy)
 
     def stage(
         self, input_ids: Any, positions: Any, metadata: StaticAttentionMetadata, **extra: Any
@@ -186,9 +192,9 @@ class DecodeGraphRunner(Preset):
         graphs.staged = key
         return self._metadata[key[1]] if key else None
 
-    def launch(self) -> Any:
+    def launch(self, *, copy: bool = True) -> Any:
         """The second half of `execute`: replays the step that was staged last."""
-        return self._warm().launch()
+        return self._warm().launch(copy)
 
     def close(self) -> None:
         """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""
@@ -228,6 +234,8 @@ class DecodeGraphRunner(Preset):
         if extra:
             others += tuple(self._extra_values(extra))
         graphs.staged = None
+        if graphs.doubts:
+            graphs.dependencies.check()
         try:
             if key := submit(
                 graphs.handle, tokens, 0, eager, longest, votes, input_ids, positions, *others

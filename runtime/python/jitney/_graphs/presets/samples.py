@@ -36,6 +36,9 @@ class _Sample:
         if unsound := overlapping(self.tensors):
             self._separate(unsound, again=leaves_of(dict(make()), _is_leaf))
 
+    def nested(self) -> Any:
+        return self.nest(iter(self.leaves.values()))
+
     def _separate(self, paths: list[Path], again: dict[Path, Any]) -> None:
         """What another sample has too is the caller's own, such as a cache: it is frozen."""
         for path in paths:
@@ -51,48 +54,59 @@ class Samples:
         samples = self._samples.values()
         self._tensors = {path: t for sample in samples for path, t in sample.tensors.items()}
         self.device = next((t.device for t in self._tensors.values() if t.is_cuda), "cuda")
-        # A step that brings none of the first needs no look: its values are those of the second.
-        self.intricate_keys = {
+        # A step that brings only the first needs no look: its values are those of the second.
+        self.simple_keys = {
             path[0]
-            for sample in samples
-            for path, leaf in sample.leaves.items()
-            if len(path) > 1 or path not in sample.tensors or not _is_on_gpu(leaf)
+            for path in self._tensors
+            if len(path) == 1 and all(_is_on_gpu(sample.tensors.get(path)) for sample in samples)
         }
         self.plain_keys: list[Any] = [path[0] if len(path) == 1 else path for path in self._tensors]
 
     def static_inputs(self) -> StaticInputs:
         def of_bucket(sizes: Sizes) -> BucketInputs:
-            tensors = self._samples[sizes.sequences].tensors
-            nested = functools.partial(self.inputs, sizes.sequences, {})
-            return BucketInputs([*map(tensors.get, self._tensors)], nested, nested)
+            sample = self._samples[sizes.sequences]
+            tensors = [*map(sample.tensors.get, self._tensors)]
+            return BucketInputs(tensors, sample.nested, sample.nested)
 
-        specs = [NativeSpec(name_of(path), t.shape, t) for path, t in self._tensors.items()]
-        return StaticInputs(specs, like_copy, of_bucket)
+        def conform(name: str, value: Any, static: torch.Tensor) -> torch.Tensor:
+            return like_copy(name, value, static, fixed_axes[name])
+
+        fixed_axes = {name_of(path): self._fixed_axes(path) for path in self._tensors}
+        specs = [
+            NativeSpec(name_of(path), tensor.shape, tensor)
+            for path, tensor in self._tensors.items()
+        ]
+        return StaticInputs(specs, conform, of_bucket)
 
     def note_captured(self) -> None:
         for sample in self._samples.values():
             constants = sample.leaves.keys() - sample.tensors.keys()
             sample.frozen = {path: _snapshot(sample.leaves[path], set()) for path in constants}
 
-    def inputs(self, size: int, changed: dict[Path, Any]) -> Any:
-        sample = self._samples[size]
-        return sample.nest(iter((sample.leaves | changed).values()))
+    def values_in(self, size: int, inputs: Mapping[str, Any]) -> list[Any]:
+        """Those for the static inputs. Any other must be what the graph has frozen."""
+        sample, values = self._samples[size], {}
+        for key in inputs.keys() - {path[0] for path in sample.leaves}:
+            known = ", ".join(map(name_of, sample.leaves))
+            raise refusal(str(key), f"expected no such input, as there are only: {known}")
+        for path, value in pick(inputs, sample.leaves):
+            leaf = sample.leaves[path]
+            if path not in sample.tensors:
+                _expect_frozen(name_of(path), value, leaf, sample.frozen[path])
+                continue
+            values[path] = value
+            if value is not None and not _is_on_gpu(leaf):
+                # The last replay may not have read it yet.
+                torch.cuda.current_stream(self.device).synchronize()
+        return [*map(values.get, self._tensors)]
 
-    def split(self, size: int, inputs: Mapping[str, Any]) -> tuple[list[Any], dict[Path, Any]]:
-        """Returns the values for the static inputs, and those that differ from frozen ones."""
-        sample = self._samples[size]
-        values = {(key,): inputs.get(key) for key in self.plain_keys}
-        changed = {}
-        for key in self.intricate_keys.intersection(inputs):
-            for path, value in pick(inputs[key], sample.leaves, (key,)):
-                leaf, is_static = sample.leaves[path], path in sample.tensors
-                values[path] = value if is_static else None
-                if value is not None and is_static and not _is_on_gpu(leaf):
-                    # The last replay may not have read it yet.
-                    torch.cuda.current_stream(self.device).synchronize()
-                elif not is_static and _differs(path, value, leaf, sample.frozen[path]):
-                    changed[path] = value
-        return [*map(values.get, self._tensors)], changed
+    def _fixed_axes(self, path: Path) -> set[int] | None:
+        """Those that are as long in every bucket, or None if there is nothing to compare."""
+        shapes = [s.tensors[path].shape for s in self._samples.values() if path in s.tensors]
+        if len(shapes) == 1:
+            return None
+        lengths = zip(*shapes, strict=False)
+        return {axis for axis, seen in enumerate(lengths) if len(set(seen)) == 1}
 
 
 def _is_on_gpu(value: object) -> bool:
@@ -114,15 +128,14 @@ def _is_leaf(path: Path, value: Any) -> bool:
     return not leaves_of(value, lambda _, part: isinstance(part, torch.Tensor))
 
 
-def _differs(path: Path, value: Any, leaf: Any, frozen: object) -> bool:
+def _expect_frozen(name: str, value: Any, leaf: Any, frozen: object) -> None:
     if isinstance(leaf, torch.Tensor) and value is None:
-        return False
-    if not isinstance(leaf, torch.Tensor) or _is_on_gpu(leaf):
-        return _snapshot(value, set()) != frozen
-    if _snapshot(like_copy(name_of(path), value, leaf), set()) == frozen:
-        return False
-    problem = "expected the sample's value, which the graph has frozen as it is on the host"
-    raise refusal(name_of(path), f"{problem}. To change it, put the sample on the GPU")
+        return
+    if isinstance(leaf, torch.Tensor) and not _is_on_gpu(leaf):
+        value = like_copy(name, value, leaf, range(leaf.ndim))
+    if _snapshot(value, set()) != frozen:
+        problem = "expected the sample's value, which the graph has frozen"
+        raise refusal(name, f"{problem}. To change it, make it a tensor of its own on the GPU")
 
 
 def _snapshot(value: Any, seen: set[int]) -> object:

@@ -1,18 +1,14 @@
 """A graph for each of a few token counts, for models whose input is pruned to varying lengths."""
 
 import bisect
-import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jitney import _native
 from jitney._convert import integer, refusal, rename_argument
 from jitney._graphs.declarations import Frame, Policy, checked_generators
 from jitney._graphs.ladders import explicit_ladder, linear_ladder
 from jitney._graphs.presets.preset import Preset, cuda_is_available
-
-if TYPE_CHECKING:
-    from jitney._graphs.gpu import Graphs
 
 
 class SparsityScheduler(Preset):
@@ -90,8 +86,8 @@ class SparsityScheduler(Preset):
         overlaps an earlier one, is copied first. But if a second sample has the same memory, that
         is taken to be the model's state, and its address is frozen instead.
 
-        Each bucket first runs `n_warmup` times, and **those runs are real.** `Executor` explains
-        that, `generators` and `hook`. Without CUDA it warns and returns.
+        Each bucket first runs `n_warmup` times. `Executor` explains what is restored,
+        `generators` and `hook`. Without CUDA it warns and returns.
         """
         n_warmup = integer("n_warmup", n_warmup, least=0)
         if not cuda_is_available():
@@ -104,7 +100,7 @@ class SparsityScheduler(Preset):
         samples = Samples(sample_inputs_fn, self.buckets)
         graphs = Graphs(
             find_gpu(samples.device),
-            Policy(self.buckets, eager_fallback=True),
+            Policy(self.buckets),
             self.buckets,
             samples.static_inputs(),
             CaptureOptions(
@@ -115,16 +111,15 @@ class SparsityScheduler(Preset):
             graphs.capture({0}, checked_generators(generators))
             samples.note_captured()
             self._samples = samples
-            self._outputs = {size: graphs.results[0, size, size]() for size in self.buckets}
+            self._outputs = {size: graphs.views[0, size, size]() for size in self.buckets}
 
-    def replay(self, bucket_idx: int, new_inputs: Mapping[str, Any]) -> Any:
-        """Copies `new_inputs` in and replays. The bucket-sized output lasts until the next replay.
+    def replay(self, bucket_idx: int, new_inputs: Mapping[str, Any], *, copy: bool = True) -> Any:
+        """Copies `new_inputs` in, replays, and returns the output at the bucket's size.
 
-        Unknown keys are ignored, and omitted ones keep their contents. An input that `copy_` would
-        cast or broadcast goes that way, so a size of 1 is repeated and not padded. Otherwise a
-        short one is padded with zeros, on any axis, and a long one raises ValueError, as does a
-        tensor on the host that differs from the sample's. With another value for any other
-        constant, the step runs without its graph, and warns.
+        An omitted input keeps its contents. Others are cast as by `copy_`, and padded with zeros.
+        A missing axis is broadcast, as is one entry on an axis that does not follow the bucket.
+        ValueError refuses an unknown name, a long input, and another value for a frozen one.
+        `copy` is as for `Executor.step`.
         """
         graphs = self._graphs or self._warm()
         if not 0 <= bucket_idx < len(self.buckets):
@@ -132,32 +127,17 @@ class SparsityScheduler(Preset):
         size = self.buckets[bucket_idx]
         samples = self._samples
         values: Iterable[Any] = map(new_inputs.get, samples.plain_keys)
-        if samples.intricate_keys and not samples.intricate_keys.isdisjoint(new_inputs):
-            values, changed = samples.split(size, new_inputs)
-            if changed:
-                return self._run_with_constants(graphs, size, values, changed)
+        if not samples.simple_keys.issuperset(new_inputs):
+            values = samples.values_in(size, new_inputs)
+        if graphs.doubts:
+            graphs.dependencies.check()
         _native.executor_step_full(graphs.handle, size, *values)
-        return self._outputs[size]
+        return graphs.copies((0, size, size)) if copy else self._outputs[size]
 
     def close(self) -> None:
         """Frees the graphs before it returns. Call it before destroying an NCCL communicator."""
         super().close()
         self._samples, self._outputs = None, {}
-
-    def _run_with_constants(
-        self, graphs: "Graphs", size: int, values: Iterable[Any], changed: dict[Any, Any]
-    ) -> Any:
-        from jitney._graphs.trees import name_of
-
-        names = ", ".join(map(name_of, changed))
-        warnings.warn(
-            f"{names}: the graph has frozen another value, so this step runs without it, "
-            "and slowly. Make the value a tensor on the GPU.",
-            stacklevel=3,
-        )
-        _native.executor_stage_full(graphs.handle, size, *values)
-        inputs = self._samples.inputs(size, changed)
-        return graphs.run_eagerly(graphs.fall_back((size, 0, True, 0, None), inputs))
 
 
 def make_scheduler(n_vis_max: int, n_buckets: int = 10, min_tokens: int = 32) -> SparsityScheduler:
