@@ -93,14 +93,34 @@ std::optional<Arguments> take_arguments(std::string_view parameter_list, Tokens&
   return std::nullopt;
 }
 
-// Compilers differ in the blanks that they keep.
+// Up to the partner of the opening bracket that `text` starts with, or else all of it.
+std::string_view inside_brackets(std::string_view text) {
+  int depth = 0;
+  const auto end = std::ranges::find_if(text, [&](char c) {
+    depth += (c == '(') - (c == ')');
+    return depth == 0;
+  });
+  return {text.begin() + 1, end};
+}
+
+// A call of one of the toolkit's macros, "*(...)", may quote a whole name or make a part of one.
+// Blanks may be anything too, since compilers differ in those that they keep.
 std::optional<IncludeName> header_in(std::string_view expanded) {
-  const bool quoted = expanded.starts_with('"');
-  const std::size_t end = expanded.find(quoted ? '"' : '>', 1);
-  if ((!quoted && !expanded.starts_with('<')) || end == std::string_view::npos) return std::nullopt;
-  std::string name(expanded.substr(1, end - 1));
-  std::ranges::replace(name, ' ', '*');
-  return IncludeName{name, quoted};
+  const bool quoted = !expanded.starts_with('<');
+  std::string_view rest;
+  if (expanded.starts_with("*(")) {
+    rest = inside_brackets(expanded.substr(1));
+  } else if (expanded.starts_with('"') || !quoted) {
+    rest = expanded.substr(1, expanded.find(quoted ? '"' : '>', 1) - 1);
+  }
+  std::string name;
+  while (!rest.empty()) {
+    name += rest.front() == ' ' ? '*' : rest.front();
+    const std::size_t taken =
+        rest.starts_with("*(") ? inside_brackets(rest.substr(1)).size() + 3 : 1;
+    rest.remove_prefix(std::min(taken, rest.size()));
+  }
+  return name.empty() ? std::nullopt : std::optional(IncludeName{name, quoted});
 }
 
 }  // namespace
@@ -130,7 +150,8 @@ class Macros::Expansion {
   };
 
   void spend(std::size_t work) {
-    if ((work_ += work) <= kMaxWork) return;
+    work_ += work;
+    if (work_ <= kMaxWork) return;
     refuse(
         "the macros in `#include {}` can expand in too many ways to tell which header it names: "
         "write its path out",

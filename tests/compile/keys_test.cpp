@@ -82,6 +82,8 @@ TEST(Macros, ExpandAsThePreprocessorDoesWithEachDefinition) {
   EXPECT_THAT(expansions_in("#include QUOTED(JOIN(sm_, __CUDA_ARCH__).h)"), ElementsAre("sm_*.h"));
   EXPECT_THAT(expansions_in("#define ON_900 \"a\"\n#include JOIN(ON_, __CUDA_ARCH__)"),
               ElementsAre("a"));
+  EXPECT_THAT(expansions_in("#include _CCCL_TO_STRING(../_CCCL_PP_CAT(a, (b))/c.h)"),
+              ElementsAre("../*/c.h"));
   EXPECT_THAT(expansions_in("#define OPEN(\n#include OPEN(TEXT( \""), IsEmpty());
 }
 
