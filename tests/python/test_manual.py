@@ -50,6 +50,7 @@ def for_the_emulator(code, request, monkeypatch):
     request.getfixturevalue("graphs")
     emulate(monkeypatch, "store_index_k", "gather_index_k")
     monkeypatch.setattr("jitney._kv_cache.state.State.side_stream", None)
+    monkeypatch.setattr("jitney._graphs.host_draws._torch_state_for", lambda _: b"")  # as on a GPU
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda t: pools._pinned(t, *t.shape).copy_(t))
     return code.replace('"cuda"', '"cpu"')
 
