@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,12 +8,13 @@
 #include <utility>
 
 #include "runtime/base/format.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/json/json.hpp"
 
 namespace jitney::core {
 
-/// A config.json. A multimodal model keeps its language model's fields in "text_config", but not
-/// always all.
+/// A config.json, or Mistral's params.json. A multimodal model keeps its language model's fields in
+/// "text_config", but not always all.
 class ModelConfig {
  public:
   explicit ModelConfig(JsonNode root) : root_(std::move(root)), text_(root_.find("text_config")) {}
@@ -25,6 +27,16 @@ class ModelConfig {
   [[nodiscard]] JsonNode operator[](const std::string& key) const {
     const std::optional<JsonNode> found = find(key);
     return found ? *found : root_[key];
+  }
+
+  /// Whether its model type or an architecture starts so, in any letter case.
+  [[nodiscard]] bool is_named(std::string_view start) const {
+    const auto names_it = [&](const std::optional<JsonNode>& names) {
+      return names && std::ranges::any_of(names->items(), [&](const JsonNode& name) {
+               return lower_case(name.scalar_text()).starts_with(start);
+             });
+    };
+    return names_it(find("architectures")) || names_it(find("model_type"));
   }
 
   [[noreturn]] void reject(std::string_view problem) const { root_.reject(problem); }

@@ -19,6 +19,8 @@ struct TopK {
 struct KvRows {
   std::string layout;
   std::vector<int64_t> bytes;  // the FP8 row first
+  /// Of a row that holds the keys and values of so many heads, which GPUs may share out.
+  std::optional<int64_t> heads;
 };
 
 /// All that differs between families of models.

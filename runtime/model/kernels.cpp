@@ -15,15 +15,15 @@ bool has_param(const Op& op, std::string_view name) {
 }
 
 bool writes_foreign_format(const Op& op, const Model& model) {
-  const bool blocks = model.top_k.block_size.has_value();
+  const bool has_heads = model.top_k.block_size || model.rows.heads;
   const bool dsv4 = model.rows.layout == "dsv4";
   const int64_t fp8_row = model.rows.bytes[0];
   const bool linear_latents =
-      !blocks && (fp8_row == kMlaRowBytes || fp8_row == kMlaRowBytesWithoutRope);
+      !has_heads && (fp8_row == kMlaRowBytes || fp8_row == kMlaRowBytesWithoutRope);
   return (&op == &kStoreMlaBf16 && !linear_latents) || (&op == &kNormRopeStoreMla && !dsv4) ||
          (has_param(op, "row_format") && !dsv4 && !linear_latents) ||
-         (has_param(op, "scale_format") && blocks) ||
-         (has_param(op, "rope_pairs") && (blocks || dsv4));
+         (has_param(op, "scale_format") && has_heads) ||
+         (has_param(op, "rope_pairs") && (has_heads || dsv4));
 }
 
 }  // namespace

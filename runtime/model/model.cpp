@@ -21,14 +21,32 @@ std::string scale_format_of(const ModelConfig& config) {
   if (const auto quantization = config.find("quantization_config"); quantization && !format) {
     format = quantization->find("scale_fmt");
   }
-  return format && plain_choice_name(format->text()) == "ue8m0" ? "ue8m0" : "fp32";
+  if (!format) {
+    const std::optional<JsonNode> of_mistral = config.find("quantization");
+    const auto flag = of_mistral && of_mistral->is_object()
+                          ? of_mistral->find("use_ue8m0_for_qscales")
+                          : std::nullopt;
+    return flag && flag->boolean() ? "ue8m0" : "fp32";
+  }
+  const std::string name = plain_choice_name(format->text());
+  if (name != "ue8m0" && name != "fp32" && name != "float") format->refuse("ue8m0 or float");
+  return name == "ue8m0" ? "ue8m0" : "fp32";
+}
+
+// Where Mistral ships both files, the engines read its own.
+JsonNode config_in(const std::string& folder) {
+  const std::string config = absolute_path("config.json", folder);
+  if (const std::string params = absolute_path("params.json", folder); is_file(params)) {
+    JsonNode fields = JsonNode::read(params);
+    if (!is_file(config) || (fields.is_object() && fields.find("dsa"))) return fields;
+  }
+  return JsonNode::read(config);
 }
 
 }  // namespace
 
 Model Model::read(const std::string& path) {
-  const ModelConfig config(
-      JsonNode::read(is_folder(path) ? absolute_path("config.json", path) : path));
+  const ModelConfig config(is_folder(path) ? config_in(path) : JsonNode::read(path));
   return {attention_of(config), dtype_of(config), scale_format_of(config), config};
 }
 
@@ -37,7 +55,8 @@ std::vector<Selection> Model::selections() const {
 }
 
 Json Model::json() const {
-  const std::optional<JsonNode> ratios = config.find("compress_ratios");
+  std::vector<int64_t> ratios;
+  for (const JsonNode& ratio : compress_ratios_of(config)) ratios.push_back(ratio.integer());
   std::vector<Json> reuses_selection;
   std::vector<Json> has_selection;
   for (const Selection selection : selections()) {
@@ -52,7 +71,7 @@ Json Model::json() const {
                        {"layers", has_selection.size()},
                        {"reuses_selection", Json::list(reuses_selection)},
                        {"has_selection", Json::list(has_selection)},
-                       {"compress_ratios", ratios ? Json(*ratios) : Json()},
+                       {"compress_ratios", ratios.empty() ? Json() : Json::list_of(ratios)},
                        {"sparse_block_size", top_k.block_size ? Json(*top_k.block_size) : Json()}});
 }
 

@@ -10,7 +10,7 @@ namespace jitney::core {
 
 /// What the built-in ops need to know of a model with sparse attention.
 struct Model : SparseAttention {
-  /// From a config.json, or the folder that holds one.
+  /// From a config.json or a params.json, or the folder that holds one.
   static Model read(const std::string& path);
 
   /// For each attention layer.

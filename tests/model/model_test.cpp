@@ -27,6 +27,16 @@ std::string v4(const std::string& fields) {
   return kV4Fields + (", " + fields);
 }
 
+std::string latents(const std::string& fields) {
+  return R"("kv_lora_rank": 512, "qk_rope_head_dim": 64, )" + fields;
+}
+
+std::string qwen(const std::string& fields) {
+  return R"("indexer_budget": 2048, "indexer_compress_ratio": 4, "num_key_value_heads": 2,
+            "head_dim": 256, )" +
+         fields;
+}
+
 std::string blocks(const std::string& fields) {
   return R"("head_dim": 128, "sparse_attention_config": {"sparse_block_size": 128, )" + fields +
          '}';
@@ -111,6 +121,75 @@ TEST_F(Models, SomeLayersHaveNoSelection) {
   EXPECT_EQ(layers(mla(R"("num_hidden_layers": 3, "layer_types":
                           ["linear_attention", "deepseek_sparse_attention", "sliding_attention"])")),
             "-F-");
+}
+
+TEST_F(Models, V4IsReadAsTransformersSavesIt) {
+  const std::string types = R"("layer_types": ["sliding_attention", "heavily_compressed_attention",
+                                               "compressed_sparse_attention"])";
+  for (const std::string& fields : {types, types + R"(, "compress_rates":
+           {"compressed_sparse_attention": 4, "heavily_compressed_attention": 128})"}) {
+    EXPECT_EQ(layers(v4(fields)), "--F");
+    EXPECT_EQ(parsed(read_model(config(v4(fields))))["compress_ratios"].dump(), "[0,128,4]");
+  }
+}
+
+TEST_F(Models, FullAttentionHasAnIndexerInSomeFamiliesOnly) {
+  const std::string types =
+      R"("layer_types": ["full_attention", "indexed_attention", "linear_attention"])";
+  EXPECT_EQ(layers(mla(types)), "FF-");
+  EXPECT_EQ(layers(qwen(types)), "FF-");
+  EXPECT_EQ(layers(mla(types + R"(, "model_type": "hy_v4")")), "-F-");
+  const std::string flat =
+      R"("head_dim": 128, "index_topk_blocks": 8, "index_block_size": 64, )" + types;
+  EXPECT_EQ(layers(flat), "-F-");
+  EXPECT_THAT(coverage(flat)["hisparse_load.top_k"], ElementsAre("512"));
+}
+
+TEST_F(Models, LayersThatAreNotListedFollowTheirFamilysPattern) {
+  EXPECT_EQ(layers(mla(R"("model_type": "hy_v4", "num_hidden_layers": 7)")), "FFSSSFS");
+  EXPECT_EQ(layers(qwen(R"("num_hidden_layers": 8)")), "---F---F");
+  EXPECT_EQ(layers(qwen(R"("num_hidden_layers": 4, "full_attention_interval": 2)")), "-F-F");
+}
+
+TEST_F(Models, KimiCountsLayersFromOneAndGlmFromZero) {
+  const std::string linear =
+      R"("num_hidden_layers": 4, "linear_attn_config": {"kda_layers": [1, 3]})";
+  EXPECT_EQ(layers(mla(linear)), "F-F-");
+  const std::string kimi =
+      latents(linear + R"(, "dsa_config": {"index_topk": 96, "dsa_layers": [2, 4]})");
+  EXPECT_EQ(layers(kimi), "-F-F");
+  EXPECT_EQ(layers(kimi + R"(, "index_topk": 96)"), "-F-F");  // as the engines save it
+  EXPECT_THAT(coverage(kimi)["hisparse_load_paged.top_k"], ElementsAre("96"));
+}
+
+TEST_F(Models, MistralHasAFileOfItsOwn) {
+  for (const char* dsa : {R"({"topk": 96, "head_dim": 128, "sharing": "full,shared"})",
+                          R"({"index_topk": 96, "index_sharing": "full,shared"})"}) {
+    EXPECT_EQ(layers(latents(core::formatted(R"("n_layers": 5, "dsa": {})", dsa))), "FSFSF");
+  }
+  scratch.write("mistral/params.json", '{' + latents(R"("n_layers": 3, "dsa": {"topk": 96},
+      "quantization": {"use_ue8m0_for_qscales": true}})"));
+  const JsonNode model = parsed(read_model(scratch.path("mistral")));
+  EXPECT_EQ(model["top_k"].integer(), 96);
+  EXPECT_EQ(model["layers"].integer(), 3);
+  EXPECT_EQ(model["scale_format"].text(), "ue8m0");
+  scratch.write("mistral/config.json", "{}");
+  EXPECT_EQ(parsed(read_model(scratch.path("mistral"))).dump(), model.dump());
+}
+
+TEST_F(Models, QwensRowsHoldAGpusShareOfTheHeads) {
+  auto values = coverage(qwen(R"("num_hidden_layers": 4)"));
+  EXPECT_THAT(values["hisparse_load_paged.top_k"], ElementsAre("2051"));
+  EXPECT_THAT(values["hisparse_load_paged.hot_buffer_size"], ElementsAre("4102"));
+  for (const std::string op : {"hisparse_load_paged", "hisparse_copy", "hisparse_transfer"}) {
+    EXPECT_THAT(values[op + ".item_size_bytes"], ElementsAre("1024", "2048", "512"));
+  }
+  EXPECT_THAT(values["op"], Not(Contains(HasSubstr("store"))));
+}
+
+TEST_F(Models, TransformersCallsPlainScalesFloat) {
+  const std::string path = config(mla(R"("quantization_config": {"scale_fmt": "float"})"));
+  EXPECT_EQ(parsed(read_model(path))["scale_format"].text(), "fp32");
 }
 
 TEST_F(Models, RowsMayHaveNoRope) {
@@ -215,6 +294,15 @@ TEST_F(Models, AConfigThatCannotBeServedIsRefusedByItsKey) {
       {v4(R"("compress_ratios": [0, 8])"), "compress_ratios[1]: expected 0, 1, 2, 4 or 128"},
       {v4(R"("compress_ratios": [4], "num_hidden_layers": 2)"), "no entry for layer 1"},
       {v4(R"("compress_ratios": [0, 2])"), "layer 1 reuses a selection, but no layer before"},
+      {v4(R"("model_type": "deepseek_v4")"), "neither compress_ratios nor layer_types"},
+      {v4(R"("layer_types": ["compressed_sparse_attention"], "compress_rates": {"compressed_sparse_attention": 8})"),
+       "compress_rates.compressed_sparse_attention: expected 0, 1, 2, 4 or 128"},
+      {mla(R"("layer_types": ["sparse", "novel"])"), "layer_types[1]: expected a known type"},
+      {mla(R"("layer_types": ["sparse"], "num_hidden_layers": 2)"), "no entry for layer 1"},
+      {mla(R"("scale_fmt": "e4m3")"), "scale_fmt: expected ue8m0 or float, got \"e4m3\""},
+      {latents(R"("dsa": {"topk": 64, "sharing": "full,half"})"), "dsa.sharing: expected full"},
+      {latents(R"("dsa": {"topk": 64, "head_dim": 64})"), "dsa.head_dim: expected 128"},
+      {latents(R"("dsa_config": {"index_topk": 64, "dsa_layers": [0]})"), "dsa_layers[0]"},
       {blocks(R"("sparse_topk_blocks": 16)"), "sparse_attention_freq"},
       {blocks(R"("sparse_topk_blocks": 257)"),
        "sparse_topk_blocks: expected an integer from 1 to 256"},

@@ -16,8 +16,16 @@ Model as_served(Model model) {
   if (TopK& top_k = model.top_k; top_k.key_pool) {
     top_k.tokens = round_up(top_k.tokens + *top_k.key_pool - 1, kAttentionTile);
   }
-  // It keeps room for RoPE in an FP8 row that has none, and also has FP8 rows without scales.
   std::vector<int64_t>& row_bytes = model.rows.bytes;
+  // Tensor parallelism gives each GPU an equal share of the heads.
+  if (const std::optional<int64_t> heads = model.rows.heads) {
+    for (int64_t gpus = 2; gpus <= *heads; ++gpus) {
+      if (*heads % gpus == 0)
+        row_bytes.insert(row_bytes.end(), {row_bytes[0] / gpus, row_bytes[1] / gpus});
+    }
+    return model;
+  }
+  // It keeps room for RoPE in an FP8 row that has none, and also has FP8 rows without scales.
   if (row_bytes[0] == kMlaRowBytesWithoutRope) row_bytes[0] = kMlaRowBytes;
   row_bytes.push_back(row_bytes[1] / 2);
   return model;
