@@ -47,13 +47,6 @@ std::vector<EntryKey> DiskCache::keys_of(const Digest& request) const {
   return keys;
 }
 
-Listing DiskCache::list(const CacheFolder& folder) const {
-  Listing listing = folder.list();
-  if (!listing.trouble.empty())
-    log_.warn_once(listing.trouble, "entries may be missing: " + listing.trouble);
-  return listing;
-}
-
 FileLock DiskCache::lock(const EntryKey& key, const std::function<bool()>& no_longer_needed) const {
   std::string path;  // which FileLock cannot open, and so does not wait for
   try {

@@ -37,8 +37,6 @@ class DiskCache {
 
   [[nodiscard]] std::optional<Entry> find(const EntryKey& key) const;
   [[nodiscard]] std::vector<EntryKey> keys_of(const Digest& request) const;
-  /// Of one of folders(). It warns of any trouble.
-  [[nodiscard]] Listing list(const CacheFolder& folder) const;
 
   /// The right to compile the entry, so that others wait for it: see FileLock.
   [[nodiscard]] FileLock lock(const EntryKey& key,

@@ -17,13 +17,13 @@ constexpr std::string_view kBundleMagic = "jitbndl\1";
 constexpr std::size_t kBundleHeaderBytes = kBundleMagic.size() + sizeof(uint64_t);
 
 // Calls `visit(folder, stored, reading)` for each entry that is still there when its turn comes.
-// Returns the folders that it could not list in full.
+// Returns the folders that it could not list in full, and why.
 template <class Visit>
-std::vector<std::string> read_each(const DiskCache& cache, Visit visit) {
-  std::vector<std::string> troubled;
+std::map<std::string, std::string> read_each(const DiskCache& cache, Visit visit) {
+  std::map<std::string, std::string> troubled;
   for (const CacheFolder& folder : cache.folders()) {
-    const Listing listing = cache.list(folder);
-    if (!listing.trouble.empty()) troubled.push_back(folder.root());
+    const Listing listing = folder.list();
+    if (!listing.trouble.empty()) troubled.emplace(folder.root(), listing.trouble);
     for (const StoredEntry& stored : listing.entries) {
       const CacheFolder::Reading reading = folder.read(stored.key);
       if (reading.entry || is_file(folder.path_of(stored.key))) visit(folder, stored, reading);
@@ -50,7 +50,7 @@ uint64_t read_bundle_header(const File& file, const std::string& path) {
 
 Json list_entries(const DiskCache& cache) {
   std::vector<Json> entries;
-  read_each(cache, [&](const CacheFolder& folder, const StoredEntry& stored, const auto& reading) {
+  const auto add = [&](const CacheFolder& folder, const StoredEntry& stored, const auto& reading) {
     const std::optional<Entry>& entry = reading.entry;
     entries.push_back(
         Json::object({{"name", entry ? Json(entry->name) : Json()},
@@ -59,7 +59,9 @@ Json list_entries(const DiskCache& cache) {
                       {"bytes", stored.bytes},
                       {"last_used", stored.last_used.seconds},
                       {"path", folder.path_of(stored.key)}}));
-  });
+  };
+  for (const auto& [root, trouble] : read_each(cache, add))
+    fail(JITNEY_ERROR_IO, "{}, so a list would lack entries", trouble);
   return Json::object({{"entries", Json::lines(entries)}});
 }
 
@@ -98,7 +100,7 @@ Json verify_entries(const DiskCache& cache) {
   const auto report = [&](const std::string& path, const char* problem, bool removed) {
     problems.push_back(Json::object({{"path", path}, {"problem", problem}, {"removed", removed}}));
   };
-  const std::vector<std::string> troubled = read_each(
+  const auto troubled = read_each(
       cache, [&](const CacheFolder& folder, const StoredEntry& stored, const auto& reading) {
         if (reading.entry) {
           ++sound;
@@ -109,7 +111,7 @@ Json verify_entries(const DiskCache& cache) {
                removable && folder.remove(stored.key));
       });
   const std::size_t damaged = problems.size();
-  for (const std::string& root : troubled) report(root, "unreadable", false);
+  for (const auto& [root, trouble] : troubled) report(root, "unreadable", false);
   return Json::object(
       {{"sound", sound}, {"damaged", damaged}, {"problems", Json::lines(problems)}});
 }
@@ -135,13 +137,19 @@ Json export_bundle(const DiskCache& cache, const std::string& path) {
   file.write(bundle_header(0));
   std::set<EntryKey> exported;
   uint64_t damaged = 0;
-  read_each(cache, [&](const CacheFolder&, const StoredEntry& stored, const auto& reading) {
-    if (!reading.entry) {
+  const auto fail_to_read = [&](const std::string& problem) {
+    fail(JITNEY_ERROR_IO, "{}, so {} would lack entries, and was not written", problem, path);
+  };
+  const auto add = [&](const CacheFolder& folder, const StoredEntry& stored, const auto& reading) {
+    if (reading.damaged) {
       ++damaged;
+    } else if (!reading.entry) {
+      fail_to_read("cannot read " + folder.path_of(stored.key));
     } else if (exported.insert(stored.key).second) {
       file.write(serialize(*reading.entry));
     }
-  });
+  };
+  for (const auto& [root, trouble] : read_each(cache, add)) fail_to_read(trouble);
   // Most likely the folder was mistyped, and an empty bundle must not replace a good one.
   if (exported.empty()) {
     refuse("the cache has no sound entry to export, so {} was not written", path);

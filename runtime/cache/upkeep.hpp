@@ -9,6 +9,7 @@
 
 namespace jitney::core {
 
+/// Fails, as export_bundle() does, if a folder cannot be read in full.
 Json list_entries(const DiskCache& cache);
 Json cache_statistics(const DiskCache& cache);
 

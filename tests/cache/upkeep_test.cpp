@@ -6,6 +6,7 @@
 
 #include "runtime/cache/cache_folder.hpp"
 #include "runtime/os/file.hpp"
+#include "tests/cache/faults.hpp"
 #include "tests/support/cache_fixture.hpp"
 
 namespace jitney::testing {
@@ -115,6 +116,16 @@ TEST_F(Upkeep, VerifyRemovesWhatIsDamaged) {
   EXPECT_EQ(report["sound"].integer(), 2);
   EXPECT_EQ(report["problems"].items().at(0)["path"].text(), paths[1]);
   EXPECT_THAT(cache_files(), ElementsAre(paths[0], paths[2]));
+}
+
+TEST_F(Upkeep, AnExportThatCannotReadAnEntryKeepsTheOldBundle) {
+  add_entries(2);
+  command("export", bundle);
+  const std::string before = contents_of(bundle);
+  Faults faults;
+  faults.entry_read_error = EIO;
+  EXPECT_FAILS(JITNEY_ERROR_IO, "would lack entries", command("export", bundle));
+  EXPECT_EQ(contents_of(bundle), before);
 }
 
 TEST_F(Upkeep, ABundleCarriesEverySoundEntry) {

@@ -45,8 +45,10 @@ def test_everything_names_a_layer_that_cannot_be_read(tool, layer, spoil):
     assert (problem["path"], problem["problem"]) == (str(layer), "unreadable")
     assert named in tool.text("cache stats", **layers)
     assert named in tool.text("doctor", FAILED, **layers)
-    tool.text("cache ls", **layers)
-    assert named in tool.errors
+    for command in "cache ls", "cache export all.bundle":
+        tool.text(command, FAILED, **layers)
+        assert named in tool.errors
+    assert not (tool.folder / "all.bundle").exists()
 
     jitney.configure(cache_dir="none", cache_layers=[layer], strict=True)
     try:
