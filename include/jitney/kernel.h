@@ -138,7 +138,8 @@ JITNEY_API jitney_status jitney_kernel_poll(jitney_kernel* kernel, int32_t* done
 JITNEY_API jitney_status jitney_kernel_hurry(jitney_kernel* kernel);
 
 /* Waits for the compile, and loads the kernel if it has a device. Every call returns the same
- * compile error, whose message holds NVRTC's log. The functions below wait in the same way. */
+ * compile error, whose message holds NVRTC's log. After any other error, such as a full disk, the
+ * next call tries again. The functions below wait in the same way. */
 JITNEY_API jitney_status jitney_kernel_wait(jitney_kernel* kernel);
 
 /* JSON, to free with jitney_string_free():

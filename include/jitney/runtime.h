@@ -7,7 +7,7 @@
  * those of prewarming do, must be UTF-8; from inside a folder with another name, use relative ones.
  *
  * fork() waits for running compiles. The child holds no lock, compiles a queued kernel when it asks
- * for it, and can use CUDA if its parent had not. exit() waits for running compiles, and drops
+ * for it, and can use CUDA if its parent had not. exit() ends nvcc, waits for NVRTC, and drops
  * queued ones. It is unsafe only on a thread other than the main one, while some thread is inside
  * the call that starts the process's first compile for a target. */
 #ifndef JITNEY_RUNTIME_H
@@ -46,14 +46,14 @@ typedef struct jitney_runtime_options {
    * package that holds it. */
   const char* toolkit_include;
   /* JITNEY_RECORD: a manifest, to which each kernel is added on its first use. Sources under its
-   * folder get relative paths, and those in memory are included as text. A kernel that would take
-   * it past a manifest's size limit is left out, with a warning. */
+   * folder get relative paths, and those in memory are included as text. If it outgrows a
+   * manifest's size limit, there is a warning, and prewarming it fails with that reason. */
   const char* record_path;
   jitney_log_fn log; /* no call that begins after jitney_runtime_destroy() runs it */
   void* log_user_data;
   uint64_t max_cache_bytes; /* JITNEY_CACHE_MAX_SIZE; 4 GiB */
   int64_t lock_timeout_ms;  /* JITNEY_LOCK_TIMEOUT_MS: the wait for another's compile; 30,000 */
-  int32_t compile_threads;  /* JITNEY_COMPILE_THREADS; one for each core */
+  int32_t compile_threads;  /* JITNEY_COMPILE_THREADS; one for each core and free GiB */
   int32_t strict;           /* JITNEY_STRICT: JITNEY_SWITCH_ON makes a compile an error */
 } jitney_runtime_options;
 
@@ -113,21 +113,24 @@ JITNEY_API jitney_status jitney_cache_command(jitney_runtime* runtime, const cha
 /* The built-in ops, with their parameters and the values that those take. */
 JITNEY_API jitney_status jitney_list_ops(char** json);
 
-/* The sizes of a model with sparse attention, from its config.json or the folder that holds it:
+/* The sizes of a model with sparse attention, from its config.json, params.json or folder:
  *   {"top_k": 2048, "dtype": "bf16", "scale_format": "ue8m0", "layout": "linear",
  *    "row_bytes": [656, 1152], "layers": 4, "reuses_selection": [false, false, true, true],
  *    "has_selection": [false, true, true, true], "compress_ratios": null,
  *    "sparse_block_size": null}
  * "layout" is "linear" or "dsv4". "row_bytes" has the FP8 row first. "layers" counts attentions, of
  * which LongCat has two in each of its num_layers. One with no selection is dense, linear or has a
- * sliding window. A model that selects whole blocks, as its sparse_attention_config says, has their
+ * sliding window. A model that selects whole blocks, as MiniMax-M3 does, has their
  * tokens in "sparse_block_size"; its "top_k" is still in tokens, and its row is one head's key or
- * value. The config's fields may be nested in text_config.
+ * value. Qwen's row is the keys and values of all heads. The config's fields may be nested in
+ * text_config. A scale_fmt or an entry of layer_types that is not known is refused.
  *
  * The first of these fields that a config has decides whether layer i reuses a selection:
- * - compress_ratios: in DeepSeek-V4, only layers of ratio 4 select. In V4.1, those in
- *   index_source_layer_ids do, layers of ratio 0 have no selection, and the rest reuse one.
+ * - compress_ratios, or layer_types with compress_rates: in DeepSeek-V4, only layers of ratio 4
+ *   select. In V4.1, those in index_source_layer_ids do, layers of ratio 0 have no selection, and
+ *   the rest reuse one.
  * - indexer_types: it does if its entry is "shared".
+ * - index_sharing, or Mistral's dsa.sharing: likewise, but the entries repeat.
  * - cli_factor: if i is no multiple of that.
  * - index_topk_pattern: if its letter is S. Layers past the pattern's end select.
  * - index_topk_freq: if max(i - index_skip_topk_offset + 1, 0) is no multiple of that. The offset

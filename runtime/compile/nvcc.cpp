@@ -58,6 +58,25 @@ Texts folders_in_search_list(const std::string& log) {
   return folders;
 }
 
+// nvcc exits with 1 whatever went wrong, so only its tools' words tell, which LC_ALL keeps English.
+bool is_the_machines_fault(const ProgramRun::Result& result) {
+  constexpr int kFirstCodeOfASignal = 129;
+  constexpr int kLastCodeOfASignal = 192;
+  constexpr std::string_view kSigns[] = {
+      "No space left", "quota exceeded",  "File too large",      "File size limit",
+      "while writing", "Input/output",    "Too many open files", "temporarily unavailable",
+      "ut of memory",  "allocate memory", "allocation failure",  "Killed",
+      "Terminated",    "due to signal",   "open output file"};
+  const auto tells = [&](const std::string& line) {
+    const auto has = [&](std::string_view words) { return line.find(words) != line.npos; };
+    const bool quotes_the_source =
+        line.starts_with(' ') || has(": error: ") || has(": warning") || has("#error");
+    return !quotes_the_source && std::ranges::any_of(kSigns, has);
+  };
+  return (result.exit_code >= kFirstCodeOfASignal && result.exit_code <= kLastCodeOfASignal) ||
+         (result.exit_code != 0 && std::ranges::any_of(split(result.err, "\n"), tells));
+}
+
 }  // namespace
 
 Nvcc Nvcc::find(const std::string& setting) {
@@ -82,19 +101,18 @@ void Nvcc::examine() {
 
   // "#$ gcc -D__CUDA_ARCH__=750 -E -x c++ ..."
   const std::string command =
-      line_with(run({path, "--dryrun", "-ptx", "k.cu"}, folder.root()).err, " -E ");
+      line_with(run({path, "--dryrun", "-ptx", "k.cu"}, folder).err, " -E ");
   const std::size_t options_at = command.find(" -D");
   release.version = 1000 * number_after(command, "__CUDACC_VER_MAJOR__=") +
                     10 * number_after(command, "__CUDACC_VER_MINOR__=");
-  for (const std::string& name : split(run({path, "--list-gpu-code"}, folder.root()).out, "\n")) {
+  for (const std::string& name : split(run({path, "--list-gpu-code"}, folder).out, "\n")) {
     if (const auto target = Target::parse(name)) release.capabilities.push_back(target->capability);
   }
   std::ranges::sort(release.capabilities);
 
   std::string host = command.substr(3, std::min(options_at, command.find(" -", 3)) - 3);
   std::erase(host, '"');
-  const ProgramRun::Result macros =
-      run({host, "-xc++", "-E", "-dM", "-v", "/dev/null"}, folder.root());
+  const ProgramRun::Result macros = run({host, "-xc++", "-E", "-dM", "-v", "/dev/null"}, folder);
   host_compiler = trimmed(line_with(macros.err, " version "));
   identity.add({std::to_string(release.version),
                 std::to_string(number_after(command, "__CUDACC_VER_BUILD__=")), host_compiler,
@@ -115,12 +133,18 @@ Texts Nvcc::further_paths(const Program& program) const {
 }
 
 // In the folder, because a host compiler looks for some headers in its working directory.
-ProgramRun::Result Nvcc::run(const Texts& command, const std::string& folder) const {
-  expect_no_shell_characters("TMPDIR", folder);
-  Texts words{"/usr/bin/env", "--ignore-environment", "--chdir=" + folder};
+ProgramRun::Result Nvcc::run(const Texts& command, const TemporaryFolder& scratch,
+                             const std::string& folder) const {
+  expect_no_shell_characters("TMPDIR", scratch.root());
+  Texts words{"/usr/bin/env", "--ignore-environment", "--chdir=" + scratch.path(folder)};
   words.insert(words.end(), variables.begin(), variables.end());
   words.insert(words.end(), command.begin(), command.end());
-  return ProgramRun(words, {}, /*sheltered=*/true).wait();
+  ProgramRun::Result result = ProgramRun(words, {}, scratch.root()).wait();
+  if (is_the_machines_fault(result)) {
+    fail(JITNEY_ERROR_IO, "{} ran out of disk or memory, or was killed, with exit code {}:\n{}",
+         command[0], result.exit_code, trimmed(result.err));
+  }
+  return result;
 }
 
 }  // namespace jitney::core

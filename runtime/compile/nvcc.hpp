@@ -8,6 +8,7 @@
 #include "runtime/compile/program.hpp"
 #include "runtime/cuda/target.hpp"
 #include "runtime/os/program_run.hpp"
+#include "runtime/os/temporary_folder.hpp"
 
 namespace jitney::core {
 
@@ -42,8 +43,10 @@ struct Nvcc {
 
  private:
   void examine();
+  /// In a folder of `scratch`. Fails with JITNEY_ERROR_IO if the machine kept it from working.
   [[nodiscard]] ProgramRun::Result run(const std::vector<std::string>& command,
-                                       const std::string& folder) const;
+                                       const TemporaryFolder& scratch,
+                                       const std::string& folder = "") const;
 };
 
 }  // namespace jitney::core

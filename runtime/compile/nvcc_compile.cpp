@@ -6,6 +6,7 @@
 #include "runtime/compile/nvcc.hpp"
 #include "runtime/compile/options.hpp"
 #include "runtime/compile/signatures.hpp"
+#include "runtime/cuda/cubin.hpp"
 #include "runtime/os/process.hpp"
 #include "runtime/os/stopwatch.hpp"
 #include "runtime/os/temporary_folder.hpp"
@@ -130,7 +131,7 @@ Nvcc::Result Nvcc::compile(const Program& program, Target target) const {
   const auto step = [&](Texts command, const std::string& output) {
     command.insert(command.begin(), {path, "-arch=" + target.name(), "-o", output});
     std::ranges::remove_copy_if(program.options, std::back_inserter(command), sets_a_macro);
-    const ProgramRun::Result ran = run(command, work);
+    const ProgramRun::Result ran = run(command, folder, kWorkFolder);
     log = trimmed(formatted("{}\n{}{}", log, ran.out, ran.err));
     if (ran.exit_code != 0 || !is_file(work + output)) {
       fail(JITNEY_ERROR_COMPILE, "{} does not compile for {} with nvcc {}:\n{}",
@@ -166,6 +167,12 @@ Nvcc::Result Nvcc::compile(const Program& program, Target target) const {
   }
   write("kernel.ptx", ptx);
   cubin = step({"-cubin", "kernel.ptx", "--entries=" + joined(symbols, ",")}, "kernel.cubin");
+  try {
+    cuda::symbols_of(cubin);
+  } catch (const Error&) {  // ptxas does not notice a write that fails
+    fail(JITNEY_ERROR_IO, "nvcc left only part of a cubin in {}: its disk may be full",
+         folder.root());
+  }
 
   result.files_read =
       without_generated(files_in_rule(read_input(work + "jitney-rule", kMaxOutputBytes)), folder);

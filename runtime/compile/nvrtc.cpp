@@ -3,7 +3,10 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <array>
 #include <atomic>
+#include <clocale>
+#include <csignal>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -70,6 +73,38 @@ struct HeaderTable {
 
   std::vector<std::string> names;
   std::vector<std::string> texts;
+};
+
+// Puts back what a compile changes in its host. NVRTC before 12.6.2 leaves the thread in the C
+// locale. Every release borrows three signals, and gives their handlers back through signal(),
+// which drops SA_SIGINFO and SA_ONSTACK, and adds SA_RESTART: Ctrl-C then interrupts no read().
+class HostState {
+ public:
+  HostState() {
+    for (auto& [signal, action] : actions_) sigaction(signal, nullptr, &action);
+  }
+  HostState(const HostState&) = delete;
+  HostState& operator=(const HostState&) = delete;
+
+  ~HostState() {
+    uselocale(locale_);
+    for (const auto& [signal, before] : actions_) {
+      Action now{};
+      sigaction(signal, nullptr, &now);
+      const bool is_plain = (now.sa_flags & (SA_SIGINFO | SA_ONSTACK)) == 0;
+      const bool was_plain =
+          (before.sa_flags & (SA_SIGINFO | SA_ONSTACK | SA_RESTART)) == SA_RESTART;
+      if (is_plain && !was_plain && now.sa_handler == before.sa_handler &&
+          now.sa_flags != before.sa_flags)
+        sigaction(signal, &before, nullptr);
+    }
+  }
+
+ private:
+  using Action = struct sigaction;
+
+  locale_t locale_ = uselocale(nullptr);
+  std::array<std::pair<int, Action>, 3> actions_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGXFSZ, {}}}};
 };
 
 std::vector<std::string> command_line(const Program& program, Target target, int version,
@@ -181,6 +216,7 @@ Compilation Nvrtc::compile(const Program& program, Target target,
       (program.has_signatures ? signature_declarations(program.compiler) : "") + program.code;
 
   const CompilerScope scope;
+  const HostState kept;
   nvrtcProgram handle = nullptr;
   call.check(call.CreateProgram(&handle, code.c_str(), program.path.c_str(),
                                 static_cast<int>(headers.names.size()),

@@ -14,7 +14,8 @@ BuildContext::BuildContext(const jitney_runtime_options& options)
       compiler(Settings::from(options), log),
       recording(compiler.settings().record_path, log) {}
 
-Artifact BuildContext::obtain(const Request& request, std::optional<Artifact> found) {
+Artifact BuildContext::obtain(const Request& request, std::optional<Artifact> found,
+                              bool failed_before) {
   const Stopwatch stopwatch;
   try {
     Artifact artifact = found ? *std::move(found) : compiler.obtain(request);
@@ -24,7 +25,8 @@ Artifact BuildContext::obtain(const Request& request, std::optional<Artifact> fo
                        request.spec.name(), target.name(), artifact.milliseconds));
     return artifact;
   } catch (const Error&) {
-    statistics.add(request.spec, request.wanted.target, "failed", stopwatch.milliseconds());
+    if (!failed_before)
+      statistics.add(request.spec, request.wanted.target, "failed", stopwatch.milliseconds());
     throw;
   }
 }
@@ -65,21 +67,35 @@ void Build::run_unless_taken(std::optional<Artifact> found) {
   if (!claim(running_in_)) return;
   std::optional<Artifact> artifact;
   std::exception_ptr error;
+  bool lasts = false;
   try {
     artifact = run(std::move(found));
+  } catch (const Error& failure) {
+    error = std::current_exception();
+    lasts = failure.status() == JITNEY_ERROR_COMPILE;
   } catch (...) {
     error = std::current_exception();
   }
   const ProcessLock lock;
   artifact_ = std::move(artifact);
   error_ = error;
+  error_lasts_ = lasts;
   lock.notify();
 }
 
-// A miss in strict mode is recorded too: it is just what the next prewarm has to add.
+void Build::forget_passing_error() {
+  const ProcessLock lock;
+  if (!error_ || error_lasts_) return;
+  error_ = nullptr;
+  running_in_ = 0;
+  failed_before_ = true;
+}
+
+// Any kernel that may compile is recorded: a miss in strict mode is just what prewarming has to
+// add.
 Artifact Build::run(std::optional<Artifact> found) {
   try {
-    Artifact artifact = build_context_->obtain(request_, std::move(found));
+    Artifact artifact = build_context_->obtain(request_, std::move(found), failed_before_);
     build_context_->recording.add(request_.spec);
     if (!artifact.why_not_stored.empty() && !build_context_->compiler.settings().cache.turned_off) {
       build_context_->log.warn_once(
@@ -87,13 +103,15 @@ Artifact Build::run(std::optional<Artifact> found) {
     }
     return artifact;
   } catch (const Error& error) {
-    if (error.status() == JITNEY_ERROR_NOT_CACHED) build_context_->recording.add(request_.spec);
+    if (error.status() != JITNEY_ERROR_COMPILE && error.status() != JITNEY_ERROR_INVALID_ARGUMENT)
+      build_context_->recording.add(request_.spec);
     throw;
   }
 }
 
 const Artifact& Build::wait() {
   const LogDelivery delivery(build_context_->log);
+  forget_passing_error();
   run_unless_taken();
   ProcessLock lock;
   lock.wait_until([this] { return artifact_ || error_; });

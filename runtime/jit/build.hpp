@@ -18,8 +18,10 @@ namespace jitney::core {
 struct BuildContext {
   explicit BuildContext(const jitney_runtime_options& options);
 
-  /// Compiler::obtain(), or what Compiler::find() has `found` already, counted and logged.
-  Artifact obtain(const Request& request, std::optional<Artifact> found = std::nullopt);
+  /// Compiler::obtain(), or what Compiler::find() has `found` already, counted and logged. A kernel
+  /// that `failed_before` does not count as failed again.
+  Artifact obtain(const Request& request, std::optional<Artifact> found = std::nullopt,
+                  bool failed_before = false);
 
   Log log;
   Compiler compiler;
@@ -58,7 +60,8 @@ class Build : public std::enable_shared_from_this<Build> {
     return request_.bytes + (artifact_ ? artifact_->entry.cubin.size() : 0);
   }
 
-  /// Throws the build's error, if it has one.
+  /// Throws the build's error, if it has one. One that is not the source's fault, such as a full
+  /// disk or a miss in strict mode, may have passed: for that, each call makes another attempt.
   const Artifact& wait();
 
   /// Waits, and loads the cubin: see load_code().
@@ -67,6 +70,7 @@ class Build : public std::enable_shared_from_this<Build> {
  private:
   /// False if the build has ended, or if this process has set the `mark` before.
   bool claim(pid_t& mark);
+  void forget_passing_error();
   Artifact run(std::optional<Artifact> found);
 
   std::shared_ptr<BuildContext> build_context_;
@@ -75,6 +79,8 @@ class Build : public std::enable_shared_from_this<Build> {
   pid_t running_in_ = 0;
   std::optional<Artifact> artifact_;
   std::exception_ptr error_;
+  bool error_lasts_ = false;
+  bool failed_before_ = false;
 };
 
 }  // namespace jitney::core

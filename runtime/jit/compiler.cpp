@@ -61,9 +61,9 @@ std::vector<std::string> Artifact::signatures() const {
 Compiler::Compiler(Settings settings, Log& log)
     : settings_(std::move(settings)), log_(log), cache_(settings_.cache, log) {}
 
-const NvrtcFile& Compiler::nvrtc_file(int driver_version) {
-  return remembered(nvrtc_files_, driver_version,
-                    [&] { return find_nvrtc(settings_.nvrtc, driver_version); });
+NvrtcFile Compiler::nvrtc_file(int driver_version) {
+  return remembered_once_found(nvrtc_files_, driver_version,
+                               [&] { return find_nvrtc(settings_.nvrtc, driver_version); });
 }
 
 const Toolkit& Compiler::toolkit(const NvrtcFile& nvrtc) {
@@ -71,8 +71,8 @@ const Toolkit& Compiler::toolkit(const NvrtcFile& nvrtc) {
                     [&] { return find_toolkit(settings_.toolkit, nvrtc.path); });
 }
 
-const Nvcc& Compiler::nvcc() {
-  return remembered(nvccs_, settings_.nvcc, [&] { return Nvcc::find(settings_.nvcc); });
+Nvcc Compiler::nvcc() {
+  return remembered_once_found(nvccs_, settings_.nvcc, [&] { return Nvcc::find(settings_.nvcc); });
 }
 
 std::unique_ptr<Route> Compiler::route_of(const Request& request) {

@@ -35,10 +35,10 @@ class Compiler {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] DiskCache& cache() { return cache_; }
 
-  /// Each is searched for once, on first need.
-  const NvrtcFile& nvrtc_file(int driver_version);
+  /// Each is searched for on first need, and a compiler again until one is found.
+  NvrtcFile nvrtc_file(int driver_version);
   const Toolkit& toolkit(const NvrtcFile& nvrtc);
-  const Nvcc& nvcc();
+  Nvcc nvcc();
 
   /// The request's cubin if it is on disk. Never opens NVRTC, and never waits for a lock.
   std::optional<Artifact> find(const Request& request);

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "runtime/jit/compiler.hpp"
-#include "runtime/jit/recording_file.hpp"
 #include "runtime/json/json.hpp"
 #include "runtime/os/log.hpp"
 
@@ -28,19 +28,25 @@ class Statistics {
 class Recording {
  public:
   /// With a path, each new kernel is added to that file at once, so that a process that is
-  /// killed loses nothing, and several processes can share the file.
-  Recording(std::string path, Log& log) : file_(std::move(path)), log_(log) {}
+  /// killed loses nothing, and several processes can share the file. What cannot be written then,
+  /// as on a full disk, is tried again until it can.
+  Recording(std::string path, Log& log);
 
   void add(const KernelSpec& spec);
-  /// Stops at a manifest's size limit, with a warning.
   [[nodiscard]] Json manifest() const;
 
  private:
-  RecordingFile file_;
+  class Writer;
+
+  void keep(const JsonNode& item);
+
+  std::shared_ptr<Writer> writer_;  // null without a path
   Log& log_;
   std::set<Digest> seen_;
+  std::set<std::string> shared_texts_;  // the digests of those in the items
   std::vector<Json> items_;
   std::size_t bytes_ = 0;  // of the items
+  bool is_full_ = false;
 };
 
 }  // namespace jitney::core

@@ -76,7 +76,7 @@ std::string_view listed_names(std::string_view later_fields) {
 
 class NvccRoute : public Route {
  public:
-  NvccRoute(const Request& request, const Nvcc& nvcc) : request_(request), nvcc_(nvcc) {}
+  NvccRoute(const Request& request, Nvcc nvcc) : request_(request), nvcc_(std::move(nvcc)) {}
 
   [[nodiscard]] std::string absence() const override { return nvcc_.problem; }
   const Release& open() override { return nvcc_.release; }
@@ -121,7 +121,7 @@ class NvccRoute : public Route {
   }
 
   const Request& request_;
-  const Nvcc& nvcc_;
+  Nvcc nvcc_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ Digest with_additions(Digest toolchain) {
 
 [[noreturn]] void explain(const Error& plain, const Error& added) {
   if (added.status() == JITNEY_ERROR_IO) {
-    fail(plain.status(), "{}\nThe standard headers could not be added: {}", plain.what(),
+    fail(added.status(), "{}\nThe standard headers could not be added: {}", plain.what(),
          added.what());
   }
   const std::string advice = advice_on(added.what());
@@ -26,8 +26,10 @@ Digest with_additions(Digest toolchain) {
 
 class NvrtcRoute : public Route {
  public:
-  NvrtcRoute(const Request& request, const NvrtcFile& file, const Toolkit* toolkit)
-      : request_(request), file_(file), toolkit_(toolkit != nullptr ? *toolkit : Toolkit{}) {}
+  NvrtcRoute(const Request& request, NvrtcFile file, const Toolkit* toolkit)
+      : request_(request),
+        file_(std::move(file)),
+        toolkit_(toolkit != nullptr ? *toolkit : Toolkit{}) {}
 
   [[nodiscard]] std::string absence() const override { return file_.problem; }
 
@@ -101,7 +103,7 @@ class NvrtcRoute : public Route {
   }
 
   const Request& request_;
-  const NvrtcFile& file_;
+  NvrtcFile file_;
   Toolkit toolkit_;
   const Nvrtc* nvrtc_ = nullptr;
 };

@@ -18,7 +18,7 @@ struct Settings {
   std::string nvcc;     // as Nvcc::find() takes it
   std::string toolkit;  // as find_toolkit() takes it
   std::string record_path;
-  int compile_threads;  // 0 for one for each core
+  int compile_threads;  // as Workers takes it
   bool strict;
 };
 

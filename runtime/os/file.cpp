@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,6 +40,14 @@ File File::open(const std::string& path, int flags) {
   File file;
   file.path_ = path;
   file.descriptor_ = TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0644));
+  return file;
+}
+
+File File::in_memory() {
+  File file;
+  file.path_ = "a file in memory";
+  file.descriptor_ = memfd_create("jitney", MFD_CLOEXEC);
+  if (!file || fcntl(file.descriptor_, F_SETFL, O_APPEND) != 0) fail_on_file("create", file.path_);
   return file;
 }
 

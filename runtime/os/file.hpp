@@ -19,6 +19,9 @@ class File {
   /// Never blocks on a FIFO. Where this fails the result is false, and errno says why.
   static File open(const std::string& path, int flags);
 
+  /// With no name, to append to and to read.
+  static File in_memory();
+
   File() = default;
   File(File&& other) noexcept { *this = std::move(other); }
   File& operator=(File&& other) noexcept;

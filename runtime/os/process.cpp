@@ -2,19 +2,17 @@
 
 #include <malloc.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <set>
 #include <thread>
+#include <tuple>
 
-#include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
 
 namespace jitney::core {
@@ -26,6 +24,7 @@ struct State {
   int compiles = 0;
   int forks_waiting = 0;
   std::thread::id exiting_thread;
+  std::set<int> exit_notices;
 };
 
 State& state() {
@@ -48,13 +47,24 @@ void after_fork_in_parent() {
 
 void after_fork_in_child() {
   state().forks_waiting = 0;
+  state().exit_notices.clear();
   std::construct_at(&state().changed);  // it still counts the parent's waiters
   state().mutex.unlock();
+}
+
+bool another_thread_exits() {
+  const std::thread::id exiting = state().exiting_thread;
+  return exiting != std::thread::id{} && exiting != std::this_thread::get_id();
+}
+
+void give_notice(int pipe) {
+  std::ignore = write(pipe, "\n", 1);
 }
 
 void before_exit() {
   ProcessLock lock;
   state().exiting_thread = std::this_thread::get_id();
+  for (const int pipe : state().exit_notices) give_notice(pipe);
   lock.wait_until([] { return state().compiles == 0; });
 }
 
@@ -92,10 +102,7 @@ void ProcessLock::notify() const {
 CompilerScope::CompilerScope() {
   ProcessLock lock;
   lock.wait_until([] { return state().forks_waiting == 0; });
-  const std::thread::id exiting = state().exiting_thread;
-  if (exiting != std::thread::id{} && exiting != std::this_thread::get_id()) {
-    fail(JITNEY_ERROR_STATE, "the process is exiting");
-  }
+  if (another_thread_exits()) fail(JITNEY_ERROR_STATE, "the process is exiting");
   ++state().compiles;
 }
 
@@ -103,6 +110,17 @@ CompilerScope::~CompilerScope() {
   const ProcessLock lock;
   --state().compiles;
   lock.notify();
+}
+
+ExitNotice::ExitNotice(int pipe) : pipe_(pipe) {
+  const ProcessLock lock;
+  state().exit_notices.insert(pipe);
+  if (another_thread_exits()) give_notice(pipe);
+}
+
+ExitNotice::~ExitNotice() {
+  const ProcessLock lock;
+  state().exit_notices.erase(pipe_);
 }
 
 void renew_exit_hook() {
@@ -114,22 +132,6 @@ void note_freed_memory(std::size_t bytes) {
   static std::atomic<std::size_t> total{0};
   const std::size_t before = total.fetch_add(bytes);
   if (before / kStep != (before + bytes) / kStep) malloc_trim(0);
-}
-
-int usable_cores() {
-  cpu_set_t allowed;
-  long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
-  if (FILE* limit = std::fopen("/sys/fs/cgroup/cpu.max", "re")) {
-    long quota = 0;
-    long period = 0;
-    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): 9 digits cannot overflow
-    if (std::fscanf(limit, "%9ld %9ld", &quota, &period) == 2 && period > 0) {
-      cores = std::min(cores, ceil_div(quota, period));
-    }
-    std::fclose(limit);
-  }
-  return static_cast<int>(std::max(cores, 1L));
 }
 
 }  // namespace jitney::core

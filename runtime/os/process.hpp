@@ -33,6 +33,15 @@ const typename Map::mapped_type& remembered(Map& map, const typename Map::key_ty
   return map.try_emplace(key, std::move(found)).first->second;
 }
 
+/// The same, but a result with a `problem` is not remembered, since its cause may pass.
+template <class Map, class Search>
+typename Map::mapped_type remembered_once_found(Map& map, const typename Map::key_type& key,
+                                                const Search& search) {
+  if (const ProcessLock lock; map.contains(key)) return map.at(key);
+  auto found = search();
+  return found.problem.empty() ? remembered(map, key, [&] { return found; }) : found;
+}
+
 /// Marks a thread as inside NVRTC, whose locks a child must not inherit, and whose statics exit()
 /// must not destroy under it. Both wait for these scopes to end. Once exit() has begun, opening one
 /// on another thread fails.
@@ -44,6 +53,18 @@ class CompilerScope {
   ~CompilerScope();
 };
 
+/// While it lives, exit() writes a line to the pipe before it waits for the scopes.
+class ExitNotice {
+ public:
+  explicit ExitNotice(int pipe);
+  ExitNotice(const ExitNotice&) = delete;
+  ExitNotice& operator=(const ExitNotice&) = delete;
+  ~ExitNotice();
+
+ private:
+  int pipe_;
+};
+
 /// Makes an exit() on any thread wait for the scopes before it destroys the statics that exist now.
 /// An exit() on the main thread always does.
 void renew_exit_hook();
@@ -51,8 +72,5 @@ void renew_exit_hook();
 /// malloc keeps what is freed in the middle of its heap. Every few MiB, this makes it give that
 /// back.
 void note_freed_memory(std::size_t bytes);
-
-/// The cores that this process may use, by its affinity and its container's quota.
-int usable_cores();
 
 }  // namespace jitney::core

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,12 @@ class ProgramRun {
   };
 
   /// `variables` are "NAME=value", and come before this process's own.
-  /// A `sheltered` program is not in this process's group, where a Ctrl-C would end it.
+  ///
+  /// A program with a `scratch` folder lasts exactly as long as this process wants it. A Ctrl-C
+  /// that this process handles does not reach it. When this process ends, in whatever way, so do
+  /// the program and its children, and the folder is removed.
   explicit ProgramRun(std::vector<std::string> command, std::vector<std::string> variables = {},
-                      bool sheltered = false);
+                      const std::string& scratch = "");
   ProgramRun(const ProgramRun&) = delete;
   ProgramRun& operator=(const ProgramRun&) = delete;
   /// Kills a program that was not waited for.
@@ -32,12 +36,15 @@ class ProgramRun {
   Result wait();
 
  private:
-  File out_;
+  class Keeper;
+
+  File out_;  // in memory, so that the program can tell of a full disk
   File err_;
+  std::unique_ptr<Keeper> keeper_;
   pid_t pid_ = 0;
 };
 
-/// Moves this process to a group of its own, which even its sheltered programs then join. Killing
+/// Moves this process to a group of its own, which all its programs then join. Killing
 /// that group ends them all.
 void lead_a_process_group();
 

@@ -8,10 +8,10 @@
 #include <system_error>
 #include <thread>
 
+#include "runtime/os/allowance.hpp"
 #include "runtime/os/process.hpp"
 
 namespace jitney::core {
-namespace {
 
 // The thread takes no signals: they are the application's, and it may wait for them elsewhere.
 bool start_thread(const std::function<void()>& body) {
@@ -28,8 +28,6 @@ bool start_thread(const std::function<void()>& body) {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return started;
 }
-
-}  // namespace
 
 void run_in_background(const std::function<void()>& task) {
   if (!start_thread(task)) task();
@@ -64,7 +62,7 @@ Workers::~Workers() {
 }
 
 void Workers::submit(std::function<void()> task) {
-  const int limit = max_threads_ > 0 ? max_threads_ : usable_cores();
+  const int limit = max_threads_ > 0 ? max_threads_ : Allowance::of_this_process().compiles();
   {
     Tasks inherited;
     const ProcessLock lock;

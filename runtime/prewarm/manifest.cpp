@@ -134,17 +134,25 @@ std::string entry_of(const JsonNode& pattern, Substitution& substitution) {
   return entry;
 }
 
-std::shared_ptr<const UserSource> read_user_source(const JsonNode& item,
-                                                   const std::string& folder) {
+std::shared_ptr<const UserSource> read_user_source(const JsonNode& item, const std::string& folder,
+                                                   const SharedTexts& texts) {
+  std::size_t text_bytes = 0;
+  const auto text_of = [&](const JsonNode& node) {
+    std::string text = resolved_text(node, texts);
+    text_bytes += text.size();
+    if (text_bytes > kMaxTextBytes) item.reject(too_much_text());
+    return text;
+  };
   UserSource source{.options = texts_of(item, "options"),
                     .include_paths = texts_of(item, "include_paths")};
   const std::optional<JsonNode> path = item.find("source");
   if (path.has_value() == item.find("code").has_value()) {
     item.reject("expected exactly one of the keys op, source and code");
   }
-  (path ? source.path : source.code) = path ? path->text() : item["code"].text();
+  (path ? source.path : source.code) = path ? path->text() : text_of(item["code"]);
   if (const std::optional<JsonNode> headers = item.find("headers")) {
-    for (const std::string& name : headers->keys()) source.headers[name] = (*headers)[name].text();
+    for (const std::string& name : headers->keys())
+      source.headers[name] = text_of((*headers)[name]);
   }
   if (const std::optional<JsonNode> compiler = item.find("compiler")) {
     const std::string name = compiler->text();
@@ -156,10 +164,11 @@ std::shared_ptr<const UserSource> read_user_source(const JsonNode& item,
   return std::make_shared<const UserSource>(std::move(source));
 }
 
-std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& folder) {
+std::vector<KernelSpec> expand_source(const JsonNode& item, const std::string& folder,
+                                      const SharedTexts& texts) {
   item.expect_keys({"op", "source", "code", "entry", "siblings", "params", "defines", "options",
                     "include_paths", "headers", "compiler", "arch"});
-  const std::shared_ptr<const UserSource> source = read_user_source(item, folder);
+  const std::shared_ptr<const UserSource> source = read_user_source(item, folder, texts);
   const std::optional<JsonNode> defines = item.find("defines");
   const std::optional<JsonNode> siblings = item.find("siblings");
   const std::optional<JsonNode> params = item.find("params");
@@ -241,8 +250,10 @@ void KernelBudget::charge(const KernelSpec& kernel) {
   if (text_bytes_ > kMaxTextBytes) refuse("{}", too_much_text());
 }
 
-std::vector<KernelSpec> expand_item(const JsonNode& item, const std::string& folder) {
-  std::vector<KernelSpec> kernels = item.find("op") ? expand_op(item) : expand_source(item, folder);
+std::vector<KernelSpec> expand_item(const JsonNode& item, const std::string& folder,
+                                    const SharedTexts& texts) {
+  std::vector<KernelSpec> kernels =
+      item.find("op") ? expand_op(item) : expand_source(item, folder, texts);
   const std::optional<JsonNode> arch = item.find("arch");
   if (!arch) return kernels;
   const std::vector<Target> targets = targets_in(*arch);
@@ -258,8 +269,10 @@ void KernelList::add_manifest(const std::string& path) {
 }
 
 void KernelList::add_items(const JsonNode& items, const std::string& folder) {
+  SharedTexts texts;
+  for (const JsonNode& item : items.items()) texts.merge(shared_texts_in(item));
   for (const JsonNode& item : items.items()) {
-    for (KernelSpec& kernel : expand_item(item, folder)) {
+    for (KernelSpec& kernel : expand_item(item, folder, texts)) {
       at_place_of(items, [&] { budget_.charge(kernel); });
       kernels_.push_back(std::move(kernel));
     }

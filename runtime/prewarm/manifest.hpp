@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/jit/shared_texts.hpp"
 #include "runtime/jit/spec.hpp"
 
 namespace jitney::core {
@@ -19,8 +20,9 @@ class KernelBudget {
   std::size_t text_bytes_ = 0;
 };
 
-/// The kernels that one item stands for. Its paths start at `folder`.
-std::vector<KernelSpec> expand_item(const JsonNode& item, const std::string& folder);
+/// The kernels that one item stands for. Its paths start at `folder`, and it may refer to `texts`.
+std::vector<KernelSpec> expand_item(const JsonNode& item, const std::string& folder,
+                                    const SharedTexts& texts = {});
 
 /// Gathers the kernels of several manifests.
 class KernelList {

@@ -10,6 +10,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/jit/build.hpp"
 #include "runtime/model/kernels.hpp"
+#include "runtime/os/allowance.hpp"
 #include "runtime/os/file.hpp"
 #include "runtime/prewarm/batch.hpp"
 #include "runtime/prewarm/manifest.hpp"
@@ -235,7 +236,8 @@ std::size_t jobs_of(const JsonNode& request, const Settings& settings) {
   if (jobs < 0 || jobs > kMaxJobs)
     refuse_argument("jobs", "expected 0 to {}, got {}", kMaxJobs, jobs);
   if (jobs > 0) return jobs;
-  return settings.compile_threads > 0 ? settings.compile_threads : usable_cores();
+  return settings.compile_threads > 0 ? settings.compile_threads
+                                      : Allowance::of_this_process().compiles();
 }
 
 }  // namespace

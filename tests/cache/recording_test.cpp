@@ -65,14 +65,53 @@ TEST_F(Recordings, AFileInAnotherFormStaysTheSameFileAsAMountNeeds) {
   EXPECT_THAT(recorded(), ElementsAre(1, 2));
 }
 
-TEST_F(Recordings, AFullDiskLosesNothingThatWasThere) {
+TEST_F(Recordings, AFullDiskLosesNothing) {
   RecordingFile file(path);
   file.add(item(1));
   const std::string before = contents_of(path);
-  Faults faults;
-  faults.write_error = ENOSPC;
-  EXPECT_FAILS(JITNEY_ERROR_IO, "No space", file.add(item(2)));
+  {
+    Faults faults;
+    faults.write_error = ENOSPC;
+    EXPECT_FAILS(JITNEY_ERROR_IO, "No space", file.add(item(2)));
+  }
   EXPECT_EQ(contents_of(path), before);
+  file.add(item(3));
+  EXPECT_THAT(recorded(), ElementsAre(1, 2, 3));
+}
+
+TEST_F(Recordings, AFileThatBeganOnAFullDiskGoesOn) {
+  RecordingFile file(path);
+  {
+    Faults faults;
+    faults.write_error = ENOSPC;
+    EXPECT_FAILS(JITNEY_ERROR_IO, "No space", file.add(item(1)));
+  }
+  file.flush();
+  EXPECT_THAT(recorded(), ElementsAre(1));
+}
+
+TEST_F(Recordings, CatchUpWithNoFurtherKernel) {
+  const auto miss_on_a_full_disk = [&](const Runtime& runtime, const char* entry) {
+    const FullDisk full;
+    error_of(JITNEY_ERROR_NOT_CACHED,
+             [&] { status_of(runtime, {.code = "x", .entry = entry, .arch = "90"}); });
+  };
+  Child child([&]() -> int {
+    const Runtime runtime = open({.record_path = path.c_str(), .strict = JITNEY_SWITCH_ON});
+    miss_on_a_full_disk(runtime, "1");
+    wait_until([&] { return contents_of(path).find("entry") != std::string::npos; });
+    miss_on_a_full_disk(runtime, "2");
+    std::exit(0);
+  });
+  EXPECT_EQ(child.wait(), 0);
+  EXPECT_THAT(recorded(), ElementsAre(1, 2));
+}
+
+TEST_F(Recordings, ProcessesShareALongText) {
+  constexpr std::size_t kBytes = 10'000;
+  for (const int number : {1, 2, 1, 3, 2}) RecordingFile(path).add(item(number, kBytes));
+  EXPECT_THAT(recorded(), ElementsAre(1, 2, 3));
+  EXPECT_LT(contents_of(path).size(), 2 * kBytes);
 }
 
 TEST_F(Recordings, AFileThatIsEmptiedOrRemovedStartsAgain) {

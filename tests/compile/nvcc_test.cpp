@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
+#include <thread>
 
 #include "runtime/base/text.hpp"
 #include "tests/compile/sources_fixture.hpp"
@@ -209,6 +211,39 @@ TEST_F(Nvcc, OutlivesACtrlCThatTheProgramHandles) {
     return runtime->build_context().compiler.nvcc().problem.empty() ? 0 : 1;
   });
   EXPECT_EQ(child.wait(), 0);
+}
+
+TEST_F(Nvcc, EndsWithTheProgramAndLeavesNoFiles) {
+  const std::string fifo = scratch.path("fifo");
+  ASSERT_EQ(mkfifo(fifo.c_str(), 0600), 0);
+  core::make_folders(scratch.path("tmp"));
+  for (const bool is_killed : {true, false}) {
+    Child child([&]() -> int {
+      set_variable("TMPDIR", scratch.path("tmp"));
+      wrap_host_compiler(formatted("$(sleep 1000 3>{})", fifo));
+      std::thread([&] { runtime->build_context().compiler.nvcc(); }).detach();
+      wait_until([&] { return core::is_file(scratch.path("exit")); });
+      std::exit(0);
+    });
+    std::ifstream compiler(fifo);  // which opens when the compiler has begun, and ends with it
+    is_killed ? child.send(SIGKILL) : void(scratch.write("exit", ""));
+    EXPECT_EQ(child.wait(), is_killed ? 128 + SIGKILL : 0);
+    EXPECT_EQ(compiler.get(), EOF);
+    wait_until([&] { return core::names_in(scratch.path("tmp")).empty(); });
+  }
+}
+
+TEST_F(Nvcc, WorksAgainAfterAFullDisk) {
+  runtime = new_runtime();
+  core::Compiler& compiler = runtime->build_context().compiler;
+  {
+    const FullDisk full;
+    EXPECT_THAT(compiler.nvcc().problem, HasSubstr("does not work"));
+  }
+  EXPECT_EQ(compiler.nvcc().problem, "");
+  const FullDisk full(100'000);
+  EXPECT_FAILS(JITNEY_ERROR_IO, "out of disk",
+               obtain(with_keys(R"("code": "__global__ void k() {}", "entry": "k")")));
 }
 
 TEST_F(Nvcc, IsInTheDoctorsReport) {

@@ -5,6 +5,7 @@
 #include <jitney/family.hpp>
 
 #include "runtime/base/format.hpp"
+#include "runtime/compile/nvrtc.hpp"
 #include "tests/support/cache_fixture.hpp"
 
 namespace jitney::testing {
@@ -66,6 +67,35 @@ TEST_F(Families, HeadersAreReadOnceAndANewFamilySeesTheirChange) {
   EXPECT_EQ(field_of(before(1), "status"), "cached");
   EXPECT_FAILS(JITNEY_ERROR_COMPILE, "a header changed: make a new family", before(2).wait());
   EXPECT_EQ(field_of(KernelFamily(open(), options)(1), "status"), "compiled");
+}
+
+TEST_F(Families, AKernelThatFailedOnAFullDiskRecovers) {
+  KernelOptions options = scales();
+  options.code.insert(0, "#include <cstdint>\n");  // which takes temporary files
+  const Runtime runtime = open();
+  const KernelFamily family(runtime, options);
+  {
+    const FullDisk full;
+    for (int attempt = 0; attempt < 2; ++attempt)
+      EXPECT_FAILS(JITNEY_ERROR_IO, "File too large", family("std::int32_t", 2).wait());
+  }
+  EXPECT_EQ(field_of(family("std::int32_t", 2), "status"), "compiled");
+  EXPECT_EQ(parsed(runtime.statistics())["failed"].integer(), 1);
+}
+
+TEST_F(Families, AMissInStrictModeEndsWithAPrewarm) {
+  const KernelFamily family(open({.strict = JITNEY_SWITCH_ON}), scales());
+  EXPECT_FAILS(JITNEY_ERROR_NOT_CACHED, "strict", family("float", 4).wait());
+  fresh_status(scale_kernel(4));
+  EXPECT_EQ(field_of(family("float", 4), "status"), "cached");
+}
+
+TEST_F(Families, AnErrorInTheSourceIsNotCompiledAgain) {
+  const KernelFamily family(open(), scales());
+  EXPECT_FAILS(JITNEY_ERROR_COMPILE, "absent", family("absent", 4).wait());
+  const int64_t passes = core::Nvrtc::passes();
+  EXPECT_FAILS(JITNEY_ERROR_COMPILE, "absent", family("absent", 4).wait());
+  EXPECT_EQ(core::Nvrtc::passes(), passes);
 }
 
 TEST_F(Families, SiblingsAreFilledInTooAndKeepTheNamesOfTheirPatterns) {

@@ -145,15 +145,42 @@ TEST_F(Kernels, ARecordingNeverOverwritesAnotherKindOfFile) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("not being recorded")));
 }
 
-TEST_F(Kernels, ARecordingStopsGrowingBeforeItIsTooLargeToReplay) {
+TEST_F(Kernels, ARecordingHoldsEachLongTextOnce) {
+  const std::string path = scratch.path("used.json");
+  const Runtime serving = open({.record_path = path.c_str(), .strict = JITNEY_SWITCH_ON});
+  constexpr std::size_t kBytes = 10'000;
+  std::vector<KernelOptions> used{scale_kernel(1), scale_kernel(2), scale_kernel(3)};
+  for (KernelOptions& kernel : used) {
+    kernel.code.append(kBytes, ' ');
+    kernel.headers = {{"long.h", std::string(kBytes, '\t')}};
+    error_of(JITNEY_ERROR_NOT_CACHED, [&] { status_of(serving, kernel); });
+  }
+  for (const std::string& recording : {contents_of(path), serving.recording()}) {
+    EXPECT_LT(recording.size(), 4 * kBytes);
+    open().prewarm(recording);
+    for (const KernelOptions& kernel : used) EXPECT_EQ(status_of(serving, kernel), "cached");
+    EXPECT_THAT(cache_files(), SizeIs(3));
+
+    const std::string last = parsed(recording)["kernels"].items().at(2).dump();
+    EXPECT_REFUSED("a text that no item of this list has",
+                   open().prewarm("{\"kernels\": " + last + '}'));
+  }
+}
+
+TEST_F(Kernels, ARecordingThatIsFullFailsItsPrewarm) {
   const std::string path = scratch.path("used.json");
   const Runtime runtime = open({.record_path = path.c_str(), .strict = JITNEY_SWITCH_ON});
   for (const int factor : {1, 2}) {
     KernelOptions large = scale_kernel(factor);
-    large.code.append(core::kMaxJsonBytes / 2, ' ');
+    large.code.append(core::kMaxJsonBytes / 2 + factor, ' ');
     error_of(JITNEY_ERROR_NOT_CACHED, [&] { status_of(runtime, large); });
   }
-  EXPECT_THAT(JsonNode::read(path)["kernels"].items(), SizeIs(1));
+  for (const std::string& recording : {contents_of(path), runtime.recording()}) {
+    const std::vector<JsonNode> items = parsed(recording)["kernels"].items();
+    ASSERT_THAT(items, SizeIs(2));
+    EXPECT_THAT(open().prewarm(R"({"arch": 90, "kernels": )" + items[1].dump() + '}'),
+                AllOf(HasSubstr(R"("failed": 1)"), HasSubstr("the recording lacks kernels")));
+  }
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("size limit of 16.0 MiB")));
 }
 

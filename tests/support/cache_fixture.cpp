@@ -33,6 +33,17 @@ void wait_until(const std::function<bool()>& condition) {
   while (!condition()) usleep(1000);
 }
 
+FullDisk::FullDisk(rlim_t room) {
+  std::signal(SIGXFSZ, SIG_IGN);
+  getrlimit(RLIMIT_FSIZE, &before_);
+  const rlimit limit{room, before_.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+FullDisk::~FullDisk() {
+  setrlimit(RLIMIT_FSIZE, &before_);
+}
+
 Child::Child(const std::function<int()>& body) {
   std::fflush(nullptr);
   pid_ = fork();

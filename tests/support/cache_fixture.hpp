@@ -1,6 +1,7 @@
 // What the tests of the compiler, the cache and the tool share.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <functional>
@@ -39,6 +40,18 @@ std::string contents_of(const std::string& path);
 
 /// Polls until `condition` holds. The test's own time limit ends a wait that is in vain.
 void wait_until(const std::function<bool()>& condition);
+
+/// While it lives, no file of this process or its children grows past `room` bytes.
+class FullDisk {
+ public:
+  explicit FullDisk(rlim_t room = 0);
+  FullDisk(const FullDisk&) = delete;
+  FullDisk& operator=(const FullDisk&) = delete;
+  ~FullDisk();
+
+ private:
+  rlimit before_{};
+};
 
 /// A forked process that runs `body`, and exits with its result, or with 99 if it throws.
 class Child {

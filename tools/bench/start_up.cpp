@@ -9,7 +9,7 @@
 #include "runtime/base/hash.hpp"
 #include "runtime/cuda/function.hpp"
 #include "runtime/json/json.hpp"
-#include "runtime/os/process.hpp"
+#include "runtime/os/allowance.hpp"
 #include "runtime/os/program_run.hpp"
 #include "runtime/os/temporary_folder.hpp"
 #include "tools/bench/sections.hpp"
@@ -188,7 +188,7 @@ void cold_prewarm(const Session& session, const char* name, Json (*kernels)(int)
   const auto rate = [&](int jobs) {
     return per_core * jobs / prewarm(TemporaryFolder(), kernels(per_core * jobs), jobs);
   };
-  const int cores = core::usable_cores();
+  const int cores = core::Allowance::of_this_process().compiles();
   const double on_one = rate(1);
   const double on_all = rate(cores);
   session.report({formatted("cold prewarm of {} on {} cores", name, cores), on_all, "1/s",

@@ -137,27 +137,26 @@ int run(Arguments arguments) {
 
 Command prewarm_command() {
   const auto given = std::make_shared<Arguments>();
-  return {
-      .name = "prewarm",
-      .summary = "Compile kernels into the cache; needs no GPU",
-      .options = {{"manifests", "JSON files that list kernels", &given->manifests},
-                  {"--model", "A config.json or its folder: all kernels that the model needs",
-                   &given->model},
-                  {"--arch", "Targets, such as sm_90 or \"8.0;9.0a\"; default the GPUs here",
-                   &given->arch},
-                  {"--hot-buffer-size", "With --model; default twice its top-k, 4096 and 6144",
-                   &given->hot_buffer_sizes},
-                  {"--page-size", "With --model; default 64", &given->page_sizes},
-                  {"--queries", "With --model: queries in a request, for speculation; default 1",
-                   &given->queries},
-                  {"-j,--jobs",
-                   "Compiles at a time; default JITNEY_COMPILE_THREADS, else one for each core",
-                   &given->jobs},
-                  {"--dry-run", "Compile nothing, and fail if a kernel is missing",
-                   &given->dry_run},
-                  cache_dir_option(given->cache_dir),
-                  json_option(given->json)},
-      .run = [given] { return run(*given); }};
+  return {.name = "prewarm",
+          .summary = "Compile kernels into the cache; needs no GPU",
+          .options =
+              {{"manifests", "JSON files that list kernels", &given->manifests},
+               {"--model", "A config.json or its folder: all kernels that the model needs",
+                &given->model},
+               {"--arch", "Targets, such as sm_90 or \"8.0;9.0a\"; default the GPUs here",
+                &given->arch},
+               {"--hot-buffer-size", "With --model; default twice its top-k, 4096 and 6144",
+                &given->hot_buffer_sizes},
+               {"--page-size", "With --model; default 64", &given->page_sizes},
+               {"--queries", "With --model: queries in a request, for speculation; default 1",
+                &given->queries},
+               {"-j,--jobs",
+                "Compiles at a time; default JITNEY_COMPILE_THREADS, or as cores and memory allow",
+                &given->jobs},
+               {"--dry-run", "Compile nothing, and fail if a kernel is missing", &given->dry_run},
+               cache_dir_option(given->cache_dir),
+               json_option(given->json)},
+          .run = [given] { return run(*given); }};
 }
 
 }  // namespace jitney::cli

@@ -125,7 +125,7 @@ def list_ops() -> Any:
 
 
 def read_model(path: Path) -> Json:
-    """The sizes of a model with sparse attention, from its config.json or the folder of it."""
+    """The sizes of a model with sparse attention, from its config.json, params.json or folder."""
     return from_json(_native.read_model(os.fsdecode(path)))
 
 
