@@ -41,7 +41,8 @@ enum {
   JITNEY_ERROR_STATE = 7,    /* the call is out of order */
   JITNEY_ERROR_CALLBACK = 8, /* a callback of the caller's failed or cancelled */
   JITNEY_ERROR_OUT_OF_MEMORY = 9,
-  JITNEY_ERROR_INTERNAL = 10
+  JITNEY_ERROR_INTERNAL = 10,
+  JITNEY_ERROR_BAD_DATA = 11 /* an earlier call met it on the GPU; this call did nothing */
 };
 
 /* The same type as CUstream and cudaStream_t. NULL is the legacy default stream. */

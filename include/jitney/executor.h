@@ -39,9 +39,10 @@ enum {
 /* A step with no tokens pads a persistent input that has a varying axis, even if it is left out.
  * A buffer on the host changes during the step's call, so no graph may read it. */
 enum {
-  JITNEY_INPUT_OPTIONAL = 1,  /* a step may pass NULL, and the static buffer is then all padding */
-  JITNEY_INPUT_ON_HOST = 2,   /* the static buffer is host memory, for planning before a launch */
-  JITNEY_INPUT_PERSISTENT = 8 /* optional, but NULL leaves the static buffer as it is */
+  JITNEY_INPUT_OPTIONAL = 1, /* a step may pass NULL, and the static buffer is then all padding */
+  JITNEY_INPUT_ON_HOST = 2,  /* the static buffer is host memory, for planning before a launch */
+  JITNEY_INPUT_TAKES_INT64 = 4, /* for int32, on the GPU; a value that does not fit is bad data */
+  JITNEY_INPUT_PERSISTENT = 8   /* optional, but NULL leaves the static buffer as it is */
 };
 
 /* Declares an input or an output. An input must have the step's own size on a varying axis, and
@@ -60,6 +61,9 @@ typedef struct jitney_tensor_spec {
   int32_t flags;     /* JITNEY_INPUT_* */
   int32_t pad;       /* inputs: JITNEY_PAD_* */
   int64_t pad_value; /* for a floating-point dtype, its bits */
+  /* Unless 0, an int32 input holds slots in pages of this size, and a real one in the page of
+   * `pad_value` is bad data. */
+  int64_t pad_page_size;
 } jitney_tensor_spec;
 
 /* The decode preset's inputs, with T the step's tokens. They come before all others. */
@@ -77,13 +81,13 @@ enum {
   JITNEY_DECODE_INPUT_COUNT = 10
 };
 
-/* Paged-attention decode. The inputs are int32, and the buffer of paged_kv_indices holds
- * ceil(max_model_len / page_size) pages for each token of the top bucket. */
+/* Paged-attention decode. The inputs are int32 or, on the GPU, int64. The buffer of
+ * paged_kv_indices holds ceil(max_model_len / page_size) pages for each token of the top bucket. */
 typedef struct jitney_decode_preset {
   size_t struct_size;
   int64_t page_size;           /* default 1 */
   int32_t pad_slot;            /* padded rows write this KV slot and read this page, */
-  int32_t pad_page;            /*   so keep both free */
+  int32_t pad_page;            /*   so a real token in the slot's page is bad data */
   jitney_dtype token_dtype;    /* of input_ids; default int32 */
   jitney_dtype position_dtype; /* of positions; default int32 */
 } jitney_decode_preset;
@@ -216,7 +220,8 @@ JITNEY_API void jitney_executor_destroy(jitney_executor* executor);
 /* The inputs' declarations in order, the decode preset's included, for a caller who brings its own
  * buffers. It is JSON, to free with jitney_string_free(), and names constants in lower case.
  *   {"inputs": [{"name": "qo_indptr", "dtype": "int32", "shape": [1], "varies": "tokens",
- *    "axis": 0, "optional": true, "on_host": false, "pad": "count_up", "pad_value": 1}, ...]} */
+ *    "axis": 0, "optional": true, "on_host": false, "takes_int64": true, "pad": "count_up",
+ *    "pad_value": 1, "pad_page_size": 0}, ...]} */
 JITNEY_API jitney_status jitney_executor_inputs(const jitney_executor* executor, char** json);
 
 /* Warms up all buckets of `variants` (none: variant 0) that have no graph, then captures them,

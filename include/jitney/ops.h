@@ -60,7 +60,7 @@ typedef struct jitney_store_index_k_args {
   const jitney_tensor* key;
   /* out: uint8 [pages, 132 * page_size] */
   const jitney_tensor* index_k_with_scale;
-  /* index [N]; each token's place; one outside is skipped */
+  /* index [N]; each token's place; -1 is skipped */
   const jitney_tensor* out_cache_loc;
   /* tokens in a page, a power of two; default 64 */
   int64_t page_size;
@@ -90,8 +90,8 @@ typedef struct jitney_store_index_k_args {
  * e4m3(value / scale).
  *
  * A NaN is left out of amax, and stored as NaN unless `saturate_nan` is set. A key that is not
- * finite affects no other. A location that is negative or past the cache is skipped. If one is
- * repeated, its own bytes are unspecified. */
+ * finite affects no other. A location of -1 is skipped, and any other outside the cache is a
+ * fault. If one is repeated, its own bytes are unspecified. */
 JITNEY_API jitney_status jitney_store_index_k(
     jitney_runtime* runtime, const jitney_store_index_k_args* args, jitney_stream stream);
 
@@ -110,7 +110,7 @@ typedef struct jitney_gather_index_k_args {
  * Output rows cu_seq_lens[b] to cu_seq_lens[b + 1] - 1 get the keys and scales of sequence b,
  * whose pages are listed in row b of `block_table`. The tokens of a page outside the cache or the
  * table give zeros. If the outputs are longer than the sequences, the surplus rows are left alone;
- * if they are shorter, the surplus tokens are dropped. */
+ * if they are shorter, the surplus tokens are dropped. Zeros and dropped tokens are faults. */
 JITNEY_API jitney_status jitney_gather_index_k(
     jitney_runtime* runtime, const jitney_gather_index_k_args* args, jitney_stream stream);
 
@@ -122,17 +122,17 @@ typedef struct jitney_store_mla_fp8_args {
   const jitney_tensor* k_rope;
   /* out: any dtype; linear rows have item_size_bytes */
   const jitney_tensor* kv_cache;
-  /* index [N]; each token's place; one outside is skipped */
+  /* index [N]; each token's place; -1 is skipped */
   const jitney_tensor* out_cache_loc;
   /* JITNEY_LAYOUT_* */
   int32_t layout;
   /* JITNEY_SCALE_*; the dsv4 layout always has powers of two */
   int32_t scale_format;
-  /* P, a power of two, in the dsv4 layout; default 64 */
+  /* P, a power of two, in the dsv4 layout; default what the shape shows */
   int64_t pool_page_size;
   /* of a linear row; 528 leaves the RoPE values out; default 656 */
   int64_t item_size_bytes;
-  /* optional: index [n]; location x stands for its entry x; one outside it is skipped */
+  /* optional: index [n]; location x stands for its entry x */
   const jitney_tensor* location_map;
   /* pools that share the locations; x is row x / num_shards; default 1 */
   int64_t num_shards;
@@ -170,13 +170,12 @@ typedef struct jitney_store_mla_fp8_args {
  * whose scale is 0, since 0 times infinity is NaN. A row that is not finite affects no other.
  *
  * A token's location x, from `out_cache_loc`, goes through these steps:
- * 1. With `location_map`, x becomes location_map[x]. A token whose x is outside the map is
- *    skipped.
+ * 1. With `location_map`, x becomes location_map[x].
  * 2. With `skip_location_zero`, the token is skipped if x is now 0, where some engines send
  *    padding.
  * 3. The token is skipped unless x % num_shards is `shard`. Its row is x / num_shards.
- * A token whose x is negative, or whose row is past the pool, is always skipped. If a location is
- * repeated, its own bytes are unspecified. */
+ * A token whose x is or becomes -1 is skipped. Any other x outside the map, or row outside the
+ * pool, is a fault. If a location is repeated, its own bytes are unspecified. */
 JITNEY_API jitney_status jitney_store_mla_fp8(
     jitney_runtime* runtime, const jitney_store_mla_fp8_args* args, jitney_stream stream);
 
@@ -227,7 +226,7 @@ typedef struct jitney_hisparse_load_args {
   int32_t layout;
   /* non-zero: resolve, but copy nothing */
   int32_t skip_io;
-  /* P, a power of two, in the dsv4 layout; default 64 */
+  /* P, a power of two, in the dsv4 layout; default what the shape shows */
   int64_t pool_page_size;
   /* the pools' first axis counts this many layers; default no such axis */
   int64_t num_layers;
@@ -238,6 +237,8 @@ typedef struct jitney_hisparse_load_args {
   /* top_k_tokens holds blocks of this many tokens; outputs have a column for each token;
    * default single tokens */
   int64_t sparse_block_size;
+  /* non-zero: bad data is raised even though `counters` counts it */
+  int64_t always_report;
 } jitney_hisparse_load_args;
 
 /* Makes the selected tokens resident in each request's buffer, and says where they are.
@@ -277,6 +278,8 @@ typedef struct jitney_hisparse_load_args {
  *   as invalid. Its tag, result and plan entry are -1.
  * - Bad LRU entries, repeated tags, or a state row that a batch names twice make that request's
  *   result unspecified, but the kernel ends and stays in bounds.
+ * - An invalid token or miss, and an overflow, are faults unless `counters` counts them, which it
+ *   does for long requests. A token of -1 and the end of a partial block are no faults.
  * - The plan's count is 0 for padding and for short requests. */
 JITNEY_API jitney_status jitney_hisparse_load(
     jitney_runtime* runtime, const jitney_hisparse_load_args* args, jitney_stream stream);
@@ -306,7 +309,7 @@ typedef struct jitney_hisparse_copy_args {
   int32_t layout;
   /* the most SMs to take; default 4 */
   int32_t num_blocks;
-  /* P, a power of two, in the dsv4 layout; default 64 */
+  /* P, a power of two, in the dsv4 layout; default what the shape shows */
   int64_t pool_page_size;
   /* the pools' first axis counts this many layers; default no such axis */
   int64_t num_layers;
@@ -314,8 +317,8 @@ typedef struct jitney_hisparse_copy_args {
 
 /* Makes the copies that a load recorded, between another layer's pools.
  *
- * Those pools must number their rows as the planning layer's do. A row outside its pool is
- * skipped. */
+ * Those pools must number their rows as the planning layer's do. An entry with a -1 is skipped.
+ * Any other row outside its pool is a fault, and so is a count past the plan's width. */
 JITNEY_API jitney_status jitney_hisparse_copy(
     jitney_runtime* runtime, const jitney_hisparse_copy_args* args, jitney_stream stream);
 
@@ -326,13 +329,13 @@ typedef struct jitney_hisparse_transfer_args {
   const jitney_tensor* src_ptrs;
   /* uint64 or int64 [layers]; likewise */
   const jitney_tensor* dst_ptrs;
-  /* index [N] or [layers, N]; the rows; a negative one is skipped */
+  /* index [N] or [layers, N]; the rows; a pair with a -1 is skipped */
   const jitney_tensor* src_indices;
   /* index [N] or [layers, N]; likewise */
   const jitney_tensor* dst_indices;
   /* of a linear row; default none, for the dsv4 layout */
   int64_t item_size_bytes;
-  /* rows in each pool; later ones are skipped; default no limit */
+  /* rows in each pool; a later one is a fault; default no limit */
   int64_t src_rows;
   /* likewise; default no limit */
   int64_t dst_rows;
@@ -434,7 +437,8 @@ typedef struct jitney_hisparse_backup_args {
  * request shorter than Q, are skipped.
  *
  * A token whose row is missing from a table, or lies outside its pool, cannot be kept, and sets
- * `lost` to 1. In pinned memory, the host can read that flag without a copy. */
+ * `lost` to 1. In pinned memory, the host can read that flag without a copy. Without the flag
+ * it is a fault. */
 JITNEY_API jitney_status jitney_hisparse_backup(
     jitney_runtime* runtime, const jitney_hisparse_backup_args* args, jitney_stream stream);
 
@@ -485,7 +489,7 @@ typedef struct jitney_hisparse_load_paged_args {
   int64_t hot_buffer_size;
   /* Q, the most queries of a request; default 1 */
   int64_t queries;
-  /* P, the tokens in a page, a power of two; default 64 */
+  /* P, the tokens in a page, a power of two; default what the pools show */
   int64_t page_size;
   /* rows from one block to the next in strided_locs; default P */
   int64_t page_stride;
@@ -519,8 +523,8 @@ typedef struct jitney_hisparse_load_paged_args {
  *   nothing.
  *
  * Unusual input.
- * - A row whose request or state row is outside the tables is padding, which gives -1 and counts
- *   of 0.
+ * - A row whose request or state row is -1 is padding, which gives -1 and counts of 0. Any other
+ *   outside the tables gives the same, and is a fault.
  * - If a request selects more than H distinct host rows, the misses that find no slot are
  *   overflows. None occurs if H >= Q K.
  * - A request's queries after its first Q get resident rows only. Their tokens on the host are
@@ -528,7 +532,8 @@ typedef struct jitney_hisparse_load_paged_args {
  * - The token of a slot whose block is outside the pool is an overflow. A miss that takes such a
  *   slot leaves -1 in its tag and in the plan.
  * - A table has no block for a negative token, or for one past its width. A resident or host block
- *   outside its pool counts as 0.
+ *   outside its pool counts as 0. A token other than -1 that has no block is a fault.
+ * - An overflow is a fault unless `overflows` counts it.
  * - Bad LRU entries, repeated tags, or a state row that two runs of queries use make those results
  *   unspecified, but the kernel ends and stays in bounds. */
 JITNEY_API jitney_status jitney_hisparse_load_paged(
@@ -547,14 +552,14 @@ typedef struct jitney_hisparse_invalidate_args {
   int64_t state_rows;
   /* H */
   int64_t hot_buffer_size;
-  /* P, the rows in a block; default 64 */
+  /* P, the rows in a block */
   int64_t page_size;
 } jitney_hisparse_invalidate_args;
 
 /* Empties the slots of a paged load that hold rows of stale host blocks, in all layers.
  *
  * In each of the given requests, a tag t becomes -1 if stale_blocks[t / P] is not 0. A state row
- * outside [0, R) is skipped, and a block past the end of `stale_blocks` is not stale. */
+ * of -1 is skipped, and a block past the end of `stale_blocks` is not stale. */
 JITNEY_API jitney_status jitney_hisparse_invalidate(
     jitney_runtime* runtime, const jitney_hisparse_invalidate_args* args, jitney_stream stream);
 
@@ -634,7 +639,8 @@ typedef struct jitney_hisparse_load_drafts_args {
  *
  * A padded row, or one whose state row is outside the tables, gives 0 in every column and a count
  * of 0. A slot whose row is outside the device pool holds no token and takes none. A miss whose
- * scratch row is outside it gives -1, and has -1 on both sides of its plan entry. */
+ * scratch row is outside it gives -1, and has -1 on both sides of its plan entry. A result
+ * of -1 is a fault, except for a token of -1 and in the columns past a query's length. */
 JITNEY_API jitney_status jitney_hisparse_load_drafts(
     jitney_runtime* runtime, const jitney_hisparse_load_drafts_args* args, jitney_stream stream);
 
@@ -646,9 +652,9 @@ typedef struct jitney_store_mla_bf16_args {
   const jitney_tensor* k_rope;
   /* out: any dtype; rows of 1152 bytes, or 1024 without RoPE */
   const jitney_tensor* kv_cache;
-  /* index [N]; each token's place; one outside is skipped */
+  /* index [N]; each token's place; -1 is skipped */
   const jitney_tensor* out_cache_loc;
-  /* optional: index [n]; location x stands for its entry x; one outside it is skipped */
+  /* optional: index [n]; location x stands for its entry x */
   const jitney_tensor* location_map;
   /* pools that share the locations; x is row x / num_shards; default 1 */
   int64_t num_shards;
@@ -670,7 +676,7 @@ typedef struct jitney_norm_rope_store_index_k_args {
   const jitney_tensor* key;
   /* out: uint8 [pages, 132 * page_size] */
   const jitney_tensor* index_k_with_scale;
-  /* index [N]; each token's place; one outside is skipped */
+  /* index [N]; each token's place; -1 is skipped */
   const jitney_tensor* out_cache_loc;
   /* fp32 [128] */
   const jitney_tensor* weight;
@@ -680,7 +686,7 @@ typedef struct jitney_norm_rope_store_index_k_args {
   double eps;
   /* fp32 [n, 64]; 32 cosines, then 32 sines */
   const jitney_tensor* cos_sin_cache;
-  /* index [N]; each token's row of angles; one outside is skipped */
+  /* index [N]; each token's row of angles; -1 is skipped */
   const jitney_tensor* positions;
   /* tokens in a page, a power of two; default 64 */
   int64_t page_size;
@@ -717,7 +723,7 @@ typedef struct jitney_norm_rope_store_mla_args {
   const jitney_tensor* kv;
   /* out: any dtype */
   const jitney_tensor* kv_cache;
-  /* index [N]; each token's place; one outside is skipped */
+  /* index [N]; each token's place; -1 is skipped */
   const jitney_tensor* out_cache_loc;
   /* bf16 [512] */
   const jitney_tensor* weight;
@@ -725,9 +731,9 @@ typedef struct jitney_norm_rope_store_mla_args {
   double eps;
   /* fp32 [n, 32, 2]; each angle's cosine and sine */
   const jitney_tensor* freqs_cis;
-  /* index [N]; each token's row of angles; one outside is skipped */
+  /* index [N]; each token's row of angles; -1 is skipped */
   const jitney_tensor* positions;
-  /* P, a power of two, in the dsv4 layout; default 64 */
+  /* P, a power of two, in the dsv4 layout; default what the shape shows */
   int64_t pool_page_size;
 } jitney_norm_rope_store_mla_args;
 

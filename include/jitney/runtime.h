@@ -2,7 +2,7 @@
  * docs/reference/tool.md the manifests. The reports are those that the tool prints with --json.
  *
  * All functions here are thread-safe, except that destroying a runtime must be the last call on
- * it. None calls into a stream, so all may run during stream capture. Text returned through a
+ * it. None enqueues any work, so all may run during stream capture. Text returned through a
  * `char**` is the caller's, to free with jitney_string_free(). Paths that pass through JSON, as
  * those of prewarming do, must be UTF-8; from inside a folder with another name, use relative ones.
  *
@@ -63,6 +63,17 @@ JITNEY_API jitney_status jitney_runtime_create(const jitney_runtime_options* opt
 
 /* Accepts NULL. The runtime's kernels, executors and captured graphs stay usable. */
 JITNEY_API void jitney_runtime_destroy(jitney_runtime* runtime);
+
+/* A kernel that meets bad data, such as an index past its pool, skips it and records a fault. The
+ * next op or executor step on that GPU, of any runtime, fails once with JITNEY_ERROR_BAD_DATA. So
+ * does this call, for all GPUs; it is for callers who only replay graphs. It waits for nothing, so
+ * it knows only of kernels that have run. No call fails for it while its stream is being captured.
+ */
+JITNEY_API jitney_status jitney_check_faults(jitney_stream stream);
+
+/* While this is on, this thread's calls raise no fault, and the kernels that they launch or capture
+ * record none. It is for a warm-up with dummy data. Returns the setting that it replaces. */
+JITNEY_API int32_t jitney_ignore_faults(int32_t ignore);
 
 /* What this runtime has compiled or read from disk so far:
  *   {"compiled": 1, "cached": 0, "failed": 0, "kernels": [{"name": "scale<float, 4>",

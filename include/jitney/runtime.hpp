@@ -102,4 +102,20 @@ inline std::string read_model(const std::string& path) {
   return detail::text_from(jitney_read_model, path.c_str());
 }
 
+inline void check_faults(jitney_stream stream = nullptr) {
+  check(jitney_check_faults(stream));
+}
+
+/// For its life, this thread's calls neither record faults nor raise any.
+class IgnoreFaults {
+ public:
+  IgnoreFaults() noexcept : before_(jitney_ignore_faults(1)) {}
+  IgnoreFaults(const IgnoreFaults&) = delete;
+  IgnoreFaults& operator=(const IgnoreFaults&) = delete;
+  ~IgnoreFaults() { jitney_ignore_faults(before_); }
+
+ private:
+  int32_t before_;
+};
+
 JITNEY_END_NAMESPACE

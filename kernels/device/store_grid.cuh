@@ -1,6 +1,7 @@
 // What a store's host code and its kernel agree on: which lanes take a token, and where it goes.
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/formats.cuh"
 #include "kernels/device/views.cuh"
 
@@ -29,7 +30,7 @@ using Dsv4Grid = StoreGrid<kDsv4LatentValues / kRopeValues + 1, kRopeValues>;
 
 /// Takes each token to its row of a pool.
 struct Route {
-  static constexpr i64 kNowhere = -1;
+  static constexpr i64 kNowhere = kPadding;
 
   Indices locations;
   i64 rows;
@@ -40,15 +41,17 @@ struct Route {
   Indices map;
   i64 map_size;  // negative: there is no map
 
-  [[nodiscard]] JITNEY_HOST_DEVICE i64 row_of(i64 location) const {
-    if (!direct) location = redirected(location);
-    return in_range(location, rows) ? location : kNowhere;
+  [[nodiscard]] JITNEY_HOST_DEVICE i64 row_of(i64 location, FaultReport faults) const {
+    if (!direct) location = redirected(location, faults);
+    return faults.check(location, rows, Fault::location) ? location : kNowhere;
   }
 
  private:
-  [[nodiscard]] JITNEY_HOST_DEVICE i64 redirected(i64 location) const {
-    if (map_size >= 0) location = in_range(location, map_size) ? map[location] : kNowhere;
-    if (location < (skip_zero ? 1 : 0)) return kNowhere;
+  [[nodiscard]] JITNEY_HOST_DEVICE i64 redirected(i64 location, FaultReport faults) const {
+    if (map_size >= 0)
+      location = faults.check(location, map_size, Fault::location) ? map[location] : kNowhere;
+    if (location < 0) return location;
+    if (location == 0 && skip_zero) return kNowhere;
     if (shards == 1) return location;
     const i64 row = static_cast<i64>(static_cast<u64>(location) / shards);
     return location - row * shards == shard ? row : kNowhere;

@@ -5,7 +5,7 @@ DETAILS = """\
 Output rows cu_seq_lens[b] to cu_seq_lens[b + 1] - 1 get the keys and scales of sequence b,
 whose pages are listed in row b of `block_table`. The tokens of a page outside the cache or the
 table give zeros. If the outputs are longer than the sequences, the surplus rows are left alone;
-if they are shorter, the surplus tokens are dropped.
+if they are shorter, the surplus tokens are dropped. Zeros and dropped tokens are faults.
 """
 
 OP = Op(

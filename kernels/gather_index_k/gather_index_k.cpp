@@ -50,8 +50,8 @@ void enqueue(Runtime& runtime, const GatherIndexKArgs& args, jitney_stream strea
                       .sequences = static_cast<int32_t>(sequences)};
 
   const unsigned blocks = blocks_for(params.tokens, Params::kThreads, args.key_out.name());
-  OpLauncher(args.gpu).launch(runtime, kGatherIndexK, {args.page_size},
-                              {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
+  OpLauncher(runtime, kGatherIndexK, args.gpu, stream)
+      .launch({args.page_size}, {.grid = {blocks}, .block = {Params::kThreads}}, params);
 }
 
 }  // namespace jitney::core

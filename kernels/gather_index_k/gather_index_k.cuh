@@ -46,6 +46,8 @@ gather_index_k(const __grid_constant__ GatherIndexKParams p) {
   wait_for_previous_kernel();
   const i64 location = gather::locate<kPageSize>(p, first_row + lane_index());
   const u32 wanted = ballot(location != gather::kNoSequence);
+  if (location == gather::kBadPage) p.faults.record(Fault::page);
+  if (first_row == 0 && p.cu_seq_lens[p.sequences] > p.tokens) p.faults.record(Fault::count);
 
   Word<kWord> words[kRounds] = {};
   JITNEY_UNROLL

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/formats.cuh"
 #include "kernels/device/views.cuh"
 
@@ -17,6 +18,7 @@ struct GatherIndexKParams {
   i64 table_width;
   i64 tokens;  // rows of the outputs
   i32 sequences;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

@@ -7,7 +7,8 @@ With `accepted`, only that many of each request's Q newest tokens are copied. Pa
 request shorter than Q, are skipped.
 
 A token whose row is missing from a table, or lies outside its pool, cannot be kept, and sets
-`lost` to 1. In pinned memory, the host can read that flag without a copy.
+`lost` to 1. In pinned memory, the host can read that flag without a copy. Without the flag
+it is a fault.
 """
 
 OP = Op(

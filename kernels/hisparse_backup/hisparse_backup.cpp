@@ -35,7 +35,7 @@ void enqueue(Runtime& runtime, const HisparseBackupArgs& args, jitney_stream str
   const kernels::Indices state_rows = indices_of(args.req_pool_indices, 0);
   const int64_t requests = args.req_pool_indices.size(0);
 
-  const OpLauncher launcher(args.gpu);
+  const OpLauncher launcher(runtime, kHisparseBackup, args.gpu, stream);
   Params params{
       .state_rows = state_rows,
       .lengths = indices_of(args.seq_lens, requests),
@@ -63,8 +63,8 @@ void enqueue(Runtime& runtime, const HisparseBackupArgs& args, jitney_stream str
   const unsigned blocks =
       std::min(kernels::ceil_div<unsigned>(params.tasks, Params::kThreads / kernels::kWarpSize),
                launcher.at_most_blocks(args.num_blocks));
-  launcher.launch(runtime, kHisparseBackup, {format.bytes, args.layout},
-                  {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
+  launcher.launch({format.bytes, args.layout}, {.grid = {blocks}, .block = {Params::kThreads}},
+                  params);
 }
 
 }  // namespace jitney::core

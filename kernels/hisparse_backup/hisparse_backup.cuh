@@ -15,7 +15,8 @@ JITNEY_DEVICE void back_up(const HisparseBackupParams& p, i64 request, i64 query
   const bool real = p.real_requests == nullptr || request < *p.real_requests;
   const Pool<u8> device = p.device_pools[layer];
   const Pool<u8> host = p.host_pools[layer];
-  if (!real || !accepted || !in_range(state_row, p.state_row_count) || length < p.queries) return;
+  if (!real || !accepted || !p.faults.check(state_row, p.state_row_count, Fault::request)) return;
+  if (length < p.queries) return;
 
   const i64 first_new = length - p.queries;
   const i64 token = first_new + query;
@@ -25,6 +26,8 @@ JITNEY_DEVICE void back_up(const HisparseBackupParams& p, i64 request, i64 query
     Copier::copy(device, from, host, to);
   } else if (p.lost != nullptr) {
     *p.lost = 1;
+  } else {
+    p.faults.record(in_range(from, p.device_pools.rows) ? Fault::host_row : Fault::device_row);
   }
 }
 

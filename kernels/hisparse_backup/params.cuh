@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/pools.cuh"
 
 namespace jitney::kernels {
@@ -22,6 +23,7 @@ struct HisparseBackupParams {
   u32 queries;
   u32 layers;
   u32 tasks;  // requests x queries x layers
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

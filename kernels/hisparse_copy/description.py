@@ -2,8 +2,8 @@ from kernels.host import shared_arguments as shared
 from tools.opgen.description import INDEX, Flag, Function, Op, Tensor
 
 DETAILS = """\
-Those pools must number their rows as the planning layer's do. A row outside its pool is
-skipped.
+Those pools must number their rows as the planning layer's do. An entry with a -1 is skipped.
+Any other row outside its pool is a fault, and so is a count past the plan's width.
 """
 
 OP = Op(

@@ -16,13 +16,20 @@ JITNEY_DEVICE i64 real_requests(const HisparseCopyParams& p) {
 }
 
 JITNEY_DEVICE int count_of(const HisparseCopyParams& p, i64 request) {
-  return larger(smaller(p.counts[request], p.plan_width), 0);
+  const i32 count = p.counts[request];
+  if (count > p.plan_width || count < kPadding) p.faults.record(Fault::count);
+  return larger(smaller(count, p.plan_width), 0);
 }
 
 JITNEY_DEVICE Swap entry_of(const HisparseCopyParams& p, i64 request, u32 column) {
   const i64 source = p.sources[request][column];
-  return {in_range(source, i64{p.pools.host_rows}) ? static_cast<i32>(source) : -1,
-          p.destinations[request][column]};
+  const i32 destination = p.destinations[request][column];
+  const bool has_source = in_range(source, i64{p.pools.host_rows});
+  if (has_source && in_range(destination, p.pools.device_rows))
+    return {static_cast<i32>(source), destination};
+  if (source != kPadding && destination != kPadding)
+    p.faults.record(has_source ? Fault::destination_row : Fault::source_row);
+  return {kPadding, kPadding};
 }
 
 /// A small batch is bound by latency, so each team reads its own entries, with no barrier.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/pools.cuh"
 
 namespace jitney::kernels {
@@ -15,6 +16,7 @@ struct HisparseCopyParams {
   i64 requests;
   i32 plan_width;
   i32 requests_at_a_time;  // one for each thread, unless their entries could pass 2^31
+  FaultReport faults;
 
   /// Its copies are done before their order would pay, and need no shared memory.
   [[nodiscard]] JITNEY_HOST_DEVICE bool is_small_batch() const { return requests < 8; }

@@ -11,15 +11,15 @@ namespace jitney::core {
 /// It is found on construction, so that a load that cannot have it has not yet changed any state.
 class PlannedCopy {
  public:
-  PlannedCopy(Runtime& runtime, const RowFormat& format, const cuda::Device& device);
+  PlannedCopy(const OpLauncher& launcher, const RowFormat& format);
 
   /// Fills in `requests_at_a_time`.
-  void launch(kernels::HisparseCopyParams params, unsigned blocks, CUstream stream) const;
+  void launch(kernels::HisparseCopyParams params, unsigned blocks) const;
 
   /// For the plan that a load has recorded, in `rows` rows of `width` entries.
   template <class Row>
   void launch(const kernels::MissPlan<Row>& plan, int64_t rows, int64_t width,
-              const kernels::SwapPools& pools, unsigned blocks, CUstream stream) const {
+              const kernels::SwapPools& pools, unsigned blocks) const {
     launch(
         {.sources = {{plan.sources.data, 1, sizeof(Row) == sizeof(int64_t)}, plan.sources.stride},
          .destinations = {plan.destinations.data, plan.destinations.stride},
@@ -27,11 +27,12 @@ class PlannedCopy {
          .pools = pools,
          .requests = rows,
          .plan_width = static_cast<int32_t>(width)},
-        blocks, stream);
+        blocks);
   }
 
  private:
-  const cuda::Function* kernel_;
+  const OpLauncher& launcher_;
+  const cuda::Function& kernel_;
 };
 
 }  // namespace jitney::core

@@ -3,7 +3,7 @@ from tools.opgen.description import Access, Function, Integer, Op, Tensor
 
 DETAILS = """\
 In each of the given requests, a tag t becomes -1 if stale_blocks[t / P] is not 0. A state row
-outside [0, R) is skipped, and a block past the end of `stale_blocks` is not stale.
+of -1 is skipped, and a block past the end of `stale_blocks` is not stale.
 """
 
 OP = Op(
@@ -21,7 +21,7 @@ OP = Op(
         Tensor("stale_blocks", "uint8", "[host blocks]", "not 0 for a block whose bytes change"),
         Integer("state_rows", "R"),
         Integer("hot_buffer_size", "H"),
-        Integer("page_size", "P, the rows in a block", default=64),
+        Integer("page_size", "P, the rows in a block"),
     ],
     number=10,
     details=DETAILS,

@@ -33,10 +33,11 @@ void enqueue(Runtime& runtime, const HisparseInvalidateArgs& args, jitney_stream
 
   const std::string_view name = args.req_pool_indices.name();
   const int64_t requests = blocks_for(args.req_pool_indices.size(0), 1, name);
-  OpLauncher(args.gpu).launch(
-      runtime, kHisparseInvalidate, {},
-      {.grid = {blocks_for(requests * params.layers, 1, name)}, .block = {Params::kThreads}},
-      params, stream);
+  OpLauncher(runtime, kHisparseInvalidate, args.gpu, stream)
+      .launch(
+          {},
+          {.grid = {blocks_for(requests * params.layers, 1, name)}, .block = {Params::kThreads}},
+          params);
 }
 
 }  // namespace jitney::core

@@ -12,7 +12,7 @@ hisparse_invalidate(const __grid_constant__ HisparseInvalidateParams p) {
   const int layer = block_index() % p.layers;
   wait_for_previous_kernel();
   const i64 row = p.state_rows[request];
-  if (!in_range(row, p.state_row_count)) return;
+  if (!p.faults.check(row, p.state_row_count, Fault::request)) return;
 
   i32* const tags = reinterpret_cast<i32*>(p.tag_tables[layer]) + row * p.slots;
   for (int slot = thread_index(); slot < p.slots; slot += HisparseInvalidateParams::kThreads) {

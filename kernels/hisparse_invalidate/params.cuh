@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/views.cuh"
 
 namespace jitney::kernels {
@@ -15,6 +16,7 @@ struct HisparseInvalidateParams {
   u32 page_size;
   i32 layers;
   i32 slots;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

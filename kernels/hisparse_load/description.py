@@ -115,6 +115,8 @@ Unusual input.
   as invalid. Its tag, result and plan entry are -1.
 - Bad LRU entries, repeated tags, or a state row that a batch names twice make that request's
   result unspecified, but the kernel ends and stays in bounds.
+- An invalid token or miss, and an overflow, are faults unless `counters` counts them, which it
+  does for long requests. A token of -1 and the end of a partial block are no faults.
 - The plan's count is 0 for padding and for short requests.
 """
 
@@ -163,6 +165,7 @@ OP = Op(
             "top_k_tokens holds blocks of this many tokens; outputs have a column for each token",
             default="single tokens",
         ),
+        Flag("always_report", "bad data is raised even though `counters` counts it", bits=64),
     ],
     constants=[COUNTERS],
     python=[LOAD_ROWS, LOAD_DSV4, LOAD_BLOCKS],

@@ -118,7 +118,7 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
       batch.queries, args.policy, args.sparse_block_size};
   check_values(kHisparseLoad, values);
 
-  const OpLauncher launcher(args.gpu);
+  const OpLauncher launcher(runtime, kHisparseLoad, args.gpu, stream);
   const cuda::Device& device = launcher.device();
   const kernels::LoadGeometry geometry = geometry_on(device, sizes_of(values));
   Params params{.tokens = selections_of(args.top_k_tokens, entries),
@@ -126,9 +126,10 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
                 .state_rows = indices_of(args.req_pool_indices, batch.requests),
                 .lengths = indices_of(args.seq_lens, batch.requests),
                 .real_requests = scalar_of(args.num_real_reqs),
-                .pools = swap_pools_of(runtime, args, format),
+                .pools = swap_pools_of(args, format),
                 .plan = optional_plan_of(args, batch),
-                .counters = counters_of(args.counters)};
+                .counters = counters_of(args.counters),
+                .counts_instead = args.counters && !args.always_report};
   add_state(params, args, slots, batch.queries);
   if (args.skip_io) params.pools.passes = 0;
   kernels::MissPlan<int64_t> room{};
@@ -136,8 +137,8 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
   if (args.workspace && args.miss_count) room = params.plan;
 
   if (blocks_for(batch.requests, 1, args.top_k_tokens.name()) == 0) return;
-  launch_load(runtime, launcher, runtime.op_function(kHisparseLoad, values, device), geometry,
-              params, batch, batch.requests, room, format, stream);
+  launch_load(launcher, launcher.kernel(kHisparseLoad, values), geometry, params, batch,
+              batch.requests, room, format);
 }
 
 }  // namespace jitney::core

@@ -27,18 +27,22 @@ JITNEY_DEVICE void serve_short_request(const HisparseLoadParams& p, const Reques
     if (!S::has_column(i)) continue;
     const bool present =
         Selection::is_filled(i, request.length) && in_range(tokens[i], request.length);
-    S::at(p.results, request.index, i) = present ? request.device_rows[tokens[i]] : -1;
+    const i32 row = present ? request.device_rows[tokens[i]] : -1;
+    S::at(p.results, request.index, i) = row;
+    if (in_range(row, p.pools.device_rows)) continue;
+    if (present || !Selection::is_padding(i, tokens[i], request.length))
+      p.faults.record(present ? Fault::device_row : Fault::token);
   }
   if (thread_index() == 0 && p.plan.counts.data != nullptr) p.plan.counts[request.index] = 0;
 }
 
-template <class S, class Copier>
+template <class S, class Selection, class Copier>
 JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request& request,
                                       Shared<S>& shared,
                                       const i32 (&tokens)[S::kColumnsPerThread]) {
-  TokenRows<S> rows(p, request);
-  Resolver<S, PolicyOf<S>, TokenRows<S>> resolver(rows, p.pools, p.table_bits, request, shared,
-                                                  tokens);
+  using Rows = TokenRows<S, Selection>;
+  Rows rows(p, request);
+  Resolver<S, PolicyOf<S>, Rows> resolver(rows, p.pools, p.table_bits, request, shared, tokens);
   resolver.fetch_state();
   resolver.classify_tokens();
   sync_block();  // every column has claimed its entry, and its token can be compared
@@ -86,7 +90,9 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   const i64 length = p.lengths.read(own_length);
   const i32 real_requests = p.real_requests != nullptr ? *p.real_requests : index + 1;
 
-  const bool padded = index >= real_requests || !in_range(state_row, i64{p.state_row_count});
+  const bool padded =
+      index >= real_requests || !p.faults.check(state_row, i64{p.state_row_count}, Fault::request);
+  if (!padded && length < kPadding) p.faults.record(Fault::length);
   const u32 row = static_cast<u32>(state_row);
   const load::Request request{
       .index = index,
@@ -100,7 +106,8 @@ hisparse_load(const __grid_constant__ HisparseLoadParams p) {
   if (request.length <= kSlots) {
     load::serve_short_request<S, Selection>(p, request, tokens);
   } else {
-    load::serve_long_request<S, RowCopier<kLayout, kRowBytes>>(p, request, shared, tokens);
+    load::serve_long_request<S, Selection, RowCopier<kLayout, kRowBytes>>(p, request, shared,
+                                                                          tokens);
   }
 }
 

@@ -48,37 +48,36 @@ LoadShape load_shape_for(const cuda::Function& kernel, const kernels::LoadGeomet
 
 /// Launches a load that leaves its copies to the planned copy, and then that.
 template <class Params>
-void launch_load_and_copy(Runtime& runtime, const OpLauncher& launcher,
-                          const cuda::Function& kernel, const cuda::LaunchShape& shape,
-                          Params params, BatchShape batch, const RowFormat& format,
-                          CUstream stream) {
-  const PlannedCopy copy(runtime, format, launcher.device());
+void launch_load_and_copy(const OpLauncher& launcher, const cuda::Function& kernel,
+                          const cuda::LaunchShape& shape, Params params, BatchShape batch,
+                          const RowFormat& format) {
+  const PlannedCopy copy(launcher, format);
   const kernels::SwapPools pools = params.pools;
   params.pools.passes = 0;
-  OpLauncher::launch(kernel, shape, params, stream);
+  launcher.launch(kernel, shape, params);
   copy.launch(params.plan, batch.requests, batch.columns(), pools,
-              launcher.at_most_blocks(kOrderedCopyBlocks), stream);
+              launcher.at_most_blocks(kOrderedCopyBlocks));
 }
 
 /// Launches a load that is built on the resolver, with a cluster for each row of `batch`. Unless
 /// `room` has no data, a large batch records a plan there, and is copied in the order of the host's
 /// addresses.
 template <class Params, class Plan>
-void launch_load(Runtime& runtime, const OpLauncher& launcher, const cuda::Function& kernel,
+void launch_load(const OpLauncher& launcher, const cuda::Function& kernel,
                  const kernels::LoadGeometry& geometry, Params params, BatchShape batch,
-                 int64_t requests, const Plan& room, const RowFormat& format, CUstream stream) {
+                 int64_t requests, const Plan& room, const RowFormat& format) {
   const LoadShape shape =
-      load_shape_for(kernel, geometry, static_cast<unsigned>(batch.requests), stream);
+      load_shape_for(kernel, geometry, static_cast<unsigned>(batch.requests), launcher.stream());
   params.table_bits = shape.table_bits;
   params.cluster_bits = std::countr_zero(shape.launch.cluster.x);
   const bool copies = params.pools.passes != 0;
   if (copies && room.counts.data != nullptr && requests >= kRequestsWorthOrdering &&
       params.pools.layers_in_a_pass * format.bytes < kLinkBoundReadBytes) {
     params.plan = room;
-    launch_load_and_copy(runtime, launcher, kernel, shape.launch, params, batch, format, stream);
+    launch_load_and_copy(launcher, kernel, shape.launch, params, batch, format);
   } else {
     params.translation_bound = copies && requests > kLinkBoundRequests;
-    OpLauncher::launch(kernel, shape.launch, params, stream);
+    launcher.launch(kernel, shape.launch, params);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/pools.cuh"
 
 namespace jitney::kernels {
@@ -49,6 +50,8 @@ struct HisparseLoadParams {
   SwapPools pools;
   MissPlan<i64> plan;
   LoadCounters* counters;  // or null
+  bool counts_instead;     // what the counters count is not recorded as a fault
+  FaultReport faults;
 };
 
 /// What a policy keeps in shared memory, for a block with room for `kSlots` slots.

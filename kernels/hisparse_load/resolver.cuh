@@ -128,6 +128,8 @@ class Resolver {
       const i32 row = lost ? -1 : rows[i];
       rows_.write_result(i, tokens_[i], row);
       invalid += !rows_.is_valid(tokens_[i]) || (lost && is_first(i)) ? 1 : 0;
+      if (!in_range(row, pools_.device_rows) && tokens_[i] != kPadding)
+        report(i, slots[i], misses[i] >= 0 && source < 0, lost);
 
       if (misses[i] < 0 || !is_first(i)) continue;
       request_.tags[static_cast<u32>(slots[i])] = lost ? -1 : tokens_[i];
@@ -139,6 +141,15 @@ class Resolver {
   [[nodiscard]] JITNEY_DEVICE int placed_misses() const { return ranks_.placed(); }
 
  private:
+  /// Says why a selected token has no row in the device pool.
+  JITNEY_DEVICE void report(int i, int slot, bool lacks_host_row, bool lost) const {
+    if (slot == kNowhere) {
+      rows_.report(i, tokens_[i], is_tagged(i) ? Fault::no_slot : Fault::token, true);
+    } else {
+      rows_.report(i, tokens_[i], lacks_host_row ? Fault::host_row : Fault::device_row, lost);
+    }
+  }
+
   [[nodiscard]] JITNEY_DEVICE bool is_tagged(int i) const { return rows_.is_tagged(tokens_[i]); }
   [[nodiscard]] JITNEY_DEVICE bool is_first(int i) const {
     return first_columns_[i] == static_cast<u32>(S::column(i));

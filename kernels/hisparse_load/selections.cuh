@@ -31,6 +31,12 @@ struct TokenSelection {
   JITNEY_DEVICE static bool is_filled(int i, i32 length) {
     return S::column(i) % S::kColumnsPerQuery < length;
   }
+
+  /// For a token outside its request. Each query's request is one token shorter than the next's.
+  JITNEY_DEVICE static bool is_padding(int i, i32 token, i32 length) {
+    const int later_queries = S::kQueries - 1 - S::column(i) / S::kColumnsPerQuery;
+    return token == kPadding || !is_filled(i, length - later_queries);
+  }
 };
 
 /// Entry i selects a block of tokens, which become columns kBlock i and up.
@@ -47,14 +53,22 @@ struct BlockSelection {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       const u32 column = S::column(i);
-      const i64 block = S::has_column(i) ? blocks[column / kBlock] : -1;
+      const i64 block = S::has_column(i) ? blocks[column / kBlock] : kPadding;
       const i64 token = block * kBlock + column % kBlock;
-      tokens[i] = in_range(token, i64{kMaxI32}) ? static_cast<i32>(token) : -1;
+      tokens[i] = in_range(token, i64{kMaxI32}) ? static_cast<i32>(token)
+                  : block == kPadding           ? kPadding
+                                                : kMaxI32;
     }
   }
 
   /// The last block, which is partial, may come before full ones.
   JITNEY_DEVICE static bool is_filled(int /*i*/, i32 /*length*/) { return true; }
+
+  /// For a token outside its request. The end of a partial block is padding.
+  JITNEY_DEVICE static bool is_padding(int i, i32 token, i32 length) {
+    const int offset = S::column(i) % kBlock;
+    return token == kPadding || S::column(i) - offset >= length || token - offset < length;
+  }
 };
 
 }  // namespace jitney::kernels::load

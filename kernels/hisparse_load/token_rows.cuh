@@ -5,7 +5,7 @@
 
 namespace jitney::kernels::load {
 
-template <class S>
+template <class S, class Selection>
 class TokenRows {
  public:
   JITNEY_DEVICE TokenRows(const HisparseLoadParams& p, const Request& request)
@@ -31,6 +31,12 @@ class TokenRows {
 
   JITNEY_DEVICE void write_result(int i, i32 /*token*/, i32 row) const {
     S::at(p_.results, request_.index, i) = row;
+  }
+
+  /// `dropped`: the result is -1, and the counters count it.
+  JITNEY_DEVICE void report(int i, i32 token, Fault fault, bool dropped) const {
+    if (token >= request_.length && Selection::is_padding(i, token, request_.length)) return;
+    if (!dropped || !p_.counts_instead) p_.faults.record(fault);
   }
 
   JITNEY_DEVICE void write_plan_entry(int miss, i32 host_row, i32 device_row) const {

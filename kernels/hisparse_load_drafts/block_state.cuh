@@ -34,6 +34,10 @@ struct Sizes {
     return static_cast<int>(smaller<u32>(thread_index() / u32{kThreadsPerQuery}, kQueries - 1));
   }
 
+  JITNEY_DEVICE static int first_column() {
+    return (thread_index() - query() * kThreadsPerQuery) * kColumnsPerThread;
+  }
+
   /// From this thread's first one to the end of its row. A thread that has none gets 0 or less.
   JITNEY_DEVICE static int columns_left() { return kTopK - first_column(); }
   JITNEY_DEVICE static int slots_left() { return kSlots - slot(0); }
@@ -42,11 +46,6 @@ struct Sizes {
   JITNEY_DEVICE static T* columns_of(const Selections<T>& table, int request) {
     return table.data + request * table.request_stride + query() * table.query_stride +
            first_column();
-  }
-
- private:
-  JITNEY_DEVICE static int first_column() {
-    return (thread_index() - query() * kThreadsPerQuery) * kColumnsPerThread;
   }
 };
 

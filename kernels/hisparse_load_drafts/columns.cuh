@@ -22,12 +22,17 @@ class Columns {
   }
 
   JITNEY_DEVICE void settle_invalid_tokens() {
+    const int filled = length_ - S::first_column();  // what follows a short query is padding
+    bool has_stray = false;
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      if (!in_range(cells_.at[i], length_)) cells_.at[i] = cell_with_result(-1);
+      const bool valid = in_range(cells_.at[i], length_);
+      has_stray |= !valid && cells_.at[i] != kPadding && i < filled;
+      if (!valid) cells_.at[i] = cell_with_result(-1);
       if (cells_.at[i] >= larger(length_ - p_.extra_slots, 0)) recent_ |= 1U << i;
     }
     own_cells() = cells_;
+    if (has_stray) p_.faults.record(Fault::token);
   }
 
   JITNEY_DEVICE void settle_extra_tokens(const ExtraSlots<S>& extra_slots) {

@@ -35,7 +35,8 @@ replay them with hisparse_copy.
 
 A padded row, or one whose state row is outside the tables, gives 0 in every column and a count
 of 0. A slot whose row is outside the device pool holds no token and takes none. A miss whose
-scratch row is outside it gives -1, and has -1 on both sides of its plan entry.
+scratch row is outside it gives -1, and has -1 on both sides of its plan entry. A result
+of -1 is a fault, except for a token of -1 and in the columns past a query's length.
 """
 
 OP = Op(

@@ -24,7 +24,7 @@ class ExtraSlots {
     const i32 length = length_at(p_, own_length_);
     if (query() == 0) shared_.extra_rows[extra()] = row;
     if (in_range(tag, length) && tag >= length - p_.extra_slots &&
-        in_range(row, p_.pools.device_rows))
+        p_.faults.check(row, p_.pools.device_rows, Fault::device_row))
       atomic_min(&shared_.extra_slots[query()][length - 1 - tag], extra());
   }
 

@@ -116,10 +116,10 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
                                         static_cast<int>(shape.slots),
                                         static_cast<int>(shape.queries));
 
-  const OpLauncher launcher(args.gpu);
+  const OpLauncher launcher(runtime, kHisparseLoadDrafts, args.gpu, stream);
   const cuda::Device& device = launcher.device();
   kernels::SwapPools pools{.host_rows = kernels::kMaxI32, .device_rows = kernels::kMaxI32};
-  add_pair(runtime, pools, args.host_cache, args.device_buffer, format, args.num_layers);
+  add_pair(pools, args.host_cache, args.device_buffer, format, args.num_layers);
   Params params{.tokens = selections_of(args.top_k_tokens, shape),
                 .results = selections_of(args.top_k_device_locs, shape),
                 .state_rows = indices_of(args.req_pool_indices, shape.requests),
@@ -132,7 +132,7 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
 
   const unsigned requests = blocks_for(shape.requests, 1, args.top_k_tokens.name());
   if (requests == 0) return;
-  const cuda::Function& kernel = runtime.op_function(kHisparseLoadDrafts, values, device);
+  const cuda::Function& kernel = launcher.kernel(kHisparseLoadDrafts, values);
   cuda::LaunchShape launch{
       .grid = {requests},
       .block = {static_cast<unsigned>(geometry.threads)},
@@ -144,9 +144,9 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
   params.cluster_bits = std::countr_zero(cluster);
   if (args.skip_io) params.pools.passes = 0;
   if (cluster == 1 && !args.skip_io) {
-    launch_load_and_copy(runtime, launcher, kernel, launch, params, shape, format, stream);
+    launch_load_and_copy(launcher, kernel, launch, params, shape, format);
   } else {
-    OpLauncher::launch(kernel, launch, params, stream);
+    launcher.launch(kernel, launch, params);
   }
 }
 

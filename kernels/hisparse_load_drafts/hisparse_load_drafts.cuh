@@ -32,7 +32,8 @@ class Step {
     const i64 state_row = p_.state_rows.read(own_state_row_);
     const i32 real_requests = p_.real_requests != nullptr ? *p_.real_requests : kMaxI32;
     columns_.fetch();
-    if (block_.request >= real_requests || !in_range(state_row, i64{p_.state_row_count})) {
+    if (block_.request >= real_requests ||
+        !p_.faults.check(state_row, i64{p_.state_row_count}, Fault::request)) {
       serve_padding();
       return;
     }

@@ -19,6 +19,7 @@ JITNEY_DEVICE void look_up_host_rows(const Params& p, u32 state_row, Shared<S>& 
     if (in_pool) continue;
     cell = cell_with_result(-1);
     atomic_or(&shared.lacks_a_host_row, 1);
+    p.faults.record(Fault::host_row);
   }
 }
 
@@ -41,7 +42,9 @@ JITNEY_DEVICE void place_misses(const Params& p, u32 state_row, Shared<S>& share
     const i32 row = scratch < S::kColumns - S::kSlots ? p.scratch_rows[state_row][scratch] : -1;
     const bool in_pool = in_range(row, p.pools.device_rows);
     place(miss, in_pool ? row : -1);
-    if (!in_pool) shared.misses.host_rows[miss] = -1;
+    if (in_pool) continue;
+    shared.misses.host_rows[miss] = -1;
+    p.faults.record(Fault::device_row);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/hisparse_load/params.cuh"
 
 namespace jitney::kernels {
@@ -28,6 +29,7 @@ struct HisparseLoadDraftsParams {
   i32 cluster_bits;  // 2^cluster_bits blocks serve each request
   SwapPools pools;
   MissPlan<i64> plan;
+  FaultReport faults;
 };
 
 /// How a block divides Q queries of K columns, and H slots. Each thread has a run of one query's

@@ -33,8 +33,8 @@ Outputs.
   nothing.
 
 Unusual input.
-- A row whose request or state row is outside the tables is padding, which gives -1 and counts
-  of 0.
+- A row whose request or state row is -1 is padding, which gives -1 and counts of 0. Any other
+  outside the tables gives the same, and is a fault.
 - If a request selects more than H distinct host rows, the misses that find no slot are
   overflows. None occurs if H >= Q K.
 - A request's queries after its first Q get resident rows only. Their tokens on the host are
@@ -42,7 +42,8 @@ Unusual input.
 - The token of a slot whose block is outside the pool is an overflow. A miss that takes such a
   slot leaves -1 in its tag and in the plan.
 - A table has no block for a negative token, or for one past its width. A resident or host block
-  outside its pool counts as 0.
+  outside its pool counts as 0. A token other than -1 that has no block is a fault.
+- An overflow is a fault unless `overflows` counts it.
 - Bad LRU entries, repeated tags, or a state row that two runs of queries use make those results
   unspecified, but the kernel ends and stays in bounds.
 """
@@ -106,7 +107,9 @@ OP = Op(
         Integer("item_size_bytes", "of a row"),
         shared.HOT_BUFFER_SIZE,
         Integer("queries", "Q, the most queries of a request", default=1),
-        Integer("page_size", "P, the tokens in a page, a power of two", default=64),
+        Integer(
+            "page_size", "P, the tokens in a page, a power of two", default="what the pools show"
+        ),
         Integer("page_stride", "rows from one block to the next in strided_locs", default="P"),
     ],
     number=9,

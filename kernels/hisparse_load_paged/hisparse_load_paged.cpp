@@ -32,12 +32,32 @@ kernels::BlockTable block_table_of(const TensorOf<const int32_t>& tensor) {
   return {blocks, clamped_to_int32(tensor.size(1))};
 }
 
-void add_tables(Params& params, const Args& args, int64_t slots) {
-  check_value(kPageSizeParam, args.page_size);
-  params.page_bits = std::countr_zero<uint64_t>(args.page_size);
+// Block 0 stands for none, so a pool of pages has more than one.
+int64_t page_size_shown(const TensorArg& pool, int64_t row_bytes) {
+  if (pool.rank() < 2 || pool.size(0) < 2) return 0;
+  const int64_t rows = pool.count_from(1) * pool.element_bytes() / row_bytes;
+  return rows > 1 ? rows : 0;
+}
+
+int64_t page_size_of(const Args& args, int64_t row_bytes) {
+  int64_t page_size = args.page_size;
+  for (const TensorArg* pool :
+       std::array<const TensorArg*, 2>{&args.device_buffer, &args.host_cache}) {
+    const int64_t shown = page_size_shown(*pool, row_bytes);
+    if (page_size == 0) page_size = shown;
+    if (shown != 0 && shown != page_size) pool->refuse(formatted("pages of {} rows", page_size));
+  }
+  if (page_size == 0)
+    refuse_argument("page_size", "expected one, as neither pool has the shape [pages, rows, ...]");
+  check_value(kPageSizeParam, page_size);
+  return page_size;
+}
+
+void add_tables(Params& params, const Args& args, int64_t slots, int64_t page_size) {
+  params.page_bits = std::countr_zero<uint64_t>(page_size);
   params.state_rows = indices_of(args.req_pool_indices, 0);
   params.host_pages = block_table_of(args.host_block_table);
-  params.slot_blocks = table_of(args.slot_block_table, 0, kernels::ceil_div(slots, args.page_size));
+  params.slot_blocks = table_of(args.slot_block_table, 0, kernels::ceil_div(slots, page_size));
   params.request_count =
       clamped_to_int32(std::min({args.req_pool_indices.size(0), args.host_block_table.size(0),
                                  args.slot_block_table.size(0)}));
@@ -58,21 +78,20 @@ void expect_pages(const TensorArg& pool, int view_page_bits, int64_t rows, int64
     pool.refuse(formatted("whole pages of {} rows, which is page_size", page_size));
 }
 
-kernels::SwapPools pools_of(Runtime& runtime, const Args& args, const RowFormat& format) {
+kernels::SwapPools pools_of(const Args& args, const RowFormat& format, int64_t page_size) {
   kernels::SwapPools pools{.host_rows = kernels::kMaxI32, .device_rows = kernels::kMaxI32};
-  add_pair(runtime, pools, args.host_cache, args.device_buffer, format, 0);
-  expect_pages(args.host_cache, pools.host[0].first.page_bits, pools.host_rows, args.page_size);
-  expect_pages(args.device_buffer, pools.device[0].first.page_bits, pools.device_rows,
-               args.page_size);
+  add_pair(pools, args.host_cache, args.device_buffer, format, 0);
+  expect_pages(args.host_cache, pools.host[0].first.page_bits, pools.host_rows, page_size);
+  expect_pages(args.device_buffer, pools.device[0].first.page_bits, pools.device_rows, page_size);
   return pools;
 }
 
-int32_t page_stride_of(const Args& args, int32_t device_rows) {
-  const int64_t stride = args.page_stride != 0 ? args.page_stride : args.page_size;
-  const int64_t most = kernels::kMaxI32 / std::max<int64_t>(device_rows / args.page_size, 1);
-  if (stride < args.page_size || stride > most) {
+int32_t page_stride_of(const Args& args, int32_t device_rows, int64_t page_size) {
+  const int64_t stride = args.page_stride != 0 ? args.page_stride : page_size;
+  const int64_t most = kernels::kMaxI32 / std::max<int64_t>(device_rows / page_size, 1);
+  if (stride < page_size || stride > most) {
     refuse_argument("page_stride", "expected {} to {}, so that every row fits int32, got {}",
-                    args.page_size, most, stride);
+                    page_size, most, stride);
   }
   return static_cast<int32_t>(stride);
 }
@@ -111,7 +130,7 @@ void enqueue(Runtime& runtime, const HisparseLoadPagedArgs& args, jitney_stream 
   const std::array values{batch.top_k, slots, format.bytes, args.queries};
   check_values(kHisparseLoadPaged, values);
 
-  const OpLauncher launcher(args.gpu);
+  const OpLauncher launcher(runtime, kHisparseLoadPaged, args.gpu, stream);
   const kernels::LoadGeometry geometry = geometry_on(launcher.device(), sizes_of(values));
   const unsigned rows = blocks_for(batch.requests, 1, args.top_k_tokens.name());
   Params params{.tokens = selections_of(args.top_k_tokens, batch),
@@ -119,15 +138,16 @@ void enqueue(Runtime& runtime, const HisparseLoadPagedArgs& args, jitney_stream 
                 .requests = vector_of(args.request_ids, batch.requests),
                 .real_queries = scalar_of(args.num_real_queries),
                 .query_count = static_cast<int32_t>(rows)};
-  add_tables(params, args, slots);
-  params.pools = pools_of(runtime, args, format);
-  params.page_stride = page_stride_of(args, params.pools.device_rows);
+  const int64_t page_size = page_size_of(args, format.bytes);
+  add_tables(params, args, slots, page_size);
+  params.pools = pools_of(args, format, page_size);
+  params.page_stride = page_stride_of(args, params.pools.device_rows, page_size);
   add_optional_outputs(params, args, batch);
   if (rows == 0) return;
 
-  const cuda::Function& kernel = runtime.op_function(kHisparseLoadPaged, values, launcher.device());
-  launch_load(runtime, launcher, kernel, geometry, params, batch,
-              kernels::ceil_div(batch.requests, args.queries), params.plan, format, stream);
+  const cuda::Function& kernel = launcher.kernel(kHisparseLoadPaged, values);
+  launch_load(launcher, kernel, geometry, params, batch,
+              kernels::ceil_div(batch.requests, args.queries), params.plan, format);
 }
 
 }  // namespace jitney::core

@@ -32,7 +32,11 @@ class PagedRows {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) {
       const i32 resident_row = row_in(resident_blocks[i], tokens[i], p_.pools.device_rows);
+      const bool is_padding = tokens[i] == kPadding;
       tokens[i] = resident_row < 0 ? row_in(host_blocks[i], tokens[i], p_.pools.host_rows) : -1;
+      // A resident block outside the pool is bad data even where the host's copy stands in.
+      if (resident_row < 0 && !is_padding && (tokens[i] < 0 || resident_blocks[i] > 0))
+        p_.faults.record(Fault::page);
       on_host += is_tagged(tokens[i]) ? 1 : 0;
       if (is_tagged(tokens[i]) || !is_selected(i)) continue;
       if (resident_row < 0) atomic_add(&tally_.absent[query_of<S>(i)], 1);
@@ -53,6 +57,7 @@ class PagedRows {
   JITNEY_DEVICE void finish_without_slots(const i32 (&host_rows)[S::kColumnsPerThread]) {
     JITNEY_UNROLL
     for (int i = 0; i < S::kColumnsPerThread; ++i) write_result(i, host_rows[i], -1);
+    if (overflows_ != 0 && p_.overflows == nullptr) p_.faults.record(Fault::no_slot);
     write_overflows_and_plan_counts(0);
   }
 
@@ -72,6 +77,10 @@ class PagedRows {
     if (!is_tagged(host_row)) return;
     write_both_numberings(i, row);
     overflows_ += row < 0 ? 1 : 0;
+  }
+
+  JITNEY_DEVICE void report(int /*i*/, i32 /*host_row*/, Fault fault, bool /*dropped*/) const {
+    if (p_.overflows == nullptr) p_.faults.record(fault);
   }
 
   JITNEY_DEVICE void write_plan_entry(u32 miss, i32 host_row, i32 device_row) const {

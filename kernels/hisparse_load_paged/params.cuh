@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/hisparse_load/params.cuh"
 
 namespace jitney::kernels {
@@ -43,6 +44,7 @@ struct HisparseLoadPagedParams {
   MissPlan<i32> plan;  // a row for each query. A request's misses fill its first, and then the next
   PagedCounters* counters;  // or null
   i64* overflows;           // or null
+  FaultReport faults;
 };
 
 /// What a block has counted of its request's columns, in shared memory.

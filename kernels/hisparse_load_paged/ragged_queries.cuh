@@ -48,8 +48,10 @@ struct Queries {
 template <class S>
 JITNEY_DEVICE Queries queries_from(const HisparseLoadPagedParams& p, int row) {
   const Neighbours own = neighbours_of<S>(p, row);
-  const i64 state_row = in_range(own.request, p.request_count) ? p.state_rows[own.request] : -1;
-  if (!in_range(state_row, i64{p.state_row_count}))
+  const i64 state_row = p.faults.check(own.request, p.request_count, Fault::request)
+                            ? p.state_rows[own.request]
+                            : kPadding;
+  if (!p.faults.check(state_row, i64{p.state_row_count}, Fault::request))
     return {.first = row, .count = 1, .padded = true};
   const int count = own.before == 0 ? own.from_here : 0;
   return {.first = row,

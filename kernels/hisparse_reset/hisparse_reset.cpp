@@ -38,8 +38,8 @@ void enqueue(Runtime& runtime, const HisparseResetArgs& args, jitney_stream stre
   const std::string_view name = args.req_pool_indices.name();
   const unsigned blocks =
       blocks_for(blocks_for(requests, 1, name) * int64_t{params.layers}, 1, name);
-  OpLauncher(args.gpu).launch(runtime, kHisparseReset, {},
-                              {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
+  OpLauncher(runtime, kHisparseReset, args.gpu, stream)
+      .launch({}, {.grid = {blocks}, .block = {Params::kThreads}}, params);
 }
 
 }  // namespace jitney::core

@@ -12,7 +12,7 @@ hisparse_reset(const __grid_constant__ HisparseResetParams p) {
   const int layer = block_index() % p.layers;
   wait_for_previous_kernel();
   const i64 row = p.state_rows[request];
-  if (!in_range(row, p.state_row_count)) return;
+  if (!p.faults.check(row, p.state_row_count, Fault::request)) return;
 
   // A short request keeps token t in slot t. Tagging every slot now, the ones that it has yet to
   // fill too, is what lets it grow into a long request without a conversion.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/views.cuh"
 
 namespace jitney::kernels {
@@ -16,6 +17,7 @@ struct HisparseResetParams {
   i64 state_row_count;
   i32 layers;
   i32 slots;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

@@ -13,10 +13,10 @@ OP = Op(
     [
         Tensor("src_ptrs", "uint64 int64", "[layers]", shared.ADDRESSES),
         Tensor("dst_ptrs", "uint64 int64", "[layers]", "likewise", access=Access.ADDRESSES),
-        Tensor("src_indices", INDEX, "[N] or [layers, N]", "the rows; a negative one is skipped"),
+        Tensor("src_indices", INDEX, "[N] or [layers, N]", "the rows; a pair with a -1 is skipped"),
         Tensor("dst_indices", INDEX, "[N] or [layers, N]", "likewise"),
         Integer("item_size_bytes", "of a linear row", default="none, for the dsv4 layout"),
-        Integer("src_rows", "rows in each pool; later ones are skipped", default="no limit"),
+        Integer("src_rows", "rows in each pool; a later one is a fault", default="no limit"),
         Integer("dst_rows", "likewise", default="no limit"),
         shared.LAYOUT,
         shared.NUM_BLOCKS,

@@ -45,13 +45,13 @@ void enqueue(Runtime& runtime, const HisparseTransferArgs& args, jitney_stream s
   params.source_rows = rows_by_layer(args.src_indices, params.layers, params.tokens);
   params.destination_rows = rows_by_layer(args.dst_indices, params.layers, params.tokens);
 
-  const OpLauncher launcher(args.gpu);
+  const OpLauncher launcher(runtime, kHisparseTransfer, args.gpu, stream);
   const unsigned blocks =
       std::min(blocks_for(params.layers * params.tokens, Params::kThreads / kernels::kWarpSize,
                           args.src_indices.name()),
                launcher.at_most_blocks(args.num_blocks));
-  launcher.launch(runtime, kHisparseTransfer, {format.bytes, args.layout},
-                  {.grid = {blocks}, .block = {Params::kThreads}}, params, stream);
+  launcher.launch({format.bytes, args.layout}, {.grid = {blocks}, .block = {Params::kThreads}},
+                  params);
 }
 
 }  // namespace jitney::core

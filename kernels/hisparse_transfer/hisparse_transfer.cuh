@@ -24,6 +24,9 @@ hisparse_transfer(const __grid_constant__ HisparseTransferParams p) {
     const i64 to = p.destination_rows[layer][token];
     if (in_range(from, p.source_pools.rows) && in_range(to, p.destination_pools.rows)) {
       Copier::copy(from_pool, from, to_pool, to);
+    } else if (from != kPadding && to != kPadding) {
+      p.faults.record(in_range(from, p.source_pools.rows) ? Fault::destination_row
+                                                          : Fault::source_row);
     }
   }
 }

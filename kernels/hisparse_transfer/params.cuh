@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/pools.cuh"
 
 namespace jitney::kernels {
@@ -13,6 +14,7 @@ struct HisparseTransferParams {
   IndexTable destination_rows;
   i64 layers;
   i64 tokens;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

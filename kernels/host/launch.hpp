@@ -3,17 +3,23 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "kernels/host/faults.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/jit/runtime.hpp"
 
 namespace jitney::core {
 
-/// The GPU that a call's tensors are on, with its context current for the length of the call.
+/// One call of an op: its GPU, whose context is current for the length of the call, and its stream.
 class OpLauncher {
  public:
-  explicit OpLauncher(int gpu) : device_(cuda::device(gpu)), context_(device_) {}
+  /// Raises the faults of earlier calls, before this one has done anything.
+  OpLauncher(Runtime& runtime, const Op& op, int gpu, CUstream stream)
+      : runtime_(runtime), op_(op), device_(cuda::device(gpu)), context_(device_), stream_(stream) {
+    raise_faults(device_, stream);
+  }
 
   [[nodiscard]] const cuda::Device& device() const { return device_; }
+  [[nodiscard]] CUstream stream() const { return stream_; }
 
   /// Checks a `num_blocks` argument. More blocks than SMs would gain nothing.
   [[nodiscard]] unsigned at_most_blocks(int num_blocks) const {
@@ -21,25 +27,32 @@ class OpLauncher {
     return std::min(num_blocks, device_.sm_count);
   }
 
-  /// Every op's kernel takes one struct, and waits for the previous kernel itself.
-  template <class Params>
-  static void launch(const cuda::Function& kernel, cuda::LaunchShape shape, Params params,
-                     CUstream stream) {
-    shape.dependent = true;
-    void* argument = &params;
-    kernel.launch(shape, stream, &argument);
+  [[nodiscard]] const cuda::Function& kernel(const Op& op, OpValues values) const {
+    return runtime_.op_function(op, values, device_);
   }
 
-  /// An empty grid does nothing, not even a compile.
+  /// Every op's kernel takes one struct, and waits for the previous kernel itself.
   template <class Params>
-  void launch(Runtime& runtime, const Op& op, std::initializer_list<int64_t> values,
-              const cuda::LaunchShape& shape, const Params& params, CUstream stream) const {
-    if (shape.grid.x != 0) launch(runtime.op_function(op, values, device_), shape, params, stream);
+  void launch(const cuda::Function& kernel, cuda::LaunchShape shape, Params params) const {
+    shape.dependent = true;
+    params.faults = unless_ignored(fault_report_of(op_, device_));
+    void* argument = &params;
+    kernel.launch(shape, stream_, &argument);
+  }
+
+  /// Launches the op's own kernel. An empty grid does nothing, not even a compile.
+  template <class Params>
+  void launch(std::initializer_list<int64_t> values, const cuda::LaunchShape& shape,
+              const Params& params) const {
+    if (shape.grid.x != 0) launch(kernel(op_, values), shape, params);
   }
 
  private:
+  Runtime& runtime_;
+  const Op& op_;
   const cuda::Device& device_;
   cuda::ContextScope context_;
+  CUstream stream_;
 };
 
 }  // namespace jitney::core

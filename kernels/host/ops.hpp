@@ -89,6 +89,7 @@ struct HisparseLoadArgs {
   OptionalTensorOf<uint8_t> workspace;
   int64_t policy;
   int64_t sparse_block_size;
+  bool always_report;
   int gpu;
 };
 

@@ -4,11 +4,11 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <optional>
 
 #include "kernels/host/op_params.hpp"
 #include "kernels/host/shapes.hpp"
 #include "runtime/cuda/pinned.hpp"
-#include "runtime/jit/runtime.hpp"
 
 namespace jitney::core {
 namespace {
@@ -54,6 +54,20 @@ Axes merged_axes(const TensorArg& view, int first_axis) {
   return axes;
 }
 
+int64_t bytes_from(const TensorArg& view, int axis) {
+  return view.count_from(axis) * view.element_bytes();
+}
+
+// A shape that cuts rows is that of another layout, or of another size of row.
+void expect_whole_rows(const TensorArg& view, int first_axis, int64_t row_bytes) {
+  if (view.count() == 0) return;
+  const int64_t step = bytes_from(view, std::min(first_axis + 1, view.rank()));
+  if (bytes_from(view, first_axis) % row_bytes != 0 ||
+      (step % row_bytes != 0 && row_bytes % step != 0)) {
+    view.refuse(formatted("whole rows of {} bytes, in the linear layout", row_bytes));
+  }
+}
+
 CheckedPool linear_pool_of(const TensorArg& view, const Axes& axes, int64_t row_bytes) {
   auto [run, rows, pages] = axes;
   const bool dense = rows.size == 1;
@@ -69,6 +83,8 @@ CheckedPool linear_pool_of(const TensorArg& view, const Axes& axes, int64_t row_
   if (!std::has_single_bit(page_size) || page_size > kPoolPageSizeParam.max) {
     view.refuse(formatted("pages whose rows number {}", valid_values_text(kPoolPageSizeParam)));
   }
+  if (row_bytes == kernels::kDsv4RowBytes && pages.stride == dsv4_page_bytes(rows.size))
+    view.refuse("the linear layout, not pages that are spaced as the dsv4 layout's");
   return {{{view.data<kernels::u8>(), pages.stride, rows.stride, std::countr_zero(page_size)}},
           pages.size * rows.size};
 }
@@ -90,23 +106,33 @@ CheckedPool dsv4_pool_of(const TensorArg& view, const Axes& axes, const RowForma
   return {{pool}, pages.size * format.page_size};
 }
 
-// Some larger pages are a whole number of smaller ones, and would be written in the wrong layout.
-void check_dsv4_page_axis(Runtime& runtime, const TensorArg& view, int first_axis,
-                          const RowFormat& format) {
-  if (view.rank() - first_axis < 2) return;
-  const int64_t bytes = view.count_from(first_axis + 1) * view.element_bytes();
-  const auto suggested =
-      static_cast<int64_t>(std::bit_floor<uint64_t>(bytes / kernels::kDsv4RowBytes));
-  if (suggested == 0 || suggested == format.page_size || bytes != dsv4_page_bytes(suggested))
-    return;
+// The tokens in a page, if the view's last axes are one, with its padding or with a gap for that.
+std::optional<int64_t> dsv4_page_size_shown(const TensorArg& view, int first_axis) {
+  for (int axis = view.rank() - 1; axis > first_axis; --axis) {
+    const int64_t bytes = bytes_from(view, axis);
+    const auto size =
+        static_cast<int64_t>(std::bit_floor<uint64_t>(bytes / kernels::kDsv4RowBytes));
+    if (size == 0 || size > kPoolPageSizeParam.max) continue;
+    const int64_t spacing = std::abs(view.stride(axis - 1)) * view.element_bytes();
+    if (bytes == dsv4_page_bytes(size) ||
+        (bytes == size * kernels::kDsv4RowBytes && spacing >= dsv4_page_bytes(size))) {
+      return size;
+    }
+  }
+  return std::nullopt;
+}
+
+// A page of 128 tokens is as large as two of 64, so the pool's size cannot tell them apart.
+RowFormat with_dsv4_pages_of(const TensorArg& view, int first_axis, RowFormat format) {
+  const std::optional<int64_t> shown = dsv4_page_size_shown(view, first_axis);
   if (!format.page_size_given) {
-    runtime.warn_once("pool_page_size",
-                      "a dsv4 pool is taken as pages of 64 tokens, but its shape suggests another "
-                      "size, which would put its rows elsewhere; give pool_page_size");
-  } else if (suggested < format.page_size) {
+    if (!shown) view.refuse("the shape [pages, bytes of a page], or else a pool_page_size");
+    format.page_size = *shown;
+  } else if (shown && *shown < format.page_size) {
     view.refuse(formatted("pages of {} bytes, for a pool_page_size of {}",
                           dsv4_page_bytes(format.page_size), format.page_size));
   }
+  return format;
 }
 
 void expect_no_overlap(const TensorArg& view, const Axes& axes, Axis layers) {
@@ -145,23 +171,22 @@ kernels::Pool<kernels::u8> RowFormat::dense_pool() const {
           .page_bits = std::countr_zero<uint64_t>(page_size)};
 }
 
-CheckedPool pool_of(Runtime& runtime, const TensorArg& view, const RowFormat& format, PoolUse use,
-                    int64_t layers) {
+CheckedPool pool_of(const TensorArg& view, const RowFormat& format, PoolUse use, int64_t layers) {
   const int first_axis = layers != 0 ? 1 : 0;
   if (layers != 0 && (view.rank() < 2 || view.size(0) != layers)) {
     view.refuse(formatted("the shape [{}, ...], a pool for each of num_layers", layers));
   }
-  if (format.is_dsv4()) {
-    check_dsv4_page_axis(runtime, view, first_axis, format);
-  } else if (format.page_size_given) {
+  if (!format.is_dsv4() && format.page_size_given) {
     refuse_argument("pool_page_size",
                     "expected none, as a linear pool's view shows its pages, got {}",
                     format.page_size);
   }
 
   const Axes axes = merged_axes(view, first_axis);
-  CheckedPool pool = format.is_dsv4() ? dsv4_pool_of(view, axes, format)
-                                      : linear_pool_of(view, axes, format.bytes);
+  CheckedPool pool = format.is_dsv4()
+                         ? dsv4_pool_of(view, axes, with_dsv4_pages_of(view, first_axis, format))
+                         : linear_pool_of(view, axes, format.bytes);
+  if (!format.is_dsv4()) expect_whole_rows(view, first_axis, format.bytes);
   if (layers > 1) pool.layers.layer_stride = view.stride(0) * view.element_bytes();
   expect_aligned(view, axes[1].stride | axes[2].stride | pool.layers.layer_stride,
                  kernels::word_bytes_for(format.dense_pool().row_stride));
@@ -208,12 +233,12 @@ kernels::u8* device_address_of(const TensorArg& tensor) {
   return static_cast<kernels::u8*>(alias) + before;
 }
 
-void add_pair(Runtime& runtime, kernels::SwapPools& pools, const TensorArg& host,
-              const TensorArg& device, const RowFormat& format, int64_t layers) {
+void add_pair(kernels::SwapPools& pools, const TensorArg& host, const TensorArg& device,
+              const RowFormat& format, int64_t layers) {
   if (layers < 0 || layers > kMostLayers)
     refuse_argument("num_layers", "expected 1 to {}, got {}", kMostLayers, layers);
-  const CheckedPool from = pool_of(runtime, host, format, PoolUse::read, layers);
-  const CheckedPool to = pool_of(runtime, device, format, PoolUse::write, layers);
+  const CheckedPool from = pool_of(host, format, PoolUse::read, layers);
+  const CheckedPool to = pool_of(device, format, PoolUse::write, layers);
   const auto [first, layer_stride] = from.layers;
   pools.host_rows = std::min(pools.host_rows, swappable_rows(host, from));
   pools.device_rows = std::min(pools.device_rows, swappable_rows(device, to));

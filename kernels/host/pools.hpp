@@ -8,11 +8,10 @@
 
 namespace jitney::core {
 
-class Runtime;
-
 /// What a call's arguments say of its pools. The rest follows from their views.
 struct RowFormat {
-  /// Checks the arguments of these names. A page size of 0 is the layout's own.
+  /// Checks the arguments of these names. A page size of 0 is left to the views, and is the
+  /// layout's usual one for pools that have none.
   RowFormat(int64_t layout, int64_t item_size_bytes, int64_t pool_page_size);
 
   [[nodiscard]] bool is_dsv4() const { return layout == kernels::Layout::dsv4; }
@@ -33,8 +32,8 @@ struct CheckedPool {
 enum class PoolUse : uint8_t { read, write };
 
 /// Row i is where it would be in a dense copy of the view. With `layers`, the first axis counts
-/// them. Warns through `runtime` if the shape suggests a page size that was not given.
-CheckedPool pool_of(Runtime& runtime, const TensorArg& view, const RowFormat& format, PoolUse use,
+/// them.
+CheckedPool pool_of(const TensorArg& view, const RowFormat& format, PoolUse use,
                     int64_t layers = 0);
 
 /// Pools by their addresses. `strides` is optional, and `rows` may be 0 for no limit.
@@ -46,15 +45,15 @@ kernels::PoolTable pool_table_of(const TensorArg& addresses,
 kernels::u8* device_address_of(const TensorArg& tensor);
 
 /// Adds a host pool and its device pool. Needs a context of the GPU.
-void add_pair(Runtime& runtime, kernels::SwapPools& pools, const TensorArg& host,
-              const TensorArg& device, const RowFormat& format, int64_t layers);
+void add_pair(kernels::SwapPools& pools, const TensorArg& host, const TensorArg& device,
+              const RowFormat& format, int64_t layers);
 
 template <class Args>
-kernels::SwapPools swap_pools_of(Runtime& runtime, const Args& args, const RowFormat& format) {
+kernels::SwapPools swap_pools_of(const Args& args, const RowFormat& format) {
   kernels::SwapPools pools{.host_rows = kernels::kMaxI32, .device_rows = kernels::kMaxI32};
-  add_pair(runtime, pools, args.host_cache, args.device_buffer, format, args.num_layers);
+  add_pair(pools, args.host_cache, args.device_buffer, format, args.num_layers);
   if (args.host_cache_v || args.device_buffer_v) {
-    add_pair(runtime, pools, *args.host_cache_v, *args.device_buffer_v, format, args.num_layers);
+    add_pair(pools, *args.host_cache_v, *args.device_buffer_v, format, args.num_layers);
   }
   return pools;
 }

@@ -26,7 +26,9 @@ LAYOUTS = Constants(
 )
 LAYOUT = Choice("layout", LAYOUTS)
 ITEM_SIZE = Integer("item_size_bytes", "of a linear row; the dsv4 layout ignores it")
-POOL_PAGE_SIZE = Integer("pool_page_size", "P, a power of two, in the dsv4 layout", default="64")
+POOL_PAGE_SIZE = Integer(
+    "pool_page_size", "P, a power of two, in the dsv4 layout", default="what the shape shows"
+)
 NUM_LAYERS = Integer(
     "num_layers", "the pools' first axis counts this many layers", default="no such axis"
 )
@@ -51,7 +53,7 @@ def strides(name: str) -> Tensor:
 
 INDEX_CACHE_SHAPE = "[pages, 132 * page_size]"
 INDEX_PAGE_SIZE = Integer("page_size", "tokens in a page, a power of two", default=64)
-LOCATIONS = Tensor("out_cache_loc", INDEX, "[N]", "each token's place; one outside is skipped")
+LOCATIONS = Tensor("out_cache_loc", INDEX, "[N]", "each token's place; -1 is skipped")
 SHARDS = [
     Integer("num_shards", "pools that share the locations; x is row x / num_shards", default=1),
     Integer("shard", "this pool's number; it takes x if x % num_shards equals it", default=0),
@@ -61,7 +63,7 @@ ROUTING: list[Argument] = [
         "location_map",
         INDEX,
         "[n]",
-        "location x stands for its entry x; one outside it is skipped",
+        "location x stands for its entry x",
         access=Access.IN_PLACE,
         optional=True,
     ),
@@ -69,7 +71,7 @@ ROUTING: list[Argument] = [
     Flag("skip_location_zero", "location 0, once mapped, marks padding and is skipped", bits=64),
 ]
 SATURATE_NAN = Flag("saturate_nan", "a NaN is stored as 448", bits=64)
-POSITIONS = Tensor("positions", INDEX, "[N]", "each token's row of angles; one outside is skipped")
+POSITIONS = Tensor("positions", INDEX, "[N]", "each token's row of angles; -1 is skipped")
 EPS = Real("eps", "added to the norm's mean square; positive")
 
 STATE_ROWS = Tensor("req_pool_indices", INDEX, "[B]", "each request's row in the [R, ...] tables")

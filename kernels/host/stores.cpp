@@ -24,12 +24,12 @@ kernels::Table<const kernels::u8> optional_ropes_of(const TensorArg& k_rope, int
   return has_width(k_rope, 0) ? kernels::Table<const kernels::u8>{} : ropes_of(k_rope, tokens);
 }
 
-CheckedPool written_pool_of(Runtime& runtime, const TensorArg& cache, const RowFormat& format) {
+CheckedPool written_pool_of(const TensorArg& cache, const RowFormat& format) {
   if (!format.is_dsv4() &&
       size_or_last_axis(0, cache) * cache.element_bytes() % format.bytes != 0) {
     cache.refuse(formatted("a last axis of whole {}-byte rows", format.bytes));
   }
-  return pool_of(runtime, cache, format, PoolUse::write);
+  return pool_of(cache, format, PoolUse::write);
 }
 
 cuda::LaunchShape store_shape(const TensorArg& input, int64_t tokens, int lanes) {

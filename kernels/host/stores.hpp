@@ -16,7 +16,7 @@ kernels::Table<const kernels::u8> optional_ropes_of(const TensorArg& k_rope, int
 kernels::Table<const kernels::u8> ropes_of(const TensorArg& k_rope, int64_t tokens);
 
 /// The pool that a store writes. A linear one's last axis must not cut a row.
-CheckedPool written_pool_of(Runtime& runtime, const TensorArg& cache, const RowFormat& format);
+CheckedPool written_pool_of(const TensorArg& cache, const RowFormat& format);
 
 /// Follows whichever of location_map, num_shards, shard and skip_location_zero the op has.
 template <class Args>

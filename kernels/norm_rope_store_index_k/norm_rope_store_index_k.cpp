@@ -44,9 +44,9 @@ void enqueue(Runtime& runtime, const NormRopeStoreIndexKArgs& args, jitney_strea
       .pages = pages,
       .route = route_of(args, keys.count, pages.count * args.page_size)};
 
-  OpLauncher(args.gpu).launch(
-      runtime, kNormRopeStoreIndexK, {args.page_size, args.rope_pairs, args.hadamard ? 1 : 0},
-      store_shape(args.key, keys.count, kernels::kWarpSize), params, stream);
+  OpLauncher(runtime, kNormRopeStoreIndexK, args.gpu, stream)
+      .launch({args.page_size, args.rope_pairs, args.hadamard ? 1 : 0},
+              store_shape(args.key, keys.count, kernels::kWarpSize), params);
 }
 
 }  // namespace jitney::core

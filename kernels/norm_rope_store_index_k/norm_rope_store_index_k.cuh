@@ -104,7 +104,7 @@ norm_rope_store_index_k(const __grid_constant__ NormRopeStoreIndexKParams p) {
   const Key bias = Key::load<Scalar::fp32>(p.bias);
   Key key = Key::load<Scalar::bf16>(values);
   const indexer::Rope<kPairs> rope(prologue.angles_at(position.value()));
-  if (task.spare || !prologue.covers(position.value()) || !in_range(location.value(), p.route.rows))
+  if (task.spare || !prologue.stores(location.value(), p.route.rows, position.value(), p.faults))
     return;
 
   indexer::layer_norm(key, weight, bias, prologue.eps);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/prologue.cuh"
 
 namespace jitney::kernels {
@@ -13,6 +14,7 @@ struct NormRopeStoreIndexKParams {
   const u8* bias;
   Table<u8> pages;
   Route route;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

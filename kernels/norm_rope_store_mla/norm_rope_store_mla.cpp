@@ -19,7 +19,7 @@ void enqueue(Runtime& runtime, const NormRopeStoreMlaArgs& args, jitney_stream s
   if (angles.rank() != 3 || angles.size(1) != kernels::kRopeValues / 2 || angles.size(2) != 2) {
     angles.refuse("the shape [n, 32, 2]");
   }
-  const CheckedPool pool = written_pool_of(runtime, args.kv_cache, format);
+  const CheckedPool pool = written_pool_of(args.kv_cache, format);
   const kernels::NormRopeStoreMlaParams params{
       .values = values,
       .tokens = values.count,
@@ -27,9 +27,8 @@ void enqueue(Runtime& runtime, const NormRopeStoreMlaArgs& args, jitney_stream s
       .cache = pool.layers.first,
       .route = route_of(args, values.count, pool.rows)};
 
-  OpLauncher(args.gpu).launch(runtime, kNormRopeStoreMla, {},
-                              store_shape<kernels::Dsv4Grid>(args.kv, values.count), params,
-                              stream);
+  OpLauncher(runtime, kNormRopeStoreMla, args.gpu, stream)
+      .launch({}, store_shape<kernels::Dsv4Grid>(args.kv, values.count), params);
 }
 
 }  // namespace jitney::core

@@ -54,8 +54,7 @@ JITNEY_DEVICE void store_tile(const NormRopeStoreMlaParams& p) {
   const Slice weight = Slice::template load<Scalar::bf16>(prologue.weight + tile * kTileBytes);
   const u8* angles_row = prologue.angles_at(position.value());
   const Slice angles = is_rope ? Slice::template load<Scalar::fp32>(angles_row) : Slice{};
-  if (spare || !prologue.covers(position.value()) || !in_range(location.value(), p.route.rows))
-    return;
+  if (spare || !prologue.stores(location.value(), p.route.rows, position.value(), p.faults)) return;
 
   const float factor = inverse_square_root(sum_of_squares(whole) / kDsv4Values + prologue.eps);
   JITNEY_UNROLL

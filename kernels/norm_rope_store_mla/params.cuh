@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/pools.cuh"
 #include "kernels/device/prologue.cuh"
 
@@ -13,6 +14,7 @@ struct NormRopeStoreMlaParams {
   Prologue prologue;
   Pool<u8> cache;
   Route route;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

@@ -96,14 +96,18 @@ uint64_t repeated(int64_t value, int element_bytes) {
 StageCopy plan_from_data(std::string_view name, const Region& from, const Region& to,
                          Padding padding) {
   const bool fills = padding.rule == StagePad::kFill;
+  const bool narrows = from.element_bytes > to.element_bytes;
+  const bool checks = narrows || padding.page_size != 0;
   Axes axes = join_axes(name, from, to, padding.rule);
   const int unit_bytes =
-      fills ? widen(axes, from.data, to.data, to.element_bytes) : to.element_bytes;
+      fills && !checks ? widen(axes, from.data, to.data, to.element_bytes) : to.element_bytes;
   StageCopy copy{.from = from.data,
                  .to = to.data,
                  .pad = fills ? repeated(padding.value, to.element_bytes) : padding.value,
                  .rule = padding.rule,
-                 .unit_bytes = static_cast<uint32_t>(unit_bytes)};
+                 .narrows = narrows,
+                 .unit_bytes = static_cast<uint16_t>(unit_bytes),
+                 .pad_page_size = padding.page_size};
   int64_t units = 1;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const auto [real, padded, from_stride, to_stride] = axes[i];
@@ -153,7 +157,7 @@ StageCopy plan_copy(std::string_view name, const Region& from, const Region& to,
 }
 
 void copy_on_host(const StageCopy& copy) {
-  kernels::write_units(copy, 0, 1);
+  kernels::write_units(copy, 0, 1, {});
 }
 
 void StageLaunch::clear() {
@@ -194,7 +198,8 @@ bool StageLaunch::operator==(const StageLaunch& other) const {
   const kernels::StageParams& a = params_;
   const kernels::StageParams& b = other.params_;
   return a.tokens == b.tokens && a.sequences == b.sequences && a.real_counts == b.real_counts &&
-         a.copy_count == b.copy_count && std::ranges::equal(a.blocks, b.blocks) &&
+         a.faults.latest == b.faults.latest && a.copy_count == b.copy_count &&
+         std::ranges::equal(a.blocks, b.blocks) &&
          std::memcmp(a.copies, b.copies, a.copy_count * sizeof(StageCopy)) == 0;
 }
 

@@ -19,7 +19,7 @@ JITNEY_KERNEL(kStageThreads) stage(const __grid_constant__ StageParams params) {
   while (block >= params.blocks[mine]) block -= params.blocks[mine++];
   if (mine >= params.copy_count) return;
   write_units(params.copies[mine], block * kStageThreads + thread_index(),
-              params.blocks[mine] * kStageThreads);
+              params.blocks[mine] * kStageThreads, params.faults);
 }
 
 }  // namespace jitney::kernels

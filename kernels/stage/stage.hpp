@@ -42,11 +42,12 @@ struct Region {
 
 struct Padding {
   kernels::StagePad rule = kernels::StagePad::kFill;
-  int64_t value = 0;  // one element, or the increment
+  int64_t value = 0;       // one element, or the increment
+  uint32_t page_size = 0;  // unless 0, `value` is a slot in a page that no real element may name
 };
 
 /// Plans to write all of `to`, which is not empty, and on no axis smaller than `from`. With
-/// null data, `from` is empty.
+/// null data, `from` is empty. If its elements are wider, they are int64 and `to` holds int32.
 kernels::StageCopy plan_copy(std::string_view name, const Region& from, const Region& to,
                              Padding padding = {});
 
@@ -58,6 +59,8 @@ class StageLaunch {
  public:
   void clear();
   void set_counts(int32_t* destination, int64_t sequences, int64_t tokens);
+  /// Lasts through clear().
+  void set_faults(kernels::FaultReport faults) { params_.faults = faults; }
   void add(const kernels::StageCopy& copy);
   /// If the launch is full, this enqueues it first and starts a new one.
   void add(const kernels::StageCopy& copy, const cuda::Function& kernel, CUstream stream);

@@ -21,8 +21,8 @@ each of the four bytes; a manifest covers it with ue8m0. The rounding "divide" m
 e4m3(value / scale).
 
 A NaN is left out of amax, and stored as NaN unless `saturate_nan` is set. A key that is not
-finite affects no other. A location that is negative or past the cache is skipped. If one is
-repeated, its own bytes are unspecified.
+finite affects no other. A location of -1 is skipped, and any other outside the cache is a
+fault. If one is repeated, its own bytes are unspecified.
 """
 
 OP = Op(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/store_grid.cuh"
 
 namespace jitney::kernels {
@@ -11,6 +12,7 @@ struct StoreIndexKParams {
   bool saturate_nan;
   bool scale_as_exponents;
   Route route;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

@@ -50,11 +50,10 @@ void enqueue(Runtime& runtime, const StoreIndexKArgs& args, jitney_stream stream
                       .scale_as_exponents = mxfp8,
                       .route = route_of(args, keys.count, pages.count * args.page_size)};
 
-  OpLauncher(args.gpu).launch(
-      runtime, kStoreIndexK,
-      {args.key.dtype_position, args.out_cache_loc.dtype_position, args.page_size,
-       mxfp8 ? JITNEY_SCALE_UE8M0 : args.scale_format, args.rounding},
-      store_shape<kernels::IndexGrid>(args.key, keys.count), params, stream);
+  OpLauncher(runtime, kStoreIndexK, args.gpu, stream)
+      .launch({args.key.dtype_position, args.out_cache_loc.dtype_position, args.page_size,
+               mxfp8 ? JITNEY_SCALE_UE8M0 : args.scale_format, args.rounding},
+              store_shape<kernels::IndexGrid>(args.key, keys.count), params);
 }
 
 }  // namespace jitney::core

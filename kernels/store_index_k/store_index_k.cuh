@@ -16,7 +16,7 @@ JITNEY_DEVICE void store_key(const StoreIndexKParams& p) {
 
   follow_previous_kernel();
   const auto key = TileSlice<kIndexKeyValues, kLanes>::template load<kScalar>(values);
-  const i64 row = p.route.row_of(*location);
+  const i64 row = p.route.row_of(*location, p.faults);
   Encoding{p.saturate_nan, p.scale_as_exponents}.store(key, p.pages,
                                                        task.spare ? Route::kNowhere : row);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/pools.cuh"
 #include "kernels/device/store_grid.cuh"
 
@@ -11,6 +12,7 @@ struct StoreMlaBf16Params {
   i64 tokens;
   Pool<u8> cache;
   Route route;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

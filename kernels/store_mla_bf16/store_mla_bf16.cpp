@@ -16,16 +16,15 @@ void enqueue(Runtime& runtime, const StoreMlaBf16Args& args, jitney_stream strea
   const auto ropes = optional_ropes_of(args.k_rope, latents.count);
   const int64_t values = kernels::kMlaLatentValues + size_or_last_axis(0, args.k_rope);
   const CheckedPool pool = written_pool_of(
-      runtime, args.kv_cache, RowFormat(JITNEY_LAYOUT_LINEAR, values * kernels::kBf16Bytes, 0));
+      args.kv_cache, RowFormat(JITNEY_LAYOUT_LINEAR, values * kernels::kBf16Bytes, 0));
   const kernels::StoreMlaBf16Params params{.latents = latents,
                                            .ropes = ropes,
                                            .tokens = latents.count,
                                            .cache = pool.layers.first,
                                            .route = route_of(args, latents.count, pool.rows)};
 
-  OpLauncher(args.gpu).launch(runtime, kStoreMlaBf16, {},
-                              store_shape(args.k_nope, latents.count, kernels::kWarpSize), params,
-                              stream);
+  OpLauncher(runtime, kStoreMlaBf16, args.gpu, stream)
+      .launch({}, store_shape(args.k_nope, latents.count, kernels::kWarpSize), params);
 }
 
 }  // namespace jitney::core

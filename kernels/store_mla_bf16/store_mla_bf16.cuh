@@ -19,7 +19,7 @@ store_mla_bf16(const __grid_constant__ StoreMlaBf16Params p) {
   location.load();
   const Latent latent = Latent::load<Scalar::bf16>(values);
   const Rope rope = with_rope ? Rope::load<Scalar::bf16>(p.ropes[task.token]) : Rope{};
-  const i64 row = p.route.row_of(location.value());
+  const i64 row = p.route.row_of(location.value(), p.faults);
   if (task.spare || row == Route::kNowhere) return;
 
   latent.store_bf16(p.cache[row]);

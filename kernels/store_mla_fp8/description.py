@@ -23,13 +23,12 @@ stores zeros. With `saturate_nan`, a NaN is stored as 448 (0x7E), and so is each
 whose scale is 0, since 0 times infinity is NaN. A row that is not finite affects no other.
 
 A token's location x, from `out_cache_loc`, goes through these steps:
-1. With `location_map`, x becomes location_map[x]. A token whose x is outside the map is
-   skipped.
+1. With `location_map`, x becomes location_map[x].
 2. With `skip_location_zero`, the token is skipped if x is now 0, where some engines send
    padding.
 3. The token is skipped unless x % num_shards is `shard`. Its row is x / num_shards.
-A token whose x is negative, or whose row is past the pool, is always skipped. If a location is
-repeated, its own bytes are unspecified.
+A token whose x is or becomes -1 is skipped. Any other x outside the map, or row outside the
+pool, is a fault. If a location is repeated, its own bytes are unspecified.
 """
 
 OP = Op(

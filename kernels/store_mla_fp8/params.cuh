@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/device/faults.cuh"
 #include "kernels/device/pools.cuh"
 #include "kernels/device/store_grid.cuh"
 
@@ -19,6 +20,7 @@ struct StoreMlaParams {
   bool scale_by_reciprocal;
   Pool<u8> cache;
   Route route;
+  FaultReport faults;
 };
 
 }  // namespace jitney::kernels

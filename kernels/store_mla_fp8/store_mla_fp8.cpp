@@ -50,7 +50,7 @@ void enqueue(Runtime& runtime, const StoreMlaFp8Args& args, jitney_stream stream
   if (!with_rope && args.k_rope.count() != 0) {
     args.k_rope.refuse("the shape [N, 0], as a row of 528 bytes has no RoPE values");
   }
-  const CheckedPool pool = written_pool_of(runtime, args.kv_cache, rows);
+  const CheckedPool pool = written_pool_of(args.kv_cache, rows);
   const Params params{.latents = latents,
                       .ropes = ropes,
                       .tokens = latents.count,
@@ -60,10 +60,11 @@ void enqueue(Runtime& runtime, const StoreMlaFp8Args& args, jitney_stream stream
                       .cache = pool.layers.first,
                       .route = route_of(args, latents.count, pool.rows)};
 
-  OpLauncher(args.gpu).launch(runtime, kStoreMlaFp8, {static_cast<int64_t>(format)},
-                              dsv4 ? store_shape<kernels::Dsv4Grid>(args.k_nope, latents.count)
-                                   : store_shape<kernels::MlaGrid>(args.k_nope, latents.count),
-                              params, stream);
+  OpLauncher(runtime, kStoreMlaFp8, args.gpu, stream)
+      .launch({static_cast<int64_t>(format)},
+              dsv4 ? store_shape<kernels::Dsv4Grid>(args.k_nope, latents.count)
+                   : store_shape<kernels::MlaGrid>(args.k_nope, latents.count),
+              params);
 }
 
 }  // namespace jitney::core

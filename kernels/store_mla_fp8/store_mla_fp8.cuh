@@ -22,7 +22,7 @@ JITNEY_DEVICE void store_linear_row(const StoreMlaParams& p) {
   if (moves_rope && p.ropes.data != nullptr)
     rope = load_in_order<4>(p.ropes[token] + lane_index() * 4);
 
-  const i64 row = p.route.row_of(spare ? Route::kNowhere : location.value());
+  const i64 row = p.route.row_of(spare ? Route::kNowhere : location.value(), p.faults);
   LatentEncoding<kFormat>{p.saturate_nan, p.scale_by_reciprocal}.store(latent, tile, p.cache, row);
   if (moves_rope && row != Route::kNowhere) {
     reinterpret_cast<Word<4>*>(p.cache[row] + kMlaRowBytes - kRopeBytes)[lane_index()] = rope;
@@ -43,7 +43,7 @@ JITNEY_DEVICE void store_dsv4_row(const StoreMlaParams& p) {
   location.load();
   const Slice slice = Slice::template load<Scalar::bf16>(values);
 
-  const i64 row = p.route.row_of(spare ? Route::kNowhere : location.value());
+  const i64 row = p.route.row_of(spare ? Route::kNowhere : location.value(), p.faults);
   Dsv4Encoding{.saturate_nan = p.saturate_nan, .clear_eighth_exponent = true}.store(slice, tile,
                                                                                     p.cache, row);
 }

@@ -129,6 +129,7 @@ jitney_status jitney_hisparse_load(
         .workspace = read.optional<uint8_t>("workspace", given.workspace, {kUInt8}),
         .policy = checked_choice("policy", given.policy, {"lru", "frequency"}),
         .sparse_block_size = given.sparse_block_size,
+        .always_report = given.always_report != 0,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });
@@ -260,7 +261,7 @@ jitney_status jitney_hisparse_load_paged(
         .item_size_bytes = given.item_size_bytes,
         .hot_buffer_size = given.hot_buffer_size,
         .queries = given.queries != 0 ? given.queries : 1,
-        .page_size = given.page_size != 0 ? given.page_size : 64,
+        .page_size = given.page_size,
         .page_stride = given.page_stride,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
@@ -279,7 +280,7 @@ jitney_status jitney_hisparse_invalidate(
         .stale_blocks = read.tensor<const uint8_t>("stale_blocks", given.stale_blocks, {kUInt8}),
         .state_rows = given.state_rows,
         .hot_buffer_size = given.hot_buffer_size,
-        .page_size = given.page_size != 0 ? given.page_size : 64,
+        .page_size = given.page_size,
         .gpu = read.gpu()};
     enqueue(owner, checked, stream);
   });

@@ -1,5 +1,6 @@
 #include <jitney/runtime.h>
 
+#include "kernels/host/faults.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/cache/upkeep.hpp"
 #include "runtime/capi/give_json.hpp"
@@ -42,6 +43,14 @@ jitney_status jitney_runtime_create(const jitney_runtime_options* options,
 void jitney_runtime_destroy(jitney_runtime* runtime) {
   if (runtime != nullptr) runtime->runtime->build_context().log.close();
   delete runtime;
+}
+
+jitney_status jitney_check_faults(jitney_stream stream) {
+  return guarded("check_faults", [&] { raise_faults(stream); });
+}
+
+int32_t jitney_ignore_faults(int32_t ignore) {
+  return ignore_faults(ignore != 0) ? 1 : 0;
 }
 
 jitney_status jitney_runtime_statistics(jitney_runtime* runtime, char** json) {

@@ -38,6 +38,7 @@
   X(MemFree, 3020)                                   \
   X(MemGetInfo, 3020)                                \
   X(MemHostAlloc, 2020)                              \
+  X(MemHostRegister, 6050)                           \
   X(MemFreeHost, 2000)                               \
   X(MemcpyAsync, 4000)                               \
   X(MemsetD8Async, 3020)                             \

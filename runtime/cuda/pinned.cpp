@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "runtime/cuda/resources.hpp"
+#include "runtime/os/process.hpp"
 
 namespace jitney::core::cuda {
 namespace {
@@ -44,6 +45,15 @@ void* device_alias(const void* host, std::size_t bytes) {
     checked += mapping.range_size - into_range;
   }
   return std::bit_cast<void*>(alias);
+}
+
+void* pin(void* host, std::size_t bytes) {
+  const ProcessLock lock;
+  if (device_alias(host, bytes) == nullptr) {
+    driver().MemHostRegister(host, bytes,
+                             CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+  }
+  return device_alias(host, bytes);
 }
 
 }  // namespace jitney::core::cuda

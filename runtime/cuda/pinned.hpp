@@ -8,4 +8,7 @@ namespace jitney::core::cuda {
 /// if any of them is pageable. Allowed during stream capture.
 void* device_alias(const void* host, std::size_t bytes);
 
+/// Likewise, but pins pageable memory for all contexts, until the current one is destroyed.
+void* pin(void* host, std::size_t bytes);
+
 }  // namespace jitney::core::cuda

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "kernels/host/faults.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/cuda/relaxed_scope.hpp"
 #include "runtime/os/stopwatch.hpp"
@@ -143,6 +144,7 @@ const jitney_frame* Executor::step(const jitney_step_args& args, CUstream stream
   const Decision decision = policy_.decide(args);
   if (leave_to_caller(decision)) return nullptr;
   const Call call(*this);
+  raise_faults(device(), stream);
   const Step step = plan(args, decision, Intent::kRun, stream);
   Timeline::Turn turn(workspace_->timeline(), stream);
   run(step, &prepare(step, turn, stream), stream);
@@ -154,6 +156,7 @@ const jitney_frame* Executor::stage(const jitney_step_args& args, CUstream strea
   const Decision decision = policy_.decide(args);
   if (leave_to_caller(decision)) return nullptr;
   const Call call(*this);
+  raise_faults(device(), stream);
   const Step step = plan(args, decision, Intent::kStage, stream);
   Timeline::Turn turn(workspace_->timeline(), stream);
   prepare(step, turn, stream).enqueue(workspace_->kernel(), stream);

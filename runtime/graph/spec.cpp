@@ -12,6 +12,8 @@ namespace jitney::core {
 namespace {
 
 constexpr int64_t kMaxElements = int64_t{1} << 48;
+constexpr int32_t kInputFlags = JITNEY_INPUT_OPTIONAL | JITNEY_INPUT_ON_HOST |
+                                JITNEY_INPUT_TAKES_INT64 | JITNEY_INPUT_PERSISTENT;
 
 Spec read_tensor(const jitney_tensor_spec& given) {
   if (given.name == nullptr || *given.name == '\0')
@@ -88,6 +90,18 @@ Padding read_padding(const Spec& spec, const jitney_tensor_spec& given) {
   }
 }
 
+uint32_t read_pad_page_size(const Spec& spec, const jitney_tensor_spec& given) {
+  if (given.pad_page_size == 0) return 0;
+  if (given.pad_page_size < 0 || !std::in_range<int32_t>(given.pad_page_size) ||
+      given.pad != JITNEY_PAD_VALUE || given.pad_value < 0) {
+    refuse_argument(
+        spec.name,
+        "expected a positive int32 as pad_page_size, beside a pad value of 0 or more, got {}",
+        given.pad_page_size);
+  }
+  return static_cast<uint32_t>(given.pad_page_size);
+}
+
 const char* pad_name(const Spec& spec) {
   if (spec.keeps_tail) return "keep";
   if (spec.padding.rule == kernels::StagePad::kFill) return "value";
@@ -113,21 +127,27 @@ jitney_dtype index_dtype(std::string_view name, jitney_dtype given) {
 
 Spec Spec::input(const jitney_tensor_spec& given) {
   Spec spec = read_tensor(given);
-  if ((given.flags & ~(JITNEY_INPUT_OPTIONAL | JITNEY_INPUT_ON_HOST | JITNEY_INPUT_PERSISTENT)) !=
-      0) {
+  if ((given.flags & ~kInputFlags) != 0) {
     refuse_argument(spec.name, "expected JITNEY_INPUT_* flags, got {}", given.flags);
   }
   spec.persistent = (given.flags & JITNEY_INPUT_PERSISTENT) != 0;
   spec.optional = (given.flags & JITNEY_INPUT_OPTIONAL) != 0 || spec.persistent;
   spec.on_host = (given.flags & JITNEY_INPUT_ON_HOST) != 0;
   spec.keeps_tail = given.pad == JITNEY_PAD_KEEP;
+  spec.takes_int64 = (given.flags & JITNEY_INPUT_TAKES_INT64) != 0;
   spec.padding = read_padding(spec, given);
+  spec.padding.page_size = read_pad_page_size(spec, given);
+  if ((spec.takes_int64 || given.pad_page_size != 0) &&
+      (spec.on_host || !same_dtype(spec.dtype, kInt32)))
+    refuse_argument(spec.name,
+                    "expected int32 on the GPU, to take int64 or to have a pad_page_size");
   return spec;
 }
 
 Spec Spec::output(const jitney_tensor_spec& given) {
   Spec spec = read_tensor(given);
-  if (given.flags != 0 || given.pad != 0 || given.varies == JITNEY_VARIES_RAGGED) {
+  if (given.flags != 0 || given.pad != 0 || given.pad_page_size != 0 ||
+      given.varies == JITNEY_VARIES_RAGGED) {
     refuse_argument(spec.name, "expected an output, got flags, a pad rule or a ragged axis");
   }
   return spec;
@@ -166,8 +186,10 @@ Json describe_inputs(std::span<const Spec> inputs) {
                                       {"axis", spec.axis},
                                       {"optional", spec.optional},
                                       {"on_host", spec.on_host},
+                                      {"takes_int64", spec.takes_int64},
                                       {"pad", pad_name(spec)},
-                                      {"pad_value", spec.padding.value}}));
+                                      {"pad_value", spec.padding.value},
+                                      {"pad_page_size", int64_t{spec.padding.page_size}}}));
   }
   return Json::object({{"inputs", Json::list(described)}});
 }
@@ -178,11 +200,13 @@ std::vector<Spec> decode_inputs(const jitney_decode_preset& preset, const Policy
   }
   if (preset.pad_page < 0)
     refuse_argument("pad_page", "expected 0 or more, got {}", preset.pad_page);
-  const int64_t pages_per_token =
-      ceil_div(policy.max_model_len(), std::max<int64_t>(preset.page_size, 1));
+  const int64_t page_size = std::max<int64_t>(preset.page_size, 1);
+  const int64_t pages_per_token = ceil_div(policy.max_model_len(), page_size);
 
   const auto vector = [](const char* name, int32_t varies, int64_t size, int32_t pad,
                          int64_t pad_value, int32_t flags = 0, jitney_dtype dtype = kInt32) {
+    if (same_dtype(dtype, kInt32) && (flags & JITNEY_INPUT_ON_HOST) == 0)
+      flags |= JITNEY_INPUT_TAKES_INT64;
     return Spec::input({.name = name,
                         .shape = &size,
                         .ndim = 1,
@@ -200,9 +224,11 @@ std::vector<Spec> decode_inputs(const jitney_decode_preset& preset, const Policy
   const auto offsets = [&](const char* name, int32_t flags = 0) {
     return vector(name, JITNEY_VARIES_WITH_TOKENS, 1, JITNEY_PAD_COUNT_UP, 1, flags);
   };
+  Spec slots = per_token("slot_mapping", preset.pad_slot);
+  if (preset.pad_slot >= 0) slots.padding.page_size = static_cast<uint32_t>(page_size);
   return {per_token("input_ids", 0, 0, index_dtype("token_dtype", preset.token_dtype)),
           per_token("positions", 0, 0, index_dtype("position_dtype", preset.position_dtype)),
-          per_token("slot_mapping", preset.pad_slot),
+          slots,
           offsets("paged_kv_indptr"),
           vector("paged_kv_indices", JITNEY_VARIES_RAGGED,
                  policy.largest().tokens * pages_per_token, JITNEY_PAD_VALUE, preset.pad_page),

@@ -37,6 +37,7 @@ struct Spec {
   bool optional = false;
   bool persistent = false;
   bool on_host = false;
+  bool takes_int64 = false;
   bool keeps_tail = false;
   Padding padding;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "kernels/host/faults.hpp"
 #include "runtime/base/arithmetic.hpp"
 #include "runtime/base/error.hpp"
 
@@ -72,6 +73,7 @@ Region pack(const Spec& spec, const Region& from, std::byte* room) {
 Stager::Stager(std::span<const Spec> specs, const cuda::Function& kernel)
     : specs_(specs),
       kernel_(kernel),
+      faults_(fault_report_of(kStageOp, kernel.device())),
       counts_(cuda::allocate_device(2 * sizeof(int32_t))),
       ring_(kernel.device()),
       detours_(kernel),
@@ -109,6 +111,7 @@ StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CU
   detours_.take_on_host(host_copies_);
   for (const kernels::StageCopy& copy : host_copies_) copy_on_host(copy);
   launch_.clear();
+  launch_.set_faults(unless_ignored(faults_));
   for (const kernels::StageCopy& copy : gpu_copies_) launch_.add(copy, kernel_, stream);
   launch_.set_counts(real_counts(), inputs.real.sequences, inputs.real.tokens);
   return launch_;
@@ -130,7 +133,8 @@ std::size_t Stager::check(const Inputs& inputs, const jitney_frame& frame) const
     }
     const TensorArg input(spec.name, given);
     if (frame.inputs[i] == nullptr) input.refuse("none, as this bucket has no buffer for it");
-    input.expect_dtype({spec.dtype});
+    const bool narrows = spec.takes_int64 && input.on_gpu() && same_dtype(given->dtype, kInt64);
+    if (!narrows) input.expect_dtype({spec.dtype});
     check_place(spec, input, kernel_.device().ordinal);
     check_shape(spec, input, *frame.inputs[i], inputs.real);
     check_ragged_room(spec, given, *frame.inputs[i], padded_tokens);

@@ -44,6 +44,7 @@ class Stager {
 
   std::span<const Spec> specs_;
   const cuda::Function& kernel_;
+  kernels::FaultReport faults_;
   cuda::DeviceMemory counts_;
   HostRing ring_;
   Detours detours_;

@@ -146,6 +146,8 @@ static void compile_a_kernel(void) {
   EXPECT(done == 1 && size > 4 && memcmp(cubin, "\177ELF", 4) == 0 && messages > 0);
   OK(jitney_kernel_info(kernel, &json));
   EXPECT(has(json, "\"_Z3addIiLi2EEvPT_S0_\""));
+  EXPECT(jitney_ignore_faults(1) == 0 && jitney_ignore_faults(0) == 1);
+  OK(jitney_check_faults(NULL));
   OK(jitney_runtime_statistics(runtime, &json));
   EXPECT(has(json, "add<int, TWO>"));
   OK(jitney_runtime_recording(runtime, &json));
@@ -336,12 +338,14 @@ static int32_t store_keys(void* user_data, const jitney_frame* frame) {
 
 static void store_keys_in_a_graph(void) {
   const int64_t shape[] = {0, 128};
-  const jitney_tensor_spec specs[] = {
+  const jitney_tensor_spec today[] = {
       {56, "key", shape, 2, kFloat32, JITNEY_VARIES_WITH_TOKENS, 0, 0, JITNEY_PAD_VALUE, 0},
       {56, "slot", shape, 1, kInt64, JITNEY_VARIES_WITH_TOKENS, 0, 0, JITNEY_PAD_VALUE, -1}};
+  int64_t specs[2][7]; /* as an earlier release's header lays them out */
+  for (int i = 0; i < 2; ++i) memcpy(specs[i], &today[i], sizeof specs[i]);
   int captures = 0;
   const jitney_executor_options options = {.struct_size = 184,
-                                           .inputs = specs,
+                                           .inputs = (const jitney_tensor_spec*)specs,
                                            .input_count = 2,
                                            .max_batch = 4,
                                            .step = store_keys,

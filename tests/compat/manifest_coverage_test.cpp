@@ -38,7 +38,7 @@ TEST_F(ManifestCoverage, EveryCallOf01IsAHitInStrictMode) {
     const Tensor table = of(kInt32, {n, 17});
     const Tensor long_table = of(kInt64, {n, 17});
     const Tensor lru = of(kInt16, {n, 16});
-    const Tensor pool = of(kUInt8, {64, 656});
+    const Tensor pool = of(kUInt8, {8, 6L * 656});
     const Tensor pages = of(kUInt8, {2, 132L * 64});
     store_index_k(strict, {0, of(kBFloat16, {n, 128}), pages, longs}, nullptr);
     gather_index_k(strict,

@@ -75,6 +75,37 @@ TEST_P(ExecutorTest, GivesAPaddedRowTheNamedSlotAndOnePage) {
                  runner.execute({Rows(5, 3).inputs}, stream()));
 }
 
+TEST_P(ExecutorTest, ARealTokenInThePageOfThePaddingFailsTheNextStep) {
+  DecodeRunner runner(runtime_, storing_model(runtime_, on_gpu(Ints(32)), 8));
+  runner.capture(stream());
+  Rows rows(2);
+  const auto execute = [&](const Ints& slots) {
+    rows.inputs.slot_mapping = rows.keep(slots);
+    runner.execute({rows.inputs}, stream());
+    synchronize();
+  };
+  execute({3, 8});
+  execute({3, 7});
+  EXPECT_FAILS(JITNEY_ERROR_BAD_DATA, "the page of pad_slot", execute({3, 8}));
+  execute({3, 8});
+  EXPECT_EQ(take_faults(), "");
+}
+
+TEST_P(ExecutorTest, NarrowsInt64OnTheGpuAndReportsWhatDoesNotFit) {
+  DecodeRunner runner(runtime_, storing_model(runtime_, on_gpu(Ints(32)), 8));
+  runner.capture(stream());
+  Rows rows(3);
+  const auto staged = [&](std::array<int64_t, 3> slots) {
+    const Tensor wide(bytes_on_gpu(slots.data(), sizeof slots), gpu(0), kInt64, {3});
+    rows.inputs.slot_mapping = wide;
+    return read(DecodeInputs::of(runner.execute({rows.inputs}, stream())).slot_mapping);
+  };
+  EXPECT_EQ(staged({10, 11, 12}), (Ints{10, 11, 12, kPadSlot}));
+  EXPECT_EQ(take_faults(), "");
+  EXPECT_EQ(staged({10, (int64_t{1} << 32) + 11, 12}), (Ints{10, kPadSlot, 12, kPadSlot}));
+  EXPECT_FAILS(JITNEY_ERROR_BAD_DATA, "does not fit its int32 buffer", check_faults(stream()));
+}
+
 TEST_P(ExecutorTest, PaddedAndIdleStepsSpareTheFirstAndLastSlot) {
   const Tensor kv = on_gpu(Ints(32, 77));
   ExecutorOptions options = storing_model(runtime_, kv, 16);

@@ -58,16 +58,20 @@ TEST(ExecutorOptionsTest, ListsTheDecodePresetsInputsAndThenTheCallers) {
   ASSERT_EQ(inputs.size(), JITNEY_DECODE_INPUT_COUNT + 2);
   EXPECT_EQ(inputs[JITNEY_DECODE_PAGED_KV_INDICES].dump(),
             R"({"axis":0,"dtype":"int32","name":"paged_kv_indices","on_host":false,)"
-            R"("optional":false,"pad":"value","pad_value":9,"shape":[24],"varies":"ragged"})");
+            R"("optional":false,"pad":"value","pad_page_size":0,)"
+            R"("pad_value":9,"shape":[24],"takes_int64":true,"varies":"ragged"})");
   EXPECT_EQ(inputs[JITNEY_DECODE_QO_INDPTR].dump(),
             R"({"axis":0,"dtype":"int32","name":"qo_indptr","on_host":false,)"
-            R"("optional":true,"pad":"count_up","pad_value":1,"shape":[1],"varies":"tokens"})");
+            R"("optional":true,"pad":"count_up","pad_page_size":0,)"
+            R"("pad_value":1,"shape":[1],"takes_int64":true,"varies":"tokens"})");
   EXPECT_EQ(inputs[JITNEY_DECODE_INPUT_COUNT].dump(),
             R"({"axis":1,"dtype":"int64","name":"ends","on_host":false,"optional":false,)"
-            R"("pad":"repeat_last","pad_value":0,"shape":[3,1],"varies":"sequences"})");
+            R"("pad":"repeat_last","pad_page_size":0,)"
+            R"("pad_value":0,"shape":[3,1],"takes_int64":false,"varies":"sequences"})");
   EXPECT_EQ(inputs.back().dump(),
             R"({"axis":0,"dtype":"float16","name":"state","on_host":true,)"
-            R"("optional":false,"pad":"keep","pad_value":0,"shape":[],"varies":"never"})");
+            R"("optional":false,"pad":"keep","pad_page_size":0,)"
+            R"("pad_value":0,"shape":[],"takes_int64":false,"varies":"never"})");
 }
 
 TEST(ExecutorOptionsTest, ReadsTheDeclarationsOfALaterRelease) {

@@ -30,6 +30,7 @@ void Rig::set_up_on_fake_driver() {
 
 void Rig::TearDown() {
   if (fake::installed()) fake::stop_failing();
+  GpuTest::TearDown();
   device_memory_.clear();
   if (fake::installed()) {
     EXPECT_TRUE(fake::live_resources() == resources_before_) << "the test leaked";

@@ -135,7 +135,7 @@ TEST_F(FusedStores, RefuseBadArgumentsAndWriteNothing) {
   const IndexVector one({0}, true, placement());
   const Mirrored cache(Bytes(37440), placement());
   const Tensor kv = values.tensor({2, 512});
-  const Tensor pool = cache.tensor();
+  const Tensor pool = cache.tensor({1, 37440});
   const Tensor weight = values.tensor({512});
   const Tensor turns = floats.tensor({2, 32, 2});
   const auto refuses = [&](const jitney_norm_rope_store_mla_args& args, std::string_view text) {

@@ -1,5 +1,6 @@
 // The ops around the load: the planned copy, the transfer, the reset and the invalidation.
 #include "tests/kernels/op_fixture.hpp"
+#include "tests/kernels/pool_view.hpp"
 #include "tools/reference/lru.hpp"
 
 namespace jitney::testing {
@@ -56,15 +57,15 @@ TEST_F(HisparseFamily, CopyReplaysTheCountedEntriesOfRealRequests) {
       length = random.one_in(10) ? INT32_MAX : random.between(-1, width + 1);
     const GpuArray<int32_t> counts(lengths, placement());
     const GpuArray<int32_t> real_requests(std::vector{static_cast<int32_t>(real)}, placement());
-    const Tensor host_v = host.back().tensor();
-    const Tensor device_v = device.back().tensor();
+    const Tensor host_v = pages_of(host.back(), layout);
+    const Tensor device_v = pages_of(device.back(), layout);
     hisparse_copy(runtime(),
                   {.miss_src = sources.tensor({requests, width}),
                    .miss_dst = destinations.tensor({requests, width}),
                    .miss_count = counts.tensor(),
                    .num_real_reqs = real_requests.tensor(),
-                   .host_cache = host.front().tensor(),
-                   .device_buffer = device.front().tensor(),
+                   .host_cache = pages_of(host.front(), layout),
+                   .device_buffer = pages_of(device.front(), layout),
                    .host_cache_v = host.size() == 2 ? host_v.get() : nullptr,
                    .device_buffer_v = host.size() == 2 ? device_v.get() : nullptr,
                    .item_size_bytes = kRowBytes,

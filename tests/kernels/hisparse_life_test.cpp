@@ -149,10 +149,12 @@ INSTANTIATE_TEST_SUITE_P(Model, LongLives, ::testing::ValuesIn(models()),
                          ::testing::PrintToStringParamName());
 
 TEST_F(Lives, MatchTheReferenceAndKeepEveryToken) {
+  report_faults();
   Engine(runtime(), placement(), models().front(), 8).live(kStepsAtATime);
 }
 
 TEST_P(LongLives, MatchTheReferenceAndKeepEveryToken) {
+  report_faults();
   Engine(runtime(), placement(), GetParam(), 40).live(10'000);
 }
 

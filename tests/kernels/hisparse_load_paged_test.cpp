@@ -170,13 +170,33 @@ TEST_F(LongPagedLives, MatchTheReference) {
   decode(scene, 2000, {1, 2, 3, 6, 20});
 }
 
+TEST_F(PagedLoad, TakesThePageSizeFromAPoolThatShowsIt) {
+  PagedScene scene(runtime(), placement(), kTiny);
+  const std::vector<QueryRow> batch{{0, {0, 1, 2, 5}}};
+  ASSERT_TRUE(scene.step(batch));
+  scene.launch(batch, {}, [](auto& args) { args.page_size = 0; });
+  EXPECT_TRUE(scene.results.matches());
+
+  const Mirrored rows(Bytes(8 * kTiny.row_bytes), placement());
+  const Tensor flat = rows.tensor({8, kTiny.row_bytes});
+  const auto launch = [&](int64_t page_size) {
+    scene.launch(batch, {}, [&](auto& args) {
+      args.host_cache = args.device_buffer = flat;
+      args.page_size = page_size;
+    });
+  };
+  EXPECT_REFUSED("page_size: expected one, as neither pool", launch(0));
+  EXPECT_REFUSED("page_size: expected a power of two", launch(3));
+  EXPECT_REFUSED("slot_block_table", launch(1));
+  EXPECT_REFUSED("whole pages of 16 rows", launch(16));
+}
+
 TEST_F(PagedLoad, RefusesWhatItCannotServe) {
   using Args = jitney_hisparse_load_paged_args;
   PagedScene scene(runtime(), placement(), kTiny);
   const auto launch = [&](void (*change)(Args&)) { scene.launch({{0, {0, 1, 2, 3}}}, {}, change); };
-  EXPECT_REFUSED("page_size: expected a power of two", launch([](Args& a) { a.page_size = 3; }));
-  EXPECT_REFUSED("whole pages of 4 rows", launch([](Args& a) { a.page_size = 4; }));
-  EXPECT_REFUSED("slot_block_table", launch([](Args& a) { a.page_size = 1; }));
+  EXPECT_REFUSED("device_buffer: expected pages of 4 rows",
+                 launch([](Args& a) { a.page_size = 4; }));
   EXPECT_REFUSED("page_stride", launch([](Args& a) { a.page_stride = 1; }));
   EXPECT_REFUSED("fits int32", launch([](Args& a) { a.page_stride = INT32_MAX; }));
   EXPECT_REFUSED("queries", launch([](Args& a) { a.queries = 65; }));

@@ -133,9 +133,9 @@ TEST_F(HisparseLoad, RefusesBadArgumentsAndWritesNothing) {
                       "memory of any GPU"));
   EXPECT_TRUE(refuses([](Args& args) { args.item_size_bytes = 0; },
                       "item_size_bytes: expected an integer from 1"));
-  EXPECT_TRUE(refuses_tensor(&Args::host_cache, Tensor(pageable.data(), kHost, kUInt8, {1024}),
+  EXPECT_TRUE(refuses_tensor(&Args::host_cache, Tensor(pageable.data(), kHost, kUInt8, {1022}),
                              "host_cache: expected pinned memory"));
-  EXPECT_TRUE(refuses_tensor(&Args::host_cache, scene.host_pools[0].tensor({int64_t{1} << 33}),
+  EXPECT_TRUE(refuses_tensor(&Args::host_cache, scene.host_pools[0].tensor({int64_t{7} << 30}),
                              "host_cache: expected pinned memory"));
   EXPECT_TRUE(refuses_tensor(&Args::device_buffer, scene.host_pools[0].tensor(),
                              "device_buffer: expected a tensor on GPU 0"));

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "tests/kernels/pool_view.hpp"
+
 namespace jitney::testing {
 namespace {
 
@@ -83,7 +85,7 @@ void LoadScene::upload() const {
 }
 
 Tensor LoadScene::pool_view(const Mirrored<uint8_t>& pool, bool side_by_side) const {
-  if (sizes.layers == 0) return pool.tensor();
+  if (sizes.layers == 0) return pages_of(pool, layout);
   const int64_t page = layout.page_stride;
   const int64_t pages = pool.size() / sizes.layers / page;
   return side_by_side ? pool.tensor({sizes.layers, pages, page}, {page, sizes.layers * page, 1})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -62,6 +63,12 @@ class OpTest : public GpuTest {
   static Runtime& runtime() { return shared_runtime(); }
   /// Whether the "GPU" is the emulator, which takes only small cases.
   static bool emulated();
+
+  /// Most tests mix bad data in to see what becomes of it, so by default it stops no later call.
+  void report_faults() { ignoring_.reset(); }
+
+ private:
+  std::optional<IgnoreFaults> ignoring_{std::in_place};
 };
 
 /// For cases that only a real GPU can run.

@@ -23,6 +23,12 @@ inline Tensor view_of(const reference::GpuArray<uint8_t>& memory,
           std::span(shape).subspan(first_axis), std::span(strides).subspan(first_axis)};
 }
 
+/// All of `memory`, in a shape that shows its pages.
+inline Tensor pages_of(const reference::GpuArray<uint8_t>& memory,
+                       const reference::PoolLayout& layout) {
+  return memory.tensor({memory.size() / layout.page_stride, layout.page_stride});
+}
+
 inline int32_t kind_of(const reference::PoolLayout& kv) {
   return kv.scale_bytes != 0 ? JITNEY_LAYOUT_DSV4 : JITNEY_LAYOUT_LINEAR;
 }

@@ -1,5 +1,6 @@
 // Every op finds a pool's rows where its view has them.
 #include "tests/kernels/op_fixture.hpp"
+#include "tests/kernels/pool_view.hpp"
 
 namespace jitney::testing {
 namespace {
@@ -138,7 +139,7 @@ TEST_P(EachPoolView, StoreWritesTheRowsOfADensePool) {
   const PoolLayout dense_layout = PoolLayout::kv(view.kind(), kW);
   const GpuArray dense(Bytes(dense_layout.pool_bytes(kRows)), placement());
   Mirrored strided(Bytes(kMemoryBytes), placement());
-  store(dense.tensor(), 0);
+  store(pages_of(dense, dense_layout), 0);
   store(view.of(strided), view.page_size());
 
   const Bytes rows = dense.read();
@@ -174,41 +175,45 @@ TEST_F(PoolViews, RefusesWhatItWouldHaveToGuess) {
                       {.layout = JITNEY_LAYOUT_DSV4, .pool_page_size = 128}));
 }
 
-TEST_F(PoolViews, WarnsOnceOfAShapeThatSuggestsLargerPages) {
-  const GpuArray<uint8_t> host(kMemoryBytes, placement().on_host());
-  const GpuArray<uint8_t> device(kMemoryBytes, placement());
-  const auto warnings_for = [&](int64_t page_bytes, int64_t page_size) {
-    int warnings = 0;
-    Runtime own({.cache_dir = "none",
-                 .log =
-                     [](void* count, int32_t level, const char* message) {
-                       *static_cast<int*>(count) +=
-                           level == JITNEY_LOG_WARNING &&
-                                   std::string_view(message).ends_with("give pool_page_size")
-                               ? 1
-                               : 0;
-                     },
-                 .log_user_data = &warnings});
-    const GpuArray<int64_t> plan(1, placement());
-    const Tensor none = plan.tensor({0, 1});
-    for (int call = 0; call < 2; ++call) {
-      hisparse_copy(own,
-                    {.miss_src = none,
-                     .miss_dst = with_dtype(none, kInt32),
-                     .miss_count = with_dtype(plan.tensor({0}), kInt32),
-                     .host_cache = host.tensor({2, page_bytes}),
-                     .device_buffer = device.tensor({2, page_bytes}),
-                     .layout = JITNEY_LAYOUT_DSV4,
-                     .pool_page_size = page_size},
-                    stream());
-    }
-    return warnings;
+TEST_F(PoolViews, ADsv4PoolsShapeGivesItsPageSize) {
+  const GpuArray values(std::vector<uint16_t>(512, 0x3F80), placement());
+  const IndexVector location({70}, false, placement());
+  const auto stored = [&](std::initializer_list<int64_t> shape,
+                          std::initializer_list<int64_t> strides, int64_t page_size = 0) {
+    const GpuArray cache(Bytes(4 * 37440), placement());
+    store_mla_fp8(runtime(),
+                  {0, values.tensor({1, 448}), values.tensor({1, 64}), cache.tensor(shape, strides),
+                   location, JITNEY_LAYOUT_DSV4, 0, page_size},
+                  stream());
+    return cache.read();
   };
-  EXPECT_EQ(warnings_for(74880, 0), 1);
-  EXPECT_EQ(warnings_for(149760, 0), 1);
-  EXPECT_EQ(warnings_for(37440, 0), 0);
-  EXPECT_EQ(warnings_for(74880, 128), 0);
-  EXPECT_EQ(warnings_for(74880, 64), 0);
+  const Bytes in_64 = stored({149760}, {1}, 64);
+  const Bytes in_128 = stored({149760}, {1}, 128);
+  EXPECT_NE(in_64, in_128);
+  EXPECT_EQ(stored({2, 74880}, {}), in_128);
+  EXPECT_EQ(stored({2, 128, 1, 584}, {74880, 584, 584, 1}), in_128);
+  EXPECT_EQ(stored({2, 2, 37440}, {}), in_64);
+  EXPECT_EQ(stored({4, 65, 576}, {}), in_64);
+  EXPECT_REFUSED("or else a pool_page_size", stored({149760}, {}));
+  EXPECT_REFUSED("or else a pool_page_size", stored({144, 584}, {}));
+}
+
+TEST_F(PoolViews, ADsv4PoolIsNotTakenForALinearOne) {
+  const GpuArray<uint8_t> memory(73 * 37440, placement());
+  const GpuArray<int32_t> plan(1, placement());
+  const auto copy = [&](const Tensor& pool) {
+    hisparse_copy(runtime(),
+                  {.miss_src = plan.tensor({0, 1}),
+                   .miss_dst = plan.tensor({0, 1}),
+                   .miss_count = plan.tensor({0}),
+                   .host_cache = pool,
+                   .device_buffer = pool,
+                   .item_size_bytes = 584},
+                  stream());
+  };
+  EXPECT_REFUSED("whole rows of 584 bytes", copy(memory.tensor({73, 37440})));
+  EXPECT_REFUSED("whole rows of 584 bytes", copy(memory.tensor({37440})));
+  EXPECT_REFUSED("spaced as the dsv4", copy(memory.tensor({4, 64, 584}, {37440, 584, 1})));
 }
 
 }  // namespace

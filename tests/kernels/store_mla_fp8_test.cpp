@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "tests/kernels/op_fixture.hpp"
+#include "tests/kernels/pool_view.hpp"
 #include "tools/reference/fp8_rows.hpp"
 #include "tools/reference/numbers.hpp"
 
@@ -25,7 +26,7 @@ class StoreMlaFp8 : public OpTest {
     store_mla_fp8(runtime(),
                   {.k_nope = input.tensor({tokens, latent}, {kStride, 1}),
                    .k_rope = input.tensor({tokens, 64}, {kStride, 1}, 512),
-                   .kv_cache = cache.tensor(),
+                   .kv_cache = pages_of(cache, pool),
                    .out_cache_loc = indices,
                    .layout = layout,
                    .scale_format = scale_format},
@@ -109,8 +110,9 @@ TEST_F(StoreMlaFp8, RefusesBadArgumentsAndWritesNothing) {
       refuses({0, latent, values.tensor({1, 64}), pool, locations}, "k_rope: expected 2 rows"));
   EXPECT_TRUE(refuses({0, latent, rope, pool, locations, JITNEY_LAYOUT_DSV4},
                       "k_nope: expected the shape [N, 448]"));
-  EXPECT_TRUE(refuses({0, values.tensor({2, 448}), rope, pool, locations, JITNEY_LAYOUT_DSV4},
-                      "kv_cache: expected whole pages of 37440 bytes"));
+  EXPECT_TRUE(
+      refuses({0, values.tensor({2, 448}), rope, pool, locations, JITNEY_LAYOUT_DSV4},
+              "kv_cache: expected the shape [pages, bytes of a page], or else a pool_page_size"));
   EXPECT_TRUE(refuses({0, latent, rope, cache.tensor({2, 656}, {640, 1}), locations},
                       "kv_cache: expected an output whose elements do not overlap"));
   EXPECT_TRUE(refuses({0, latent, rope, cache.tensor({2, 656}, {}, 8), locations},

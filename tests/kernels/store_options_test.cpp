@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "tests/kernels/op_fixture.hpp"
+#include "tests/kernels/pool_view.hpp"
 #include "tools/reference/fp8_rows.hpp"
 #include "tools/reference/numbers.hpp"
 
@@ -72,8 +73,8 @@ class StoreOptions : public OpTest {
     } else {
       store_mla_fp8(
           runtime(),
-          {0, latent, rope, cache.tensor(), places, kind.layout(), kind.scale_format, 0, kind.bytes,
-           map_or_none, routing.shards, routing.shard, routing.skip_zero ? 1 : 0,
+          {0, latent, rope, pages_of(cache, layout), places, kind.layout(), kind.scale_format, 0,
+           kind.bytes, map_or_none, routing.shards, routing.shard, routing.skip_zero ? 1 : 0,
            kind.options.scale_by_reciprocal ? 1 : 0, kind.options.saturate_nan ? 1 : 0},
           stream());
     }

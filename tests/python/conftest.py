@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import sys
 
 import pytest
 
@@ -40,6 +41,16 @@ def session_cache(tmp_path_factory):
         patch.setenv("JITNEY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         jitney.configure()
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_bad_data():
+    """A fault fails the test that caused it, and not the next one."""
+    yield
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    jitney.check_faults()
 
 
 @pytest.fixture

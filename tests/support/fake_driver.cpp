@@ -90,7 +90,8 @@ void define_contexts(Driver& table) {
     return context_stack.empty() ? CUDA_ERROR_INVALID_CONTEXT : give(device, current_ordinal());
   });
   define<&Driver::CtxGetId>(table, [](CUcontext context, unsigned long long* id) {
-    return give(id, context->ordinal + 1);
+    const int ordinal = context != nullptr ? context->ordinal : current_ordinal();
+    return ordinal < 0 ? CUDA_ERROR_INVALID_CONTEXT : give(id, ordinal + 1);
   });
   define<&Driver::CtxPushCurrent>(table, [](CUcontext context) {
     context_stack.push_back(context);

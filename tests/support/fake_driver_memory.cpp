@@ -152,6 +152,13 @@ void define_memory(Driver& table) {
   define<&Driver::MemHostAlloc>(table, [](void** address, std::size_t bytes, unsigned) {
     return allocate(address, bytes, CU_MEMORYTYPE_HOST);
   });
+  define<&Driver::MemHostRegister>(table, [](void* address, std::size_t bytes, unsigned) {
+    if (const CUresult result = check_no_capture_forbids()) return result;
+    const auto start = std::bit_cast<CUdeviceptr>(address);
+    const Allocation pinned{start, bytes, CU_MEMORYTYPE_HOST, current_ordinal()};
+    return allocations().emplace(start, pinned).second ? CUDA_SUCCESS
+                                                       : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+  });
   define<&Driver::MemFree>(
       table, [](CUdeviceptr address) { return release(address, CU_MEMORYTYPE_DEVICE); });
   define<&Driver::MemFreeHost>(table, [](void* address) {

@@ -20,4 +20,14 @@ void GpuTest::SetUp() {
   stream_ = core::cuda::make_stream();
 }
 
+void GpuTest::TearDown() {
+  if (!stream_) return;
+  EXPECT_EQ(take_faults(), "");
+}
+
+std::string GpuTest::take_faults() const {
+  synchronize();
+  return jitney_check_faults(stream()) == JITNEY_OK ? "" : jitney_last_error();
+}
+
 }  // namespace jitney::testing

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include <gtest/gtest.h>
 #include <jitney/runtime.hpp>
@@ -23,9 +24,14 @@ inline Runtime& shared_runtime() {
 class GpuTest : public ::testing::Test {
  protected:
   void SetUp() override;
+  /// Fails if a kernel has met bad data that the test has not asked about.
+  void TearDown() override;
 
   [[nodiscard]] CUstream stream() const { return stream_.get(); }
   void synchronize() const { core::cuda::driver().StreamSynchronize(stream()); }
+
+  /// Waits for the stream, and gives the message of the faults that it left, or "".
+  [[nodiscard]] std::string take_faults() const;
 
  private:
   std::optional<core::cuda::ContextScope> context_;

@@ -67,6 +67,8 @@ struct Declaration {
             .pad = JITNEY_PAD_VALUE +
                    fields.choice("pad", {"value", "repeat_last", "count_up", "keep"}),
             .pad_value = fields.integer(name.c_str())};
+    if (fields.flag()) spec.flags |= JITNEY_INPUT_TAKES_INT64;
+    spec.pad_page_size = fields.integer("pad_page_size");
   }
 
   std::string name;

@@ -80,7 +80,8 @@ Object hisparse_load(Arguments& args) {
       .num_layers = args.positive_or_none<int64_t>("num_layers"),
       .workspace = call.output("workspace"),
       .policy = args.choice("policy", {"lru", "frequency"}),
-      .sparse_block_size = args.positive_or_none<int64_t>("sparse_block_size")});
+      .sparse_block_size = args.positive_or_none<int64_t>("sparse_block_size"),
+      .always_report = args.flag() ? 1 : 0});
 }
 
 Object hisparse_copy(Arguments& args) {
@@ -189,7 +190,7 @@ Object hisparse_invalidate(Arguments& args) {
       .stale_blocks = call.input("stale_blocks"),
       .state_rows = args.integer<int64_t>("state_rows"),
       .hot_buffer_size = args.integer<int64_t>("hot_buffer_size"),
-      .page_size = args.positive_or_none<int64_t>("page_size")});
+      .page_size = args.integer<int64_t>("page_size")});
 }
 
 Object hisparse_load_drafts(Arguments& args) {

@@ -1,4 +1,5 @@
 // The runtime's settings, and the calls that exchange JSON.
+#include <bit>
 #include <memory>
 #include <string>
 
@@ -88,6 +89,15 @@ Object read_model(Arguments& args) {
   return to_text(jitney::read_model(args.text("path")));
 }
 
+Object check_faults(Arguments& args) {
+  jitney::check_faults(std::bit_cast<jitney_stream>(args.integer<uintptr_t>("stream")));
+  return none();
+}
+
+Object ignore_faults(Arguments& args) {
+  return own(PyBool_FromLong(jitney_ignore_faults(args.flag() ? 1 : 0)));
+}
+
 Object version(Arguments&) {
   return to_text(jitney_version());
 }
@@ -109,6 +119,8 @@ Methods runtime_methods() {
           method<cache_command>("cache_command"),
           method<list_ops>("list_ops"),
           method<read_model>("read_model"),
+          method<check_faults>("check_faults"),
+          method<ignore_faults>("ignore_faults"),
           method<version>("version")};
 }
 

@@ -39,6 +39,7 @@ from jitney._graphs.presets.paged_inputs import StaticAttentionMetadata
 from jitney._graphs.presets.runner import DecodeGraphRunner
 from jitney._graphs.presets.scheduler import SparsityScheduler, make_scheduler
 from jitney._kv_cache.cache import SparseKVCache
+from jitney._ops.faults import check_faults, ignore_faults
 from jitney._ops.functions import (
     admit_requests,
     back_up_new_tokens,
@@ -89,6 +90,7 @@ __all__ = [
     "cache_stats",
     "cache_verify",
     "can_use_nsa_fused_store",
+    "check_faults",
     "configure",
     "copy_cache_planned_mla",
     "count_up",
@@ -101,6 +103,7 @@ __all__ = [
     "gather_index_k",
     "gather_votes",
     "get_prefix",
+    "ignore_faults",
     "invalidate_host_blocks",
     "linear_ladder",
     "list_ops",

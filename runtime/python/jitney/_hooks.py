@@ -63,13 +63,13 @@ def export(tensor: Any) -> object:
         return tensor.__dlpack__(**options)
 
 
-def current_stream(tensor: object, device: int) -> int:
+def current_stream(tensor: object, device: int | None) -> int:
     """The current stream of the tensor's framework, or without a tensor of the one in use."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and (_is_torch(tensor) or (tensor is None and torch.cuda.is_initialized())):
         return int(torch.cuda.current_stream(device).cuda_stream)
     if cupy and (_is_cupy(tensor) or tensor is None):
-        return int(cupy.cuda.get_current_stream(device).ptr)
+        return int(cupy.cuda.get_current_stream(-1 if device is None else device).ptr)
     return 0
 
 

@@ -69,6 +69,7 @@ def hisparse_load(
     workspace: Tensor | None,
     policy: Literal["lru", "frequency"],
     sparse_block_size: int | None,
+    always_report: bool,
     /,
 ) -> None: ...
 def hisparse_copy(
@@ -165,7 +166,7 @@ def hisparse_invalidate(
     stale_blocks: Tensor,
     state_rows: int,
     hot_buffer_size: int,
-    page_size: int | None,
+    page_size: int,
     /,
 ) -> None: ...
 def hisparse_load_drafts(

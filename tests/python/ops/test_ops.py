@@ -261,6 +261,9 @@ def test_transfer(device, options, row_bytes, copied_bytes):
     jitney.transfer_cache_dsv4_mla(*pointers, *indices, **options)
     assert device.get(target)[:row_bytes].tolist() == rows[5 * row_bytes :][:row_bytes].tolist()
     assert numpy.count_nonzero(device.get(target)) == copied_bytes
+    if options.keys() & {"src_rows", "dst_rows"}:
+        with pytest.raises(jitney.Error, match="row outside its pool"):
+            jitney.check_faults()
 
 
 def test_each_bad_tensor_of_the_load_is_named_and_nothing_is_written(device):

@@ -94,3 +94,21 @@ def test_the_fused_kv_store(device):
     assert page[576:1024].tolist() == [0x7C] * 448
     assert page[1024:1152].tobytes() == bf16(1, 64, [-1.5, 1.5] * 32).tobytes()
     assert page[1160:1168].tolist() == [119] * 7 + [9]
+
+
+def test_bad_data_is_raised_once_unless_it_is_ignored(device):
+    key, cache = device.put(bf16(1, 128, [1])), zeros(device, 1, 132 * 64)
+
+    def store(location):
+        jitney.fused_store_index_k_cache(key, cache, ints(device, [location], int64))
+        device.get(cache)
+
+    store(-1)
+    with jitney.ignore_faults():
+        store(64)
+    store(64)
+    with pytest.raises(jitney.Error, match=r"an earlier call.*store_index_k met a location"):
+        store(0)
+    store(64)
+    with pytest.raises(jitney.Error, match="an earlier call"):
+        jitney.check_faults()

@@ -24,7 +24,7 @@ def exactly(name: str, value: Any, static: torch.Tensor) -> torch.Tensor:
 
 
 def as_integers(name: str, value: Any, static: torch.Tensor) -> torch.Tensor:
-    """Casts any integers, where they are. Only those on the host can be checked to fit."""
+    """Casts integers where they are. Wide ones on the GPU are left for staging to narrow."""
     expected = f"expected {str(static.dtype).removeprefix('torch.')} values"
     try:
         given = torch.as_tensor(value, device=_place_of(value, static))
@@ -35,7 +35,8 @@ def as_integers(name: str, value: Any, static: torch.Tensor) -> torch.Tensor:
     if not given.is_cpu:
         if not static.is_cuda:
             raise refusal(name, f"expected values on the host, got them on {given.device}")
-        return given.to(static.device, static.dtype).contiguous()
+        fits = given.dtype.itemsize < static.dtype.itemsize or given.dtype == static.dtype
+        return given.to(static.device, static.dtype if fits else torch.int64).contiguous()
 
     cast = given.to(static.dtype).contiguous()
     changed = cast.double() != given.double()  # the one type that all integers compare in

@@ -28,6 +28,8 @@ class NativeSpec(NamedTuple):
     if_left_out: str = "kept"
     pad: str = "value"
     pad_value: int = 0
+    takes_int64: bool = False
+    pad_page_size: int = 0
 
 
 class BucketInputs(NamedTuple):

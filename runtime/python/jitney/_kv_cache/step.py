@@ -116,6 +116,7 @@ class Step:
             num_layers=now,
             num_top_k=state.top_k,
             counters=state.counters,
+            always_report=True,
             workspace=self._workspace,
             policy=state.policy,
         )

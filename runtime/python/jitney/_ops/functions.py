@@ -37,13 +37,13 @@ def fused_store_index_k_cache(
     e4m3(value / scale).
 
     A NaN is left out of amax, and stored as NaN unless `saturate_nan` is set. A key that is not
-    finite affects no other. A location that is negative or past the cache is skipped. If one is
-    repeated, its own bytes are unspecified.
+    finite affects no other. A location of -1 is skipped, and any other outside the cache is a
+    fault. If one is repeated, its own bytes are unspecified.
 
     Args:
         key: bf16, fp16 or fp32 [N, 128]; or any shape that flattens to it
         index_k_with_scale: out: uint8 [pages, 132 * page_size]
-        out_cache_loc: index [N]; each token's place; one outside is skipped
+        out_cache_loc: index [N]; each token's place; -1 is skipped
         page_size: tokens in a page, a power of two; default 64
         scale_format: 'fp32', 'ue8m0' or 'mxfp8'
         rounding: 'reciprocal' or 'divide'; the first gives SGLang's bytes, and the second vLLM's
@@ -78,7 +78,7 @@ def gather_index_k(
     Output rows cu_seq_lens[b] to cu_seq_lens[b + 1] - 1 get the keys and scales of sequence b,
     whose pages are listed in row b of `block_table`. The tokens of a page outside the cache or the
     table give zeros. If the outputs are longer than the sequences, the surplus rows are left alone;
-    if they are shorter, the surplus tokens are dropped.
+    if they are shorter, the surplus tokens are dropped. Zeros and dropped tokens are faults.
 
     Args:
         index_k_with_scale: uint8 [pages, 132 * page_size]
@@ -138,25 +138,23 @@ def store_mla_fp8(
     whose scale is 0, since 0 times infinity is NaN. A row that is not finite affects no other.
 
     A token's location x, from `out_cache_loc`, goes through these steps:
-    1. With `location_map`, x becomes location_map[x]. A token whose x is outside the map is
-       skipped.
+    1. With `location_map`, x becomes location_map[x].
     2. With `skip_location_zero`, the token is skipped if x is now 0, where some engines send
        padding.
     3. The token is skipped unless x % num_shards is `shard`. Its row is x / num_shards.
-    A token whose x is negative, or whose row is past the pool, is always skipped. If a location is
-    repeated, its own bytes are unspecified.
+    A token whose x is or becomes -1 is skipped. Any other x outside the map, or row outside the
+    pool, is a fault. If a location is repeated, its own bytes are unspecified.
 
     Args:
         k_nope: bf16 [N, 512]; [N, 448] for the dsv4 layout
         k_rope: bf16 [N, 64]; stored unchanged; [N, 0] gives a linear row zeros
         kv_cache: out: any dtype; linear rows have item_size_bytes
-        out_cache_loc: index [N]; each token's place; one outside is skipped
+        out_cache_loc: index [N]; each token's place; -1 is skipped
         layout: 'linear' or 'dsv4'
         scale_format: 'fp32' or 'ue8m0'; the dsv4 layout always has powers of two
-        pool_page_size: P, a power of two, in the dsv4 layout; default 64
+        pool_page_size: P, a power of two, in the dsv4 layout; default what the shape shows
         item_size_bytes: of a linear row; 528 leaves the RoPE values out; default 656
-        location_map: optional: index [n]; location x stands for its entry x; one outside it is
-            skipped
+        location_map: optional: index [n]; location x stands for its entry x
         num_shards: pools that share the locations; x is row x / num_shards; default 1
         shard: this pool's number; it takes x if x % num_shards equals it; default 0
         skip_location_zero: location 0, once mapped, marks padding and is skipped
@@ -210,6 +208,7 @@ def load_cache_to_device_buffer_mla(
     num_layers: int | None = None,
     workspace: Tensor | None = None,
     policy: Literal["lru", "frequency"] = "lru",
+    always_report: bool = False,
 ) -> None:
     """Makes the selected tokens resident in each request's buffer, and says where they are.
 
@@ -248,6 +247,8 @@ def load_cache_to_device_buffer_mla(
       as invalid. Its tag, result and plan entry are -1.
     - Bad LRU entries, repeated tags, or a state row that a batch names twice make that request's
       result unspecified, but the kernel ends and stays in bounds.
+    - An invalid token or miss, and an overflow, are faults unless `counters` counts them, which it
+      does for long requests. A token of -1 and the end of a partial block are no faults.
     - The plan's count is 0 for padding and for short requests.
 
     Args:
@@ -280,6 +281,7 @@ def load_cache_to_device_buffer_mla(
         workspace: optional, out: uint8 [>= 16 B Q K]; lets a large batch order its copies by
             address
         policy: 'lru' or 'frequency'
+        always_report: bad data is raised even though `counters` counts it
     """
     _native.hisparse_load(
         top_k_tokens,
@@ -309,6 +311,7 @@ def load_cache_to_device_buffer_mla(
         workspace,
         policy,
         None,  # sparse_block_size
+        always_report,
     )
 
 
@@ -339,6 +342,7 @@ def load_cache_to_device_buffer_dsv4_mla(
     num_layers: int | None = None,
     workspace: Tensor | None = None,
     policy: Literal["lru", "frequency"] = "lru",
+    always_report: bool = False,
 ) -> None:
     """`load_cache_to_device_buffer_mla` for pools in DeepSeek-V4's pages.
 
@@ -365,11 +369,12 @@ def load_cache_to_device_buffer_dsv4_mla(
         miss_count: optional, out: int32 [B]; the plan: each request's misses
         skip_io: resolve, but copy nothing
         counters: optional, out: int64 [4]; adds hits, misses, overflows, invalid entries
-        pool_page_size: P, a power of two, in the dsv4 layout; default 64
+        pool_page_size: P, a power of two, in the dsv4 layout; default what the shape shows
         num_layers: the pools' first axis counts this many layers; default no such axis
         workspace: optional, out: uint8 [>= 16 B Q K]; lets a large batch order its copies by
             address
         policy: 'lru' or 'frequency'
+        always_report: bad data is raised even though `counters` counts it
     """
     _native.hisparse_load(
         top_k_tokens,
@@ -399,6 +404,7 @@ def load_cache_to_device_buffer_dsv4_mla(
         workspace,
         policy,
         None,  # sparse_block_size
+        always_report,
     )
 
 
@@ -425,6 +431,7 @@ def load_blocks_to_device_buffer_mha(
     *,
     counters: Tensor | None = None,
     workspace: Tensor | None = None,
+    always_report: bool = False,
 ) -> None:
     """`load_cache_to_device_buffer_mla` for selected blocks of tokens, with separate K and V.
 
@@ -452,6 +459,7 @@ def load_blocks_to_device_buffer_mha(
         counters: optional, out: int64 [4]; adds hits, misses, overflows, invalid entries
         workspace: optional, out: uint8 [>= 16 B Q K]; lets a large batch order its copies by
             address
+        always_report: bad data is raised even though `counters` counts it
     """
     if not sparse_block_size:
         raise ValueError(f"sparse_block_size: expected at least 1, got {sparse_block_size}")
@@ -483,6 +491,7 @@ def load_blocks_to_device_buffer_mha(
         workspace,
         "lru",  # policy
         sparse_block_size,
+        always_report,
     )
 
 
@@ -506,8 +515,8 @@ def copy_cache_planned_mla(
 ) -> None:
     """Makes the copies that a load recorded, between another layer's pools.
 
-    Those pools must number their rows as the planning layer's do. A row outside its pool is
-    skipped.
+    Those pools must number their rows as the planning layer's do. An entry with a -1 is skipped.
+    Any other row outside its pool is a fault, and so is a count past the plan's width.
 
     Args:
         miss_src: index [B, n]; each miss's host row
@@ -522,7 +531,7 @@ def copy_cache_planned_mla(
             for models with separate K and V
         device_buffer_v: optional, out: any dtype; goes with host_cache_v
         num_blocks: the most SMs to take; default 4
-        pool_page_size: P, a power of two, in the dsv4 layout; default 64
+        pool_page_size: P, a power of two, in the dsv4 layout; default what the shape shows
         num_layers: the pools' first axis counts this many layers; default no such axis
         block_size: for SGLang's callers; it never changes a result; default 1024
         is_dsv4_layout: the pools are in DeepSeek-V4's pages
@@ -572,11 +581,11 @@ def transfer_cache_dsv4_mla(
         src_ptrs: uint64 or int64 [layers]; where the GPU finds each pool, aligned to 16 bytes. For
             a pinned pool, that is what cuMemHostGetDevicePointer() gives
         dst_ptrs: uint64 or int64 [layers]; likewise
-        src_indices: index [N] or [layers, N]; the rows; a negative one is skipped
+        src_indices: index [N] or [layers, N]; the rows; a pair with a -1 is skipped
         dst_indices: index [N] or [layers, N]; likewise
         block_size: for SGLang's callers; it never changes a result; default 1024
         item_size_bytes: of a linear row; default none, for the dsv4 layout
-        src_rows: rows in each pool; later ones are skipped; default no limit
+        src_rows: rows in each pool; a later one is a fault; default no limit
         dst_rows: likewise; default no limit
         num_blocks: the most SMs to take; default 4
         src_strides: optional: int64 [layers, 2]; each pool's page stride and row stride in bytes;
@@ -689,7 +698,8 @@ def back_up_new_tokens(
     request shorter than Q, are skipped.
 
     A token whose row is missing from a table, or lies outside its pool, cannot be kept, and sets
-    `lost` to 1. In pinned memory, the host can read that flag without a copy.
+    `lost` to 1. In pinned memory, the host can read that flag without a copy. Without the flag
+    it is a fault.
 
     Args:
         req_pool_indices: index [B]; each request's row in the [R, ...] tables
@@ -764,7 +774,7 @@ def load_paged(
     overflows: Tensor | None = None,
     hot_buffer_size: int | None = None,
     queries: int = 1,
-    page_size: int = 64,
+    page_size: int | None = None,
     page_stride: int | None = None,
 ) -> None:
     """Makes the selected tokens resident in a cache with block tables.
@@ -795,8 +805,8 @@ def load_paged(
       nothing.
 
     Unusual input.
-    - A row whose request or state row is outside the tables is padding, which gives -1 and counts
-      of 0.
+    - A row whose request or state row is -1 is padding, which gives -1 and counts of 0. Any other
+      outside the tables gives the same, and is a fault.
     - If a request selects more than H distinct host rows, the misses that find no slot are
       overflows. None occurs if H >= Q K.
     - A request's queries after its first Q get resident rows only. Their tokens on the host are
@@ -804,7 +814,8 @@ def load_paged(
     - The token of a slot whose block is outside the pool is an overflow. A miss that takes such a
       slot leaves -1 in its tag and in the plan.
     - A table has no block for a negative token, or for one past its width. A resident or host block
-      outside its pool counts as 0.
+      outside its pool counts as 0. A token other than -1 that has no block is a fault.
+    - An overflow is a fault unless `overflows` counts it.
     - Bad LRU entries, repeated tags, or a state row that two runs of queries use make those results
       unspecified, but the kernel ends and stays in bounds.
 
@@ -834,7 +845,7 @@ def load_paged(
             want of a slot; may be on the GPU too
         hot_buffer_size: H; default the last size of lru_slots
         queries: Q, the most queries of a request; default 1
-        page_size: P, the tokens in a page, a power of two; default 64
+        page_size: P, the tokens in a page, a power of two; default what the pools show
         page_stride: rows from one block to the next in strided_locs; default P
     """
     _native.hisparse_load_paged(
@@ -872,12 +883,12 @@ def invalidate_host_blocks(
     stale_blocks: Tensor,
     state_rows: int,
     hot_buffer_size: int,
-    page_size: int = 64,
+    page_size: int,
 ) -> None:
     """Empties the slots of a paged load that hold rows of stale host blocks, in all layers.
 
     In each of the given requests, a tag t becomes -1 if stale_blocks[t / P] is not 0. A state row
-    outside [0, R) is skipped, and a block past the end of `stale_blocks` is not stale.
+    of -1 is skipped, and a block past the end of `stale_blocks` is not stale.
 
     Args:
         tag_ptrs: uint64 or int64 [layers]; where the GPU finds each layer's device_buffer_tags, a
@@ -886,7 +897,7 @@ def invalidate_host_blocks(
         stale_blocks: uint8 [host blocks]; not 0 for a block whose bytes change
         state_rows: R
         hot_buffer_size: H
-        page_size: P, the rows in a block; default 64
+        page_size: P, the rows in a block
     """
     _native.hisparse_invalidate(
         tag_ptrs,
@@ -954,7 +965,8 @@ def load_with_drafts(
 
     A padded row, or one whose state row is outside the tables, gives 0 in every column and a count
     of 0. A slot whose row is outside the device pool holds no token and takes none. A miss whose
-    scratch row is outside it gives -1, and has -1 on both sides of its plan entry.
+    scratch row is outside it gives -1, and has -1 on both sides of its plan entry. A result
+    of -1 is a fault, except for a token of -1 and in the columns past a query's length.
 
     Args:
         top_k_tokens: int32 [B, Q, K]; what each of Q queries selects
@@ -1020,9 +1032,8 @@ def store_mla_bf16(
         k_nope: bf16 [N, 512]
         k_rope: bf16 [N, 64]; or [N, 0]
         kv_cache: out: any dtype; rows of 1152 bytes, or 1024 without RoPE
-        out_cache_loc: index [N]; each token's place; one outside is skipped
-        location_map: optional: index [n]; location x stands for its entry x; one outside it is
-            skipped
+        out_cache_loc: index [N]; each token's place; -1 is skipped
+        location_map: optional: index [n]; location x stands for its entry x
         num_shards: pools that share the locations; x is row x / num_shards; default 1
         shard: this pool's number; it takes x if x % num_shards equals it; default 0
         skip_location_zero: location 0, once mapped, marks padding and is skipped
@@ -1075,12 +1086,12 @@ def norm_rope_store_index_k(
     Args:
         key: bf16 [N, 128]; RoPE turns the first 64 values
         index_k_with_scale: out: uint8 [pages, 132 * page_size]
-        out_cache_loc: index [N]; each token's place; one outside is skipped
+        out_cache_loc: index [N]; each token's place; -1 is skipped
         weight: fp32 [128]
         bias: fp32 [128]
         eps: added to the norm's mean square; positive
         cos_sin_cache: fp32 [n, 64]; 32 cosines, then 32 sines
-        positions: index [N]; each token's row of angles; one outside is skipped
+        positions: index [N]; each token's row of angles; -1 is skipped
         page_size: tokens in a page, a power of two; default 64
         rope_pairs: 'adjacent' or 'halves'
         hadamard: a Hadamard transform follows the RoPE
@@ -1129,12 +1140,12 @@ def norm_rope_store_mla(
     Args:
         kv: bf16 [N, 512]; RoPE turns the last 64 values, in adjacent pairs
         kv_cache: out: any dtype
-        out_cache_loc: index [N]; each token's place; one outside is skipped
+        out_cache_loc: index [N]; each token's place; -1 is skipped
         weight: bf16 [512]
         eps: added to the norm's mean square; positive
         freqs_cis: fp32 [n, 32, 2]; each angle's cosine and sine
-        positions: index [N]; each token's row of angles; one outside is skipped
-        pool_page_size: P, a power of two, in the dsv4 layout; default 64
+        positions: index [N]; each token's row of angles; -1 is skipped
+        pool_page_size: P, a power of two, in the dsv4 layout; default what the shape shows
     """
     _native.norm_rope_store_mla(
         kv,

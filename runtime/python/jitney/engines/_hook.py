@@ -75,7 +75,9 @@ class Hook:
         is_ours = self._is_ours.get(id(state))
         if is_ours is not False:
             try:
-                result = self.serve(*args, **kwargs)
+                # Engines pass dummy data, in warm-ups and on idle ranks, and their kernels go on.
+                with jitney.ignore_faults():
+                    result = self.serve(*args, **kwargs)
             except jitney.NotCachedError as miss:
                 raise jitney.NotCachedError(f"{miss}\n{_how_to_prewarm()}") from None
             except (Declined, ValueError, TypeError) as refusal:

@@ -10,16 +10,15 @@ from jitney._graphs.declarations import Axis, Input, Policy, Sizes, count_up
 from jitney._types import Json
 
 if TYPE_CHECKING:
-    from jitney._graphs.inputs import StaticInputs
+    from jitney._graphs.inputs import NativeSpec, StaticInputs
 
 
 @dataclasses.dataclass
 class StaticAttentionMetadata:
     """The attention inputs of a step of T tokens. A graph sees int32 tensors.
 
-    Other integers are converted, which costs time. A value that does not fit raises ValueError if
-    it is on the host, and **keeps its low 32 bits** if it is on the GPU, since a check would have
-    to wait. The same goes for the ids and positions.
+    Other integers are converted, as are the ids and positions. A value that does not fit raises
+    ValueError if it is on the host, and jitney.Error at a later step if it is on the GPU.
 
     Attributes:
         slot_mapping: [T], the KV slot that each token writes.
@@ -81,7 +80,15 @@ class PagedInputs:
         def conform(name: str, value: Any, static: Any) -> Any:
             return (as_integers if name in own else exactly)(name, value, static)
 
-        return inputs._replace(conform=conform)
+        def with_checks(spec: "NativeSpec") -> "NativeSpec":
+            if spec.name not in own or not spec.like.is_cuda:
+                return spec
+            listed = self.declared[spec.name]
+            return spec._replace(
+                takes_int64=listed["takes_int64"], pad_page_size=listed["pad_page_size"]
+            )
+
+        return inputs._replace(specs=[*map(with_checks, inputs.specs)], conform=conform)
 
 
 def _input_for(vector: Json, rows: list[int]) -> Input:

@@ -7,6 +7,8 @@ from jitney._ops.scratch import workspace_for
 from jitney.engines._copies import copy_blocks
 from jitney.engines._hook import require
 
+_DSV4_PAGE_SIZE = 64  # the only one that SGLang's kernels have
+
 
 def load_cache_to_device_buffer_mla(
     top_k_tokens: Tensor,
@@ -69,7 +71,7 @@ def load_cache_to_device_buffer_dsv4_mla(
         host_cache, device_buffer, top_k_device_locs, req_pool_indices, seq_lens, lru_slots,
         item_size_bytes, num_top_k, hot_buffer_size, page_size, block_size,
         num_real_reqs, miss_src, miss_dst, miss_count, skip_io,
-        workspace=workspace_for(top_k_tokens, top_k_tokens.numel()),
+        pool_page_size=_DSV4_PAGE_SIZE, workspace=workspace_for(top_k_tokens, top_k_tokens.numel()),
     )  # fmt: skip
 
 
@@ -128,4 +130,5 @@ def copy_cache_planned_mla(
         num_blocks=copy_blocks(len(miss_count), num_blocks),
         is_dsv4_layout=is_dsv4_layout,
         skip_io=skip_io,
+        pool_page_size=_DSV4_PAGE_SIZE if is_dsv4_layout else None,
     )

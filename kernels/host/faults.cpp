@@ -1,0 +1,154 @@
+#include "kernels/host/faults.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "kernels/host/catalog.hpp"
+#include "runtime/base/arithmetic.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/cuda/pinned.hpp"
+#include "runtime/cuda/relaxed_scope.hpp"
+
+namespace jitney::core {
+namespace {
+
+using kernels::Fault;
+
+std::string_view words_for(Fault fault) {
+  switch (fault) {
+    case Fault::location:
+      return "a location outside its pool or its map";
+    case Fault::position:
+      return "a position outside its table of angles";
+    case Fault::page:
+      return "a token with no page in the pool";
+    case Fault::request:
+      return "a request's number outside its tables";
+    case Fault::length:
+      return "a negative length";
+    case Fault::token:
+      return "a selected token outside its request or its table of host rows";
+    case Fault::host_row:
+      return "a token with no row in the host pool";
+    case Fault::device_row:
+      return "a slot with no row in the device pool";
+    case Fault::source_row:
+      return "a source row outside its pool";
+    case Fault::destination_row:
+      return "a destination row outside its pool";
+    case Fault::no_slot:
+      return "more selected tokens or queries than the request has room for";
+    case Fault::count:
+      return "a count past the end of its tensor";
+    case Fault::truncated:
+      return "an input's int64 that does not fit its int32 buffer";
+    case Fault::padding_page:
+      return "a real token in the page of pad_slot, which padded rows overwrite";
+    default:
+      return "bad data";
+  }
+}
+
+/// A byte for each op, so that a fault's effects on later ops do not hide it.
+class Records {
+ public:
+  /// Null until the first launch.
+  static Records* existing() { return existing_.load(std::memory_order_acquire); }
+
+  /// Never destroyed, since a graph may write to it at any time.
+  static Records& instance() {
+    static Records* const records = existing_ = new Records;
+    return *records;
+  }
+
+  [[nodiscard]] std::span<Fault> of(int gpu) const {
+    return {faults_ + gpu * builtin_ops().size(), builtin_ops().size()};
+  }
+
+  /// Where the current context's kernels find `fault`. Memory stays pinned only as long as the
+  /// context that pinned it, so each new one looks again.
+  Fault* on_device(Fault& fault, const cuda::Device& device) const {
+    thread_local std::optional<unsigned long long> known_context;
+    thread_local Fault* alias = nullptr;
+    unsigned long long context = 0;
+    cuda::driver().CtxGetId(nullptr, &context);
+    if (context != known_context) {
+      const cuda::RelaxedScope relaxed(device);
+      alias = static_cast<Fault*>(cuda::pin(faults_, bytes_));
+      known_context = context;
+    }
+    return alias + (&fault - faults_);
+  }
+
+ private:
+  Records()
+      : bytes_(round_up<std::size_t>(cuda::device_count() * builtin_ops().size(), getpagesize())),
+        faults_(new (std::align_val_t(getpagesize())) Fault[bytes_]{}) {}
+
+  static inline std::atomic<Records*> existing_;
+
+  std::size_t bytes_;  // whole pages, which nothing else may pin
+  Fault* faults_;
+};
+
+thread_local bool ignoring = false;
+
+bool is_recorded(Fault& fault) {
+  return std::atomic_ref(fault).load(std::memory_order_relaxed) != Fault::none;
+}
+
+// A stream that cannot be asked is the legacy one beside a capture.
+bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = cuda::driver().StreamIsCapturing.unchecked(stream, &status);
+  return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void raise_from(std::span<Fault> faults, int gpu, CUstream stream) {
+  if (std::ranges::none_of(faults, is_recorded) || ignoring || is_capturing(stream)) return;
+  std::vector<std::string> found;
+  for (std::size_t op = 0; op < faults.size(); ++op) {
+    const Fault fault = std::atomic_ref(faults[op]).exchange(Fault::none);
+    if (fault != Fault::none)
+      found.push_back(formatted("{} met {}", builtin_ops()[op]->name, words_for(fault)));
+  }
+  if (found.empty()) return;  // another thread was first
+  fail(JITNEY_ERROR_BAD_DATA,
+       "an earlier call on GPU {} had bad data, so its results are incomplete: {}", gpu,
+       joined(found, "; "));
+}
+
+}  // namespace
+
+kernels::FaultReport fault_report_of(const Op& op, const cuda::Device& device) {
+  const Records& records = Records::instance();
+  const auto number = std::ranges::find(builtin_ops(), &op) - builtin_ops().begin();
+  return {records.on_device(records.of(device.ordinal)[number], device)};
+}
+
+kernels::FaultReport unless_ignored(kernels::FaultReport report) {
+  return ignoring ? kernels::FaultReport{} : report;
+}
+
+void raise_faults(const cuda::Device& device, CUstream stream) {
+  if (const Records* records = Records::existing())
+    raise_from(records->of(device.ordinal), device.ordinal, stream);
+}
+
+void raise_faults(CUstream stream) {
+  if (Records::existing() == nullptr) return;
+  for (int gpu = 0; gpu < cuda::device_count(); ++gpu) raise_faults(cuda::device(gpu), stream);
+}
+
+bool ignore_faults(bool ignore) noexcept {
+  return std::exchange(ignoring, ignore);
+}
+
+}  // namespace jitney::core
