@@ -7,12 +7,11 @@ It needs a GPU, and the engine and jitney installed. It exits 1 if any check fai
 
 import argparse
 import contextlib
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-from jitney.engines import ENGINES
+from jitney.engines import ENGINES, plugin_for
 from tools.engine_check import outputs, steps
 from tools.engine_check.models import MODELS
 
@@ -26,7 +25,7 @@ def arguments() -> argparse.Namespace:
 
     add = parser.add_argument_group("outputs").add_argument
     add("--case", choices=outputs.CASES, action="append", help="default all")
-    add("--jobs", type=int, default=(os.cpu_count() or 1) // 2 or 1, help="engines at a time")
+    add("--jobs", type=int, default=4, help="engines at a time; default %(default)s")
 
     add = parser.add_argument_group("steps").add_argument
     add("--model", choices=MODELS, default="GLM-5.2")
@@ -35,7 +34,11 @@ def arguments() -> argparse.Namespace:
     add("--batch", type=int, default=64, help="the largest; 16 and 1 follow; default %(default)s")
     add("--without", action="append", default=[], metavar="HOOK", help="also time jitney less this")
     add("--profile", type=int, metavar="BATCH", help="list its kernels, which slows later steps")
-    return parser.parse_args()
+    given = parser.parse_args()
+    hooks = [hook.name for hook in plugin_for(given.engine).hooks]
+    if unknown := {name for names in given.without for name in names.split(",")} - set(hooks):
+        parser.error(f"--without: expected any of {', '.join(hooks)}, got {', '.join(unknown)}")
+    return given
 
 
 def main() -> bool:

@@ -18,20 +18,21 @@ CASES: dict[str, dict[str, Any]] = {
 }
 
 # The faults of faults.py that each engine's plugin can show, in the first case.
-_CONTROLS = {"vllm": ["copy", "back-up", "invalidation"], "sglang": ["copy"]}
+_CONTROLS = {"vllm": ["copy", "back-up", "invalidation"], "sglang": ["copy", "rounding"]}
 
 # A case proves nothing unless these hooks served it.
-_VLLM = {"hisparse_resolve_residency", "_enqueue_row_dma", "invalidate_blocks"}
+_VLLM = {"hisparse_gather_compact", "_enqueue_row_dma", "invalidate_blocks"}
 _SGLANG = {"set_mla_kv_buffer", "transfer_hicache_all_layer_mla", "topk_transform"}
 
 
 def hooks_needed(run: Run) -> set[str]:
     if run.engine == "vllm":
-        return _VLLM | {"hisparse_gather_compact"}
-    load = (
-        "load_cache_to_device_buffer_spec_mla" if run.drafts else "load_cache_to_device_buffer_mla"
+        return _VLLM | {run.load_hook}
+    return (
+        _SGLANG
+        | {run.load_hook}
+        | ({"copy_cache_planned_mla"} if run.model == "GLM-5.2" else set())
     )
-    return _SGLANG | {load} | ({"copy_cache_planned_mla"} if run.model == "GLM-5.2" else set())
 
 
 def requests_of(run: Run) -> list[tuple[list[int], int]]:

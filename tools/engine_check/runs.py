@@ -51,6 +51,12 @@ class Run:
         return (2 + self.drafts * (self.engine == "vllm")) * TOP_K
 
     @property
+    def load_hook(self) -> str:
+        if self.engine == "vllm":
+            return "hisparse_resolve_residency"
+        return f"load_cache_to_device_buffer_{'spec_' if self.drafts else ''}mla"
+
+    @property
     def batch_sizes(self) -> list[int]:
         return sorted({self.batch, min(self.batch, 16), 1}, reverse=True)
 

@@ -66,6 +66,7 @@ class _RepeatableTopK:
             picked = own(backend, logits, **rest)
             got = scores.gather(1, picked.clamp(min=0).long()).where(picked >= 0, -torch.inf)
             is_wrong = (got.sort(descending=True).values != best.values).any(1)
+            is_wrong |= (picked >= rest["lengths"][:, None]).any(1)
             count = (is_wrong & (rest["lengths"] > 1)).sum()  # padding has a length of 1
             self.wrong_selections = self.wrong_selections.to(logits.device).add_(count)
             picked = best.indices.int().where(best.values > -torch.inf, -1)

@@ -34,7 +34,12 @@ def compare(given: argparse.Namespace, folder: Path) -> bool:
     if results[0] is None or results[1] is None:
         return False
     _print(ours, results[0], results[1])
-    return not results[1]["left"]
+    problems = [f"{name} was left to the engine" for name in results[1]["left"]]
+    if ours.load_hook not in results[1]["served"]:
+        problems.append(f"{ours.load_hook} never ran on jitney")
+    for problem in problems:
+        print(f"FAILED  {problem}")
+    return not problems
 
 
 def _print(run: Run, resident: Result, ours: Result) -> None:
@@ -57,5 +62,3 @@ def _print(run: Run, resident: Result, ours: Result) -> None:
             )
             for name, time_taken, launches in cell.get("kernels", [])[:6]:
                 print(f"{'':13}{time_taken:7.0f} µs in {launches:4.0f} of {name[:70]}")
-    for name in ours["left"]:
-        print(f"FAILED  {name} was left to the engine")

@@ -173,14 +173,12 @@ def test_one_line_says_what_the_warm_up_ran(plugin, caplog, empty_cache):
 
 
 def test_a_variable_leaves_named_hooks_to_the_engine(plugin, caplog, monkeypatch):
-    monkeypatch.setenv("JITNEY_LEAVE_TO_ENGINE", "same,nweer")
-    with pytest.raises(ValueError, match=r"expected any of same, newer, .*, got 'nweer'"):
-        plugin.start()
-    monkeypatch.setenv("JITNEY_LEAVE_TO_ENGINE", " Same, idle")
+    monkeypatch.setenv("JITNEY_LEAVE_TO_ENGINE", " Same, idle,nweer")
     plugin.start()
     plugin.announce()
     assert [hook(engines_own, 1) for hook in plugin.hooks[:2]] == ["the engine's", 2]
     assert "over: newer. Left alone: same, idle (named in JITNEY_LEAVE_TO_ENGINE);" in caplog.text
+    assert "ignoring 'nweer', which is none of same, newer, " in caplog.text
 
 
 @pytest.mark.parametrize(

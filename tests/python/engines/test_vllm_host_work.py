@@ -91,14 +91,14 @@ def test_the_back_up_keeps_vllms_order(events, ready, wait):
 
 def test_prefill_and_other_ranks_stay_with_vllm(events):
     worker = worker_of(events)
-    assert back_up.is_a_decode_step(worker, (0,))
-    assert not back_up.is_a_decode_step(worker, ())
+    assert back_up.is_short(worker, (0,))
+    assert not back_up.is_short(worker, ())
     for name, value in (
         ("is_host_writer", False),
         ("_row_mirror_num_rows", 5),
         ("_row_mirror_num_rows", 0),
     ):
-        assert not back_up.is_a_decode_step(SimpleNamespace(**vars(worker) | {name: value}), (0,))
+        assert not back_up.is_short(SimpleNamespace(**vars(worker) | {name: value}), (0,))
 
 
 @pytest.mark.parametrize(

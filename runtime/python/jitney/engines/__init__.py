@@ -1,4 +1,4 @@
-"""The plugins that run a stock engine on jitney's kernels. docs/engines.md is their manual.
+"""The plugins that run a stock engine on jitney's kernels. docs/guide/engines.md is their manual.
 
 An engine calls its entry point here in every process, whether or not jitney is wanted. So this
 module imports no adapter, and no framework, until JITNEY_ENGINES names that engine.

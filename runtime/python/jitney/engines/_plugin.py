@@ -71,15 +71,14 @@ class Plugin:
         """Likewise, for the hooks that the operator leaves to the engine."""
         names = os.environ.get(LEAVE, "").lower().replace(",", " ").split()
         known = [hook.name for hook in self.hooks]
-        for name in names:
-            if name not in known:
-                raise ValueError(f"{LEAVE}: expected any of {', '.join(known)}, got {name!r}")
-        return dict.fromkeys(names, f"named in {LEAVE}")
+        # SGLang would answer an exception by serving without any hook, and vLLM by stopping.
+        for name in set(names) - set(known):
+            self.log.warning("%s: ignoring %r, which is none of %s", LEAVE, name, ", ".join(known))
+        return {name: f"named in {LEAVE}" for name in names if name in known}
 
     def start(self) -> None:
         """Engines may call it more than once."""
         if not self._started:
-            self.left_on_request()  # a misspelt name fails now, not once the model has loaded
             self._started = True
             self.attach()
 

@@ -9,7 +9,7 @@ import torch
 
 from jitney.engines._hook import Expected, Hook
 from jitney.engines._plugin import Plugin, then
-from jitney.engines._source import same_code, same_signature
+from jitney.engines._source import parameters_are, same_code, same_signature
 from jitney.engines.sglang import back_up, drafts, kv_write, stores, swap_in, top_k
 
 _OPS = "sglang.kernels.ops.kvcache"
@@ -19,6 +19,7 @@ _HISPARSE_POOL = "sglang.srt.mem_cache.hisparse_memory_pool.HiSparseDSATokenToKV
 _SPECULATION = "sglang.srt.managers.hisparse_coordinator.HiSparseSpecSwapManager"
 _QUANTISATION = "sglang.kernels.ops.quantization.dsa_quant_k_cache"
 _TOP_K = "sglang.srt.layers.attention.dsa.dsa_topk_backend"
+_BACKEND = "sglang.srt.layers.attention.dsa_backend.DeepseekSparseAttnBackend"
 _HISPARSE_IS_ON = "sglang.srt.managers.hisparse_coordinator.HiSparseCoordinator.__init__"
 _WARMED_UP = "sglang.srt.managers.scheduler.Scheduler.get_init_info"
 
@@ -111,6 +112,15 @@ PLUGIN = Plugin(
             same_code(f"{_TOP_K}.DSATopKBackend.topk_transform", "013aaf18b8f6"),
             same_code(f"{_TOP_K}._topk_transform_v2_paged", "113fa02dc7c3"),
             same_code(f"{_ATTENTION}.dsv4.topk.topk_transform_paged_v2", "132c5c0c72c5"),
+            # Stock HiSparse never reads the top-k's plan, so a release might stop refreshing it.
+            same_code(f"{_BACKEND}._build_topk_v2_plan", "9485ff502289"),
+            same_code(f"{_BACKEND}._refresh_topk_v2_plan", "508ff4caa8c5"),
+            same_code(f"{_BACKEND}._apply_cuda_graph_metadata", "31ba6219bc7d"),
+            same_code(
+                f"{_BACKEND}.init_forward_metadata_replay_cuda_graph_from_precomputed",
+                "568f5426c516",
+            ),
+            parameters_are("sglang.srt.runtime_context.get_memory", ""),
             applies=top_k.is_hisparses_decode,
         ),
     ],

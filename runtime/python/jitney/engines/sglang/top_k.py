@@ -51,7 +51,7 @@ def topk_transform(
     from sglang.kernels.ops.attention.dsv4.topk import topk_transform_paged_v2
 
     rows, plan = len(logits), attn_metadata.topk_v2_plan
-    require(row_starts is None and batch_idx_list is None, "its rows are parts of a prompt")
+    require(batch_idx_list is None, "its rows are parts of a prompt")
     require(0 < topk <= _MOST_TOKENS, f"it selects more than {_MOST_TOKENS} tokens")
     require(
         plan is not None

@@ -83,7 +83,8 @@ PLUGIN = Plugin(
             same_code(f"{_CONNECTOR}._submit_dma_descriptors", "0827dc1cf56c"),
             same_code(f"{_CONNECTOR}._set_row_mirrors", "5b25579a82e5", "f8f95f96f8ea"),
             same_code(f"{_CONNECTOR}._init_dma", "e4d5b3d483e0", "c93bb27f74b0"),
-            applies=back_up.is_a_decode_step,
+            parameters_are(f"{_RUNTIME}.max_swap_rows", "self"),
+            applies=back_up.is_short,
         ),
         _method(
             _CONNECTOR,

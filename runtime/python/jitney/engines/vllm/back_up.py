@@ -15,8 +15,8 @@ from jitney.engines._hook import require
 from jitney.engines.vllm.uploads import per_binding, upload
 
 
-def is_a_decode_step(self: Any, layer_indices: Sequence[int], ready_event: Any = None) -> bool:
-    """Prefill's long runs of rows are better left to the copy engines."""
+def is_short(self: Any, layer_indices: Sequence[int], ready_event: Any = None) -> bool:
+    """No longer than a decode step's. Long runs of rows are better left to the copy engines."""
     most_rows = self.cache_handles[0].runtime.max_swap_rows
     return bool(
         layer_indices and self.is_host_writer and 0 < self._row_mirror_num_rows <= most_rows
