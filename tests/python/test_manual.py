@@ -132,20 +132,3 @@ def test_the_benchmarks(tmp_path):
     bench = f"python {REPOSITORY}/tools/python_bench"
     assert "DecodeGraphRunner.execute" in shell(f"{bench} overheads", tmp_path)
     assert "of the copy is hidden" in shell(f"{bench} overlap", tmp_path)
-
-
-def test_the_chart(tmp_path):
-    pytest.importorskip("matplotlib")
-    times = {"jitney_us": 2.0, "sglang_us": 7.0}
-    report = {
-        "gpu": "a GPU",
-        "versions": {"sglang": "1.0"},
-        "grid": [
-            {"step": step, "form": form, "row_bytes": 656, "batch": 1, "misses": 274, **times}
-            for step, form in (("own", "workspace"), ("shared", "side_by_side"))
-        ],
-        "store": [{"tokens": 64, **times}],
-    }
-    (tmp_path / "sglang.json").write_text(json.dumps(report))
-    shell(f"python {REPOSITORY}/tools/python_bench chart sglang.json sglang.svg", tmp_path)
-    assert (tmp_path / "sglang.svg").read_text().count("<!-- 3.5\N{MULTIPLICATION SIGN} -->") == 3

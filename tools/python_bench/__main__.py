@@ -27,19 +27,11 @@ def parse_arguments() -> argparse.Namespace:
     for name, (_, summary) in MEASUREMENTS.items():
         command = commands.add_parser(name, help=summary)
         command.add_argument("--json", type=Path, metavar="FILE", help="write the figures here")
-    chart = commands.add_parser("chart", help="draw the JSON that `sglang` wrote")
-    chart.add_argument("report", type=Path)
-    chart.add_argument("image", type=Path, help="an .svg or .png file")
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
-    if arguments.command == "chart":
-        from chart import draw
-
-        draw(json.loads(arguments.report.read_text()), arguments.image)
-        return
 
     import torch
 
