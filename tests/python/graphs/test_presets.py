@@ -99,7 +99,7 @@ def test_the_runner_takes_a_ladder_wide_ids_rows_of_positions_and_extra_inputs()
 
 def test_the_runner_stages_each_field_under_its_name_and_launches_once():
     runner = warm_runner(
-        lambda ids, _, metadata: ids + metadata.slot_mapping, 4, page_size=8, pad_slot=7, pad_page=9
+        lambda ids, _, metadata: ids + metadata.slot_mapping, 4, page_size=8, pad_slot=8, pad_page=9
     )
     optional = {
         "qo_indptr": [0, 1, 2, 3],
@@ -109,7 +109,7 @@ def test_the_runner_stages_each_field_under_its_name_and_launches_once():
     }
     padded = vars(runner.stage(*step(3, **optional)))
     assert {name: value.tolist() for name, value in padded.items() if torch.is_tensor(value)} == {
-        "slot_mapping": [1, 2, 3, 7],
+        "slot_mapping": [1, 2, 3, 8],
         "paged_kv_indptr": [0, 1, 2, 3, 4],
         "paged_kv_indices": [1, 2, 3, 9, 9, 9, 9, 9],
         "paged_kv_last_page_len": [1, 1, 1, 1],

@@ -124,6 +124,9 @@ class Capturer:
             try:
                 with torch.cuda.stream(self._stream):
                     yield
+            except Exception as error:
+                _explain_nested_graphs(error)
+                raise
             finally:
                 main.wait_stream(self._stream)
 
@@ -137,7 +140,6 @@ class Capturer:
                 self.memory.abandon_capture(error)
                 with contextlib.suppress(RuntimeError):  # the first error is the one to report
                     _end_capture(graph, pool)
-                _explain_nested_graphs(error)
                 raise
             _end_capture(graph, pool)
 
