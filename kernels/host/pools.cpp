@@ -58,12 +58,14 @@ int64_t bytes_from(const TensorArg& view, int axis) {
   return view.count_from(axis) * view.element_bytes();
 }
 
-// A shape that cuts rows is that of another layout, or of another size of row.
+// A shape that cuts rows is that of another layout, or of another size of row. A flat buffer may
+// have bytes left over, unless they could be the padding of dsv4 pages.
 void expect_whole_rows(const TensorArg& view, int first_axis, int64_t row_bytes) {
   if (view.count() == 0) return;
+  const int64_t total = bytes_from(view, first_axis);
   const int64_t step = bytes_from(view, std::min(first_axis + 1, view.rank()));
-  if (bytes_from(view, first_axis) % row_bytes != 0 ||
-      (step % row_bytes != 0 && row_bytes % step != 0)) {
+  const bool cuts_rows = step != total && step % row_bytes != 0 && row_bytes % step != 0;
+  if (cuts_rows || (row_bytes == kernels::kDsv4RowBytes && total % row_bytes != 0)) {
     view.refuse(formatted("whole rows of {} bytes, in the linear layout", row_bytes));
   }
 }
