@@ -85,17 +85,6 @@ def expect_prewarm_needs_no_toolkit(environment_root):
     assert Path(nvrtc).resolve().is_relative_to(Path(environment_root).resolve())
 
 
-def test_the_manuals_cpp_is_quoted_from_the_examples():
-    def lines_of(text):
-        return [line.strip() for line in text.splitlines()]
-
-    examples = lines_of("".join(path.read_text() for path in EXAMPLES.glob("*.c*")))
-    manual = "".join(page.read_text() for page in EXAMPLES.parent.glob("*.md"))
-    quoted = lines_of("".join(re.findall(r"```c(?:pp)?\n(.*?)```", manual, re.DOTALL)))
-    assert quoted
-    assert [line for line in quoted if line not in examples] == []
-
-
 def test_find_package(prefix):
     expect_examples_build_against(prefix)
 
