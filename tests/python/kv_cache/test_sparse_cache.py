@@ -181,6 +181,23 @@ def test_every_selected_row_holds_its_token(make_cache, config, options):
     assert engine.cache.layers == ([0, 2] if config is DSV4 else list(range(6)))
 
 
+def test_every_draft_of_a_padded_row_has_the_location_of_padding(make_cache):
+    cache = make_cache(queries=2)
+    requests, lengths = torch.tensor([[-1], [5]], dtype=torch.int32, device=cache.device)
+    with cache.step(requests, lengths, side_stream=False) as step:
+        assert step.locations.tolist() == [-1, -1]
+
+
+def test_an_earlier_fault_costs_no_request_its_place(make_cache):
+    cache = make_cache(max_requests=1)
+    stray = torch.tensor([7], device=cache.device)
+    jitney.release_requests(stray, stray.int()[None], stray.short()[None])
+    stray.tolist()
+    with pytest.raises(jitney.Error, match="an earlier call"):
+        cache.admit(3)
+    assert cache.admit(3) == 0
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("side_stream", [False, True])
 def test_the_decode_runner_replays_its_steps(make_cache, side_stream):

@@ -9,6 +9,7 @@ from jitney._compiler.runtime import read_model
 from jitney._convert import integer, to_json
 from jitney._kv_cache.extents import Extents
 from jitney._ops import functions as ops
+from jitney._ops.faults import check_faults, ignore_faults
 from jitney._types import Json, Path
 
 if TYPE_CHECKING:
@@ -116,6 +117,7 @@ class SparseKVCache:
         raises MemoryError, and nothing changes.
         """
         self._state.pools.expect_nothing_lost()
+        check_faults()
         integer("prompt_length", prompt_length, 0, self.max_length)
         max_length = self.max_length if max_length is None else max_length
         request = self._extents.admit(
@@ -124,7 +126,8 @@ class SparseKVCache:
         self._prompt_lengths[request] = prompt_length
         self._write_host_rows(request)
         numbers = self._state.host_rows.new_tensor([request, prompt_length])
-        ops.admit_requests(numbers[:1], numbers[1:], self._state.tags, self._state.policy_state)
+        with ignore_faults():  # one that came since would cost the caller this number
+            ops.admit_requests(numbers[:1], numbers[1:], self._state.tags, self._state.policy_state)
         return request
 
     def reserve(self, request: int, max_length: int) -> None:
@@ -171,8 +174,7 @@ class SparseKVCache:
         """One decode step, which a graph can capture. Leaving it backs up the new tokens.
 
         Args:
-            requests: their numbers, integers [B] on the GPU. One that no request can have, such as
-                -1, is padding.
+            requests: their numbers, integers [B] on the GPU. -1 is padding.
             lengths: their lengths with this step's tokens, likewise. A length never falls: only
                 the last step's drafts can be replaced.
             num_real_reqs: int32 [1] on the GPU. Later rows of the batch are padding.

@@ -9,6 +9,7 @@ from jitney._errors import Error
 from jitney._kv_cache.pools import Group
 from jitney._kv_cache.state import State
 from jitney._ops import functions as ops
+from jitney._ops.faults import ignore_faults
 from jitney._ops.scratch import plan_for, workspace_for
 
 
@@ -88,7 +89,8 @@ class Step:
         )
         if state.queries == 1:
             return firsts
-        return (firsts[:, None] + torch.arange(state.queries, device=state.pools.device)).flatten()
+        drafts = torch.arange(state.queries, device=state.pools.device)
+        return (firsts[:, None] + drafts).clamp_(min=-1).flatten()
 
     def _swap_in(self, group: Group, tokens: Tensor) -> Tensor:
         state, batch = self._state, len(self._batch["req_pool_indices"])
@@ -123,7 +125,8 @@ class Step:
         if side:
             side.wait_stream(torch.cuda.current_stream(state.pools.device))
             self._copying_on = side
-            with torch.cuda.stream(side):
+            # The load's own fault must wait: its tags already count on these copies.
+            with torch.cuda.stream(side), ignore_faults():
                 ops.copy_cache_planned_mla(
                     **self._plan,
                     num_real_reqs=None,
@@ -141,15 +144,17 @@ class Step:
         self._copying_on = None
 
     def _back_up(self) -> None:
+        """One request's fault must not cost the others their tokens. `lost` reports for this op."""
         pools = self._state.pools
-        ops.back_up_new_tokens(
-            **self._batch,
-            device_ptrs=pools.device_ptrs,
-            host_ptrs=pools.host_ptrs,
-            host_strides=pools.host_strides,
-            queries=self._state.queries,
-            lost=pools.lost,
-            device_rows=pools.device_rows,
-            host_rows=pools.host_rows,
-            layout=pools.layout,
-        )
+        with ignore_faults():
+            ops.back_up_new_tokens(
+                **self._batch,
+                device_ptrs=pools.device_ptrs,
+                host_ptrs=pools.host_ptrs,
+                host_strides=pools.host_strides,
+                queries=self._state.queries,
+                lost=pools.lost,
+                device_rows=pools.device_rows,
+                host_rows=pools.host_rows,
+                layout=pools.layout,
+            )
