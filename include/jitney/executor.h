@@ -62,7 +62,7 @@ typedef struct jitney_tensor_spec {
   int32_t pad;       /* inputs: JITNEY_PAD_* */
   int64_t pad_value; /* for a floating-point dtype, its bits */
   /* Unless 0, an int32 input holds slots in pages of this size, and a real one in the page of
-   * `pad_value` is bad data. */
+   * `pad_value` is bad data. A ragged input is checked when it has more entries than tokens. */
   int64_t pad_page_size;
 } jitney_tensor_spec;
 

@@ -225,13 +225,18 @@ std::vector<Spec> decode_inputs(const jitney_decode_preset& preset, const Policy
     return vector(name, JITNEY_VARIES_WITH_TOKENS, 1, JITNEY_PAD_COUNT_UP, 1, flags);
   };
   Spec slots = per_token("slot_mapping", preset.pad_slot);
-  if (preset.pad_slot >= 0) slots.padding.page_size = static_cast<uint32_t>(page_size);
+  Spec pages = vector("paged_kv_indices", JITNEY_VARIES_RAGGED,
+                      policy.largest().tokens * pages_per_token, JITNEY_PAD_VALUE, preset.pad_page);
+  if (preset.pad_slot >= 0) {
+    slots.padding.page_size = static_cast<uint32_t>(page_size);
+    // A prompt is never staged, so only its page table shows that it lies there.
+    if (preset.pad_slot / page_size == preset.pad_page) pages.padding.page_size = 1;
+  }
   return {per_token("input_ids", 0, 0, index_dtype("token_dtype", preset.token_dtype)),
           per_token("positions", 0, 0, index_dtype("position_dtype", preset.position_dtype)),
           slots,
           offsets("paged_kv_indptr"),
-          vector("paged_kv_indices", JITNEY_VARIES_RAGGED,
-                 policy.largest().tokens * pages_per_token, JITNEY_PAD_VALUE, preset.pad_page),
+          pages,
           per_token("paged_kv_last_page_len", 1),
           offsets("qo_indptr", JITNEY_INPUT_OPTIONAL),
           offsets("q_cu_seq_lens", JITNEY_INPUT_OPTIONAL),

@@ -99,7 +99,7 @@ StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CU
       from = pack(spec, from, room);
       room += room_for(from);
     }
-    plan(spec, from, *frame.inputs[i], frame.tokens - inputs.real.tokens);
+    plan(spec, from, *frame.inputs[i], inputs.real.tokens, frame.tokens - inputs.real.tokens);
   }
 
   // From here on nothing is refused.
@@ -144,8 +144,9 @@ std::size_t Stager::check(const Inputs& inputs, const jitney_frame& frame) const
 }
 
 void Stager::plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
-                  int64_t padded_tokens) {
+                  int64_t real_tokens, int64_t padded_tokens) {
   Region to = Region::of(buffer);
+  Padding padding = spec.padding;
   std::array<int64_t, Tensor::kMaxRank> ragged_shape;
   const bool is_left_out = spec.optional && from.shape == nullptr;
   if (spec.varies == JITNEY_VARIES_RAGGED && !is_left_out) {
@@ -153,11 +154,12 @@ void Stager::plan(const Spec& spec, const Region& from, const jitney_tensor& buf
     std::copy_n(to.shape, to.rank, ragged_shape.begin());
     ragged_shape[spec.axis] = length + padded_tokens;
     to.shape = ragged_shape.data();
+    // A token's only page is that of its slot. Models that read no page table pass zeros for it.
+    if (length <= real_tokens) padding.page_size = 0;
   }
   if (spec.keeps_tail) to.shape = from.shape;
   if (to.bytes() == 0) return;
-  (spec.on_host ? host_copies_ : gpu_copies_)
-      .push_back(plan_copy(spec.name, from, to, spec.padding));
+  (spec.on_host ? host_copies_ : gpu_copies_).push_back(plan_copy(spec.name, from, to, padding));
 }
 
 }  // namespace jitney::core

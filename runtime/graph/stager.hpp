@@ -39,7 +39,7 @@ class Stager {
   void forget_padding() { lasting_.forget(); }
 
  private:
-  void plan(const Spec& spec, const Region& from, const jitney_tensor& buffer,
+  void plan(const Spec& spec, const Region& from, const jitney_tensor& buffer, int64_t real_tokens,
             int64_t padded_tokens);
 
   std::span<const Spec> specs_;

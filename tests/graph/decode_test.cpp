@@ -91,6 +91,23 @@ TEST_P(ExecutorTest, ARealTokenInThePageOfThePaddingFailsTheNextStep) {
   EXPECT_EQ(take_faults(), "");
 }
 
+TEST_P(ExecutorTest, APromptInThePageOfThePaddingIsReportedToo) {
+  ExecutorOptions options = storing_model(runtime_, on_gpu(Ints(32)), 8);
+  options.decode->pad_page = kPadSlot / 4;
+  DecodeRunner runner(runtime_, options);
+  runner.capture(stream());
+  Rows rows(1, 2);
+  runner.execute({rows.inputs}, stream());
+  rows.inputs.paged_kv_indices = rows.keep({kPadSlot / 4});
+  runner.execute({rows.inputs}, stream());
+  EXPECT_EQ(take_faults(), "");
+
+  rows.inputs.paged_kv_indices = rows.keep({kPadSlot / 4, 2});
+  runner.execute({rows.inputs}, stream());
+  synchronize();
+  EXPECT_FAILS(JITNEY_ERROR_BAD_DATA, "the page of pad_slot", check_faults(stream()));
+}
+
 TEST_P(ExecutorTest, NarrowsInt64OnTheGpuAndReportsWhatDoesNotFit) {
   DecodeRunner runner(runtime_, storing_model(runtime_, on_gpu(Ints(32)), 8));
   runner.capture(stream());
