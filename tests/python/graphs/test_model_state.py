@@ -4,6 +4,7 @@ import itertools
 import random
 import threading
 from random import random as imported_by_name
+from types import SimpleNamespace
 
 import numpy
 import pytest
@@ -153,6 +154,25 @@ def test_weights_may_be_updated_in_place_or_put_back():
     assert executor.step([1]).tolist() == [[1] * 4]
 
 
+def test_a_workspace_that_a_later_warm_up_resizes_is_refused():
+    def step(frame):
+        return frame.inputs + workspace.resize_(1 << 16 * frame.variant).fill_(1)[0]
+
+    workspace = torch.zeros(1, dtype=torch.int64)
+    executor = jitney.Executor(step, IDS, buckets=[2, 4])
+    executor.warmup([0])
+    for call in lambda: executor.warmup([1]), lambda: executor.step([1]):
+        with pytest.raises(jitney.Error, match="was resized"):
+            call()
+
+
+@pytest.mark.gpu
+def test_a_step_may_not_advance_pinned_state_on_the_host():
+    length = torch.tensor([16], device="cpu").pin_memory()
+    with pytest.raises(jitney.Error, match=r"the step changes .* on the host"):
+        warm(lambda ids: ids + length.add_(1).to("cuda", non_blocking=True))
+
+
 def test_state_that_the_step_assigns_anew_is_refused():
     def step(ids):
         state[0] = state[0] + 1
@@ -176,6 +196,8 @@ def test_a_tensor_on_the_host_may_not_change():
 
 
 OWN_GENERATOR = numpy.random.default_rng(0)
+HOLDERS = {"generator": numpy.random.default_rng(1)}
+HOLDER = SimpleNamespace(generator=numpy.random.default_rng(2))
 DRAWS = {
     "random": lambda: random.randrange(9),
     "by name": lambda: imported_by_name(),
@@ -183,6 +205,8 @@ DRAWS = {
     "NumPy": lambda: numpy.random.rand(),
     "NumPy's function": numpy.random.rand,
     "NumPy's generator": lambda: OWN_GENERATOR.random(),
+    "one in a dict": lambda: HOLDERS["generator"].random(),
+    "one in an attribute": lambda: HOLDER.generator.random(),
     "PyTorch": lambda: torch.rand((), device="cpu"),
 }
 

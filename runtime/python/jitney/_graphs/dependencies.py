@@ -17,6 +17,7 @@ _Doubt: TypeAlias = Callable[[], str | None]  # says what is wrong, if anything 
 
 _MOST_COMPARED = 1 << 16  # bytes of a tensor on the host, in each step
 _IN_PLACE = "update it in place, as with copy_()"
+_MOVED = "a tensor that the graphs use was resized: give it its largest size from the start"
 
 _open: list["weakref.ref[Dependencies]"] = []
 
@@ -26,7 +27,7 @@ class Dependencies:
 
     def __init__(self) -> None:
         self.doubts: list[_Doubt] = []  # a step calls `check` if there are any
-        self._watched = weakref.WeakSet[Any]()  # storages
+        self._watched = weakref.WeakKeyDictionary[Any, int]()  # each storage's address
         self._alarms: list[object] = []
         self._frozen: dict[Read, bytes] = {}
         self._compare = functools.partial(_changed_on_host, self._frozen)
@@ -38,6 +39,8 @@ class Dependencies:
             self._watch(read)
             if 0 < len(read.frozen) <= _MOST_COMPARED:
                 self._frozen[read] = b""
+        if any(storage.data_ptr() != address for storage, address in self._watched.items()):
+            self.doubts.append(lambda: _MOVED)
         # Only now, as a hook may give each bucket's capture a value of its own.
         self._frozen.update({read: _contents(read) for read in self._frozen})
         if self._frozen and self._compare not in self.doubts:
@@ -63,7 +66,7 @@ class Dependencies:
         if storage is None:
             doubts.append(freed)
         elif storage not in self._watched:
-            self._watched.add(storage)
+            self._watched[storage] = storage.data_ptr()
             self._alarms.append(weakref.ref(storage, lambda _: doubts.append(freed)))
 
 

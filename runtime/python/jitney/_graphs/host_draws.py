@@ -75,8 +75,9 @@ class HostDraws(Observer):
         self._inspected.add(frame.f_code)
         names, own = frame.f_code.co_names, frame.f_locals
         values: list[Any] = [*own.values(), *map(frame.f_globals.get, names)]
-        for holder in own.get("self"), *(v for v in values if v is sys.modules["numpy"]):
-            values += map(_attributes_of(holder).get, names)
+        keys = [*names, *(word for word in frame.f_code.co_consts if isinstance(word, str))]
+        for holder in list(values):
+            values += map((holder if type(holder) is dict else _attributes_of(holder)).get, keys)
         for value in values:
             is_method = type(value) in (MethodType, BuiltinMethodType)
             owner = value.__self__ if is_method else value
@@ -97,7 +98,8 @@ skip_code(HostDraws._on_event.__code__)  # which also runs within compiled funct
 def _attributes_of(value: object) -> dict[str, Any]:
     """Runs none of its code, as it may be half made."""
     try:
-        return dict(object.__getattribute__(value, "__dict__"))
+        attributes: dict[str, Any] = object.__getattribute__(value, "__dict__")
+        return attributes
     except AttributeError:
         return {}
 

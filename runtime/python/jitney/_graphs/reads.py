@@ -50,8 +50,9 @@ class Reads(Observer):
             return
         for tensor in filter(self._is_models, call.arguments):
             storage, is_frozen = storage_of(tensor), self._is_frozen(tensor)
+            runs_on_host = call.op and (is_frozen or (tensor.is_cpu and not self._uses_gpu(call)))
             is_old = storage in self._survivors.storages
-            if is_frozen and is_old and call.op and any(tensor is w for w in call.written):
+            if runs_on_host and is_old and any(tensor is w for w in call.written):
                 raise Error(
                     f"the step changes {_describe(tensor)} on the host, which no replay would do: "
                     "keep it on the GPU"
@@ -76,6 +77,9 @@ class Reads(Observer):
     def _is_models(self, value: Any) -> bool:
         storage = storage_of(value)
         return storage is not None and storage not in self._made and value.numel() > 0
+
+    def _uses_gpu(self, call: Call) -> bool:
+        return any(getattr(value, "device", None) == self._device for value in call.arguments)
 
     def _is_frozen(self, tensor: torch.Tensor) -> bool:
         """A graph copies pinned memory anew in each replay."""
