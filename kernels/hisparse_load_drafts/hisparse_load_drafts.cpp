@@ -31,48 +31,48 @@ void check_together(OpValues values) {
   }
 }
 
-struct Shape : BatchShape {
-  int64_t slots;
-};
-
-Shape shape_of(const HisparseLoadDraftsArgs& args) {
-  const TensorArg& tokens = args.top_k_tokens;
+BatchShape shape_of(const TensorArg& tokens) {
   if (tokens.rank() != 3) tokens.refuse("the shape [B, Q, K]");
-  if (args.slot_ages.rank() != 2) args.slot_ages.refuse("the shape [R, H]");
-  return {{tokens.size(0), tokens.size(1), tokens.size(2)}, args.slot_ages.size(1)};
+  return {tokens.size(0), tokens.size(1), tokens.size(2)};
+}
+
+int64_t slots_of(const TensorArg& ages) {
+  if (ages.rank() != 2) ages.refuse("the shape [R, H]");
+  return ages.size(1);
 }
 
 // The size is exact, so that a longer vector with a length for each request is not taken for it.
-kernels::Indices lengths_of(const TensorArg& lengths, const Shape& shape) {
+kernels::Indices lengths_of(const TensorArg& lengths, BatchShape shape) {
   const int64_t count = shape.requests * shape.queries;
   if (lengths.rank() != 1 || lengths.size(0) != count)
     lengths.refuse(formatted("the shape [{}], a length for each query", count));
   return indices_of(lengths, count);
 }
 
-void add_state(Params& params, const HisparseLoadDraftsArgs& args, const Shape& shape) {
+void add_state(Params& params, const HisparseLoadDraftsArgs& args, BatchShape shape,
+               int64_t slots) {
   const auto& tags = args.device_buffer_tokens;
-  table_of(tags, 0, shape.slots);
+  table_of(tags, 0, slots);
   const int64_t width = tags.size(1);
-  if (width - shape.slots > Params::kMostExtraSlots) {
-    tags.refuse(formatted("at most {} slots past the {} of slot_ages", Params::kMostExtraSlots,
-                          shape.slots));
+  if (width - slots > Params::kMostExtraSlots) {
+    tags.refuse(
+        formatted("at most {} slots past the {} of slot_ages", Params::kMostExtraSlots, slots));
   }
   params.tags = table_of(tags, 0, width);
-  params.ages = table_of(args.slot_ages, 0, shape.slots);
+  params.ages = table_of(args.slot_ages, 0, slots);
   params.device_rows = table_of(args.device_buffer_locs, 0, width);
   params.scratch_rows =
-      table_of(args.scratch_locs, 0, std::max<int64_t>(shape.columns() - shape.slots, 0));
+      table_of(args.scratch_locs, 0, std::max<int64_t>(shape.columns() - slots, 0));
   params.host_rows = table_of(args.host_cache_locs, 0, 0);
   params.state_row_count = clamped_to_int32(
       std::min({tags.size(0), args.slot_ages.size(0), args.device_buffer_locs.size(0),
                 args.scratch_locs.size(0), args.host_cache_locs.size(0)}));
-  params.extra_slots = static_cast<int32_t>(width - shape.slots);
+  params.extra_slots = static_cast<int32_t>(width - slots);
   params.host_rows_width = clamped_to_int32(args.host_cache_locs.size(1));
 }
 
 // The table needs more entries than there are columns. A sparser one has shorter probes.
-int table_bits_for(const Shape& shape, const kernels::DraftGeometry& geometry,
+int table_bits_for(BatchShape shape, const kernels::DraftGeometry& geometry,
                    const cuda::Device& device) {
   const auto columns = static_cast<unsigned>(shape.columns());
   const int least_table_bytes = 4 << std::bit_width(columns);
@@ -108,12 +108,12 @@ constinit const Op kHisparseLoadDrafts{
     .check_together = check_together};
 
 void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream stream) {
-  const Shape shape = shape_of(args);
+  const BatchShape shape = shape_of(args.top_k_tokens);
+  const int64_t slots = slots_of(args.slot_ages);
   const RowFormat format(static_cast<int64_t>(kernels::Layout::linear), args.item_size_bytes, 0);
-  const std::array values{shape.top_k, shape.slots, shape.queries, format.bytes};
+  const std::array values{shape.top_k, slots, shape.queries, format.bytes};
   check_values(kHisparseLoadDrafts, values);
-  const kernels::DraftGeometry geometry(static_cast<int>(shape.top_k),
-                                        static_cast<int>(shape.slots),
+  const kernels::DraftGeometry geometry(static_cast<int>(shape.top_k), static_cast<int>(slots),
                                         static_cast<int>(shape.queries));
 
   const OpLauncher launcher(runtime, kHisparseLoadDrafts, args.gpu, stream);
@@ -128,7 +128,7 @@ void enqueue(Runtime& runtime, const HisparseLoadDraftsArgs& args, jitney_stream
                 .table_bits = table_bits_for(shape, geometry, device),
                 .pools = pools,
                 .plan = plan_of(args.miss_src, args.miss_dst, args.miss_count, shape)};
-  add_state(params, args, shape);
+  add_state(params, args, shape, slots);
 
   const unsigned requests = blocks_for(shape.requests, 1, args.top_k_tokens.name());
   if (requests == 0) return;
