@@ -20,8 +20,9 @@ export JITNEY_TEST_NO_GUARDS=1 # guard bytes would hide a stray read
 
 step "Testing under the $sanitizer sanitizer"
 status=0
-# The cycles read the statistics of an allocator that a sanitizer replaces.
+# The cycles read the statistics of an allocator that a sanitizer replaces. Filling a recording is
+# slow, and takes the paths of any other.
 ctest --test-dir "build/$sanitizer" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-  --exclude-regex Cycles "${@:2}" || status=$?
+  --exclude-regex 'Cycles|RecordingThatIsFull' "${@:2}" || status=$?
 if grep -rlZE 'SUMMARY|ERROR|runtime error' "$reports" | xargs -0r cat | grep ''; then status=1; fi
 exit "$status"

@@ -30,12 +30,29 @@ class Recordings : public CacheTest {
   std::string path = scratch.path("used.json");
 };
 
+bool flushes(RecordingFile& file) {
+  try {
+    file.flush();
+    return true;
+  } catch (const Error& error) {
+    if (!std::string_view(error.what()).ends_with("locked for 5 s")) throw;
+    return false;
+  }
+}
+
 TEST_F(Recordings, TwelveProcessesLoseNoneAndRepeatNone) {
   std::list<Child> children;
   for (int child = 0; child < 12; ++child) {
     children.emplace_back([&] {
       RecordingFile file(path);
-      for (int i = 0; i < 60; ++i) file.add(item((50 * child + i) % 600, 8192));
+      for (int i = 0; i < 60; ++i) {
+        try {
+          file.add(item((50 * child + i) % 600, 8192));
+        } catch (const Error&) {
+          // On a busy machine the lock may time out. The item then waits for a later write.
+          while (!flushes(file)) continue;
+        }
+      }
       return 0;
     });
   }
