@@ -133,8 +133,8 @@ kernels::FaultReport fault_report_of(const Op& op, const cuda::Device& device) {
   return {records.on_device(records.of(device.ordinal)[number], device)};
 }
 
-kernels::FaultReport unless_ignored(kernels::FaultReport report) {
-  return ignoring ? kernels::FaultReport{} : report;
+bool ignores_faults() noexcept {
+  return ignoring;
 }
 
 void raise_faults(const cuda::Device& device, CUstream stream) {

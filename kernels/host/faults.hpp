@@ -12,8 +12,8 @@ namespace jitney::core {
 /// What a launch of `op` records its faults in. Needs a ContextScope of `device`.
 kernels::FaultReport fault_report_of(const Op& op, const cuda::Device& device);
 
-/// `report`, or an empty one while this thread ignores faults.
-kernels::FaultReport unless_ignored(kernels::FaultReport report);
+/// While this thread does, its launches get an empty report.
+bool ignores_faults() noexcept;
 
 /// Throws what the GPU's kernels have recorded, once. It waits for nothing, and keeps the faults
 /// for later while `stream` is being captured, or this thread ignores them.

@@ -35,7 +35,7 @@ class OpLauncher {
   template <class Params>
   void launch(const cuda::Function& kernel, cuda::LaunchShape shape, Params params) const {
     shape.dependent = true;
-    params.faults = unless_ignored(fault_report_of(op_, device_));
+    params.faults = ignores_faults() ? kernels::FaultReport{} : fault_report_of(op_, device_);
     void* argument = &params;
     kernel.launch(shape, stream_, &argument);
   }

@@ -111,7 +111,7 @@ StageLaunch& Stager::prepare(const Inputs& inputs, const jitney_frame& frame, CU
   detours_.take_on_host(host_copies_);
   for (const kernels::StageCopy& copy : host_copies_) copy_on_host(copy);
   launch_.clear();
-  launch_.set_faults(unless_ignored(faults_));
+  launch_.set_faults(ignores_faults() ? kernels::FaultReport{} : faults_);
   for (const kernels::StageCopy& copy : gpu_copies_) launch_.add(copy, kernel_, stream);
   launch_.set_counts(real_counts(), inputs.real.sequences, inputs.real.tokens);
   return launch_;
