@@ -11,6 +11,7 @@ from torch import Tensor
 
 import jitney
 from jitney.engines._hook import require
+from jitney.engines._rows import row_bytes_of
 
 
 def set_mla_kv_buffer(
@@ -66,7 +67,7 @@ def _write(
         "shard": get_parallel().attn_dcp_rank if shards > 1 else 0,
         "skip_location_zero": True,
     }
-    row_bytes = rows.shape[-1] * rows.element_size()
+    row_bytes = row_bytes_of(rows)
     if pool.dsa_kv_cache_store_fp8:
         require(row_bytes == 528 + 2 * rope.shape[-1], "its values do not fill the pool's rows")
         jitney.store_mla_fp8(

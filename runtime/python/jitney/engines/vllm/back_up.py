@@ -12,6 +12,7 @@ import torch
 
 import jitney
 from jitney.engines._hook import require
+from jitney.engines._rows import row_bytes_of
 from jitney.engines.vllm.uploads import per_binding, upload
 
 
@@ -45,7 +46,7 @@ class _Layers:
         handles = [worker.cache_handles[index] for index in indices]
         devices = [handle.view.cache for handle in handles]
         hosts = [worker.host_caches[index] for index in indices]
-        sizes = {pool.shape[-1] * pool.element_size() for pool in devices}
+        sizes = set(map(row_bytes_of, devices))
         require(len(sizes) == 1, "its layers' rows differ in size")
         (row_bytes,) = sizes
         self.device = devices[0].device

@@ -12,16 +12,13 @@ from torch import Tensor
 import jitney
 from jitney.engines._copies import copy_blocks
 from jitney.engines._hook import Hook, require
+from jitney.engines._rows import row_bytes_of
 
 
 @functools.cache
 def _overflows_on(device: torch.device) -> Tensor:
     """Made by a warm-up's load, not with the cache, whose memory vLLM's sleep mode discards."""
     return torch.zeros(1, dtype=torch.int64, device=device)
-
-
-def _row_bytes(pool: Tensor) -> int:
-    return pool.shape[-1] * pool.element_size()
 
 
 class LayerOps:
@@ -96,7 +93,7 @@ class LayerOps:
             slot_block_table=hot_block_table,
             host_cache=host_cache,
             device_buffer=hot_cache,
-            item_size_bytes=_row_bytes(hot_cache),
+            item_size_bytes=row_bytes_of(hot_cache),
             resident_block_table=device_block_table,
             num_real_queries=num_valid_rows,
             strided_locs=attention_indices,
@@ -132,7 +129,7 @@ class LayerOps:
                 num_real_reqs=None,
                 host_cache=host_cache,
                 device_buffer=hot_cache,
-                item_size_bytes=_row_bytes(hot_cache),
+                item_size_bytes=row_bytes_of(hot_cache),
                 num_blocks=copy_blocks(len(miss_counts)),
             )
 
