@@ -23,6 +23,12 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kDtypeAl
      {"long", "int64"},
      {"i64", "int64"}}};
 
+bool accepts(const OpParam& param, int64_t value) {
+  if (!param.choices.empty()) return value >= 0 && value < std::ssize(param.choices);
+  return value >= param.min && value <= param.max &&
+         (!param.power_of_two || std::has_single_bit(static_cast<uint64_t>(value)));
+}
+
 }  // namespace
 
 std::string plain_choice_name(std::string_view name) {
@@ -33,15 +39,6 @@ std::string plain_choice_name(std::string_view name) {
   }
   return plain;
 }
-namespace {
-
-bool accepts(const OpParam& param, int64_t value) {
-  if (!param.choices.empty()) return value >= 0 && value < std::ssize(param.choices);
-  return value >= param.min && value <= param.max &&
-         (!param.power_of_two || std::has_single_bit(static_cast<uint64_t>(value)));
-}
-
-}  // namespace
 
 void check_value(const OpParam& param, int64_t value) {
   if (!accepts(param, value)) {
