@@ -20,6 +20,21 @@ JITNEY_DEVICE void follow_previous_kernel() {
   let_next_kernel_start();
 }
 
+/// Reads what another kernel, or another GPU, may be writing.
+template <class T>
+JITNEY_DEVICE T read_now(const T* address) {
+  return *static_cast<const volatile T*>(address);
+}
+
+/// Returns false if `is_done()` did not hold within so many nanoseconds.
+template <class IsDone>
+JITNEY_DEVICE bool wait_until(u64 patience, IsDone is_done) {
+  for (const u64 start = nanoseconds(); !is_done(); pause_briefly()) {
+    if (nanoseconds() - start > patience) return is_done();
+  }
+  return true;
+}
+
 /// The largest of the magnitudes in each aligned group of `kLanes` lanes.
 template <int kLanes>
 JITNEY_DEVICE float group_max(float magnitude) {

@@ -25,6 +25,23 @@ enum class Fault : u8 {
   count,
   truncated,
   padding_page,
+  // The KV cache's
+  absent_request,
+  unstored_prompt,
+  broken_request,
+  repeated_request,
+  past_reservation,
+  gap,
+  fallen_length,
+  unstored_layer,
+  mask,
+  wrong_length,
+  busy_request,
+  unstored_token,
+  open_step,
+  late_rank,
+  ranks_disagree,
+  ranks_parted,
 };
 
 struct FaultReport {

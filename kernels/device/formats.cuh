@@ -39,6 +39,11 @@ inline constexpr int kDsv4LatentValues = 448;
 inline constexpr int kRopeValues = 64;
 inline constexpr int kBf16Bytes = 2;
 inline constexpr int kRopeBytes = kRopeValues * kBf16Bytes;
+inline constexpr int kMlaLatentBytes = kMlaLatentValues * kBf16Bytes;
+
+/// An FP8 row has the latent, an fp32 scale for each 128 of its values, and the RoPE values.
+inline constexpr int kMlaRowBytesWithoutRope = kMlaLatentValues + 4 * 4;
+inline constexpr int kMlaRowBytes = kMlaRowBytesWithoutRope + kRopeBytes;
 
 /// A page of DeepSeek-V4's KV pools is split likewise, and padded to a multiple of the values'
 /// size.

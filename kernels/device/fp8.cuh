@@ -30,6 +30,12 @@ JITNEY_DEVICE u16 e4m3_pair(float low, float high) {
 }
 #endif
 
+/// Of the low byte. Its exponent and mantissa, in a float's place, are 2^120 too small.
+JITNEY_DEVICE float float_from_e4m3(u32 byte) {
+  if ((byte & 0x7F) == 0x7F) return float_from_bits(0x7FFFFFFF);
+  return float_from_bits((byte & 0x80) << 24 | (byte & 0x7F) << 20) * 0x1p120F;
+}
+
 /// Below a power-of-two scale, multiplying by kE4m3MaxInverse is as good as dividing: both give 2^k
 /// for 448 * 2^k, and more for the next float.
 JITNEY_DEVICE float round_up_to_power_of_two(float positive) {

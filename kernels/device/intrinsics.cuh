@@ -96,6 +96,17 @@ JITNEY_DEVICE void let_next_kernel_start() {
 #endif
 }
 
+// Time
+
+JITNEY_DEVICE u64 nanoseconds() {
+  u64 now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+JITNEY_DEVICE void pause_briefly() {
+  __nanosleep(200);
+}
+
 // Memory
 
 JITNEY_DEVICE u32 atomic_compare_swap(u32* address, u32 expected, u32 desired) {
@@ -112,6 +123,14 @@ JITNEY_DEVICE u32 atomic_add(u32* address, u32 value) {
 }
 JITNEY_DEVICE void atomic_add(i64* address, i64 value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(address), value);
+}
+
+/// This thread's accesses before it are seen before those after it.
+JITNEY_DEVICE void fence_in_gpu() {
+  __threadfence();
+}
+JITNEY_DEVICE void fence_in_system() {
+  __threadfence_system();
 }
 
 /// Has a global address worked out once, here. The compiler would rather redo it at each use.

@@ -21,13 +21,14 @@ PlannedCopy::PlannedCopy(const OpLauncher& launcher, const RowFormat& format)
       kernel_(launcher.kernel(kHisparseCopy,
                               std::array{format.bytes, static_cast<int64_t>(format.layout)})) {}
 
-void PlannedCopy::launch(Params params, unsigned blocks) const {
+void PlannedCopy::launch(Params params, unsigned blocks, unsigned cluster) const {
   params.requests_at_a_time =
       std::min(Params::kThreads, kernels::kMaxI32 / std::max(params.plan_width, 1));
   launcher_.launch(
       kernel_,
       {.grid = {blocks},
        .block = {Params::kThreads},
+       .cluster = {launcher_.device().has_clusters() && blocks % cluster == 0 ? cluster : 1},
        .shared_bytes = params.is_small_batch() ? 0 : unsigned{sizeof(kernels::PlannedCopies)}},
       params);
 }

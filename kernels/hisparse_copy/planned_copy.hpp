@@ -13,13 +13,13 @@ class PlannedCopy {
  public:
   PlannedCopy(const OpLauncher& launcher, const RowFormat& format);
 
-  /// Fills in `requests_at_a_time`.
-  void launch(kernels::HisparseCopyParams params, unsigned blocks) const;
+  /// Fills in `requests_at_a_time`. Where it can, it keeps `cluster` blocks on neighbouring SMs.
+  void launch(kernels::HisparseCopyParams params, unsigned blocks, unsigned cluster = 1) const;
 
   /// For the plan that a load has recorded, in `rows` rows of `width` entries.
   template <class Row>
   void launch(const kernels::MissPlan<Row>& plan, int64_t rows, int64_t width,
-              const kernels::SwapPools& pools, unsigned blocks) const {
+              const kernels::SwapPools& pools, unsigned blocks, unsigned cluster = 1) const {
     launch(
         {.sources = {{plan.sources.data, 1, sizeof(Row) == sizeof(int64_t)}, plan.sources.stride},
          .destinations = {plan.destinations.data, plan.destinations.stride},
@@ -27,7 +27,7 @@ class PlannedCopy {
          .pools = pools,
          .requests = rows,
          .plan_width = static_cast<int32_t>(width)},
-        blocks);
+        blocks, cluster);
   }
 
  private:

@@ -12,22 +12,12 @@ using Params = kernels::HisparseLoadParams;
 
 constexpr int64_t kWorkspaceBytesPerColumn = 16;
 
-constexpr std::array kPolicies{OpChoice{"lru", "jitney::kernels::Policy::lru"},
-                               OpChoice{"frequency", "jitney::kernels::Policy::frequency"}};
 constexpr OpParam kBlockSizeParam{.name = "sparse_block_size",
                                   .summary = "tokens in a selected block; 0 for single tokens",
                                   .max = kHotBufferSizeParam.max,
                                   .defaults = kDefaults<0>};
-constexpr std::array kParams{kTopKParam,
-                             kHotBufferSizeParam,
-                             kItemSizeParam,
-                             kLayoutParam,
-                             kQueriesParam,
-                             OpParam{.name = "policy",
-                                     .summary = "which slots the misses take",
-                                     .choices = kPolicies,
-                                     .defaults = kDefaults<0>},
-                             kBlockSizeParam};
+constexpr std::array kParams{kTopKParam,    kHotBufferSizeParam, kItemSizeParam, kLayoutParam,
+                             kQueriesParam, kPolicyParam,        kBlockSizeParam};
 
 ResolverSizes sizes_of(OpValues values) {
   return {.top_k = values[0],

@@ -42,19 +42,15 @@ JITNEY_DEVICE void serve_long_request(const HisparseLoadParams& p, const Request
                                       const i32 (&tokens)[S::kColumnsPerThread]) {
   using Rows = TokenRows<S, Selection>;
   Rows rows(p, request);
-  Resolver<S, PolicyOf<S>, Rows> resolver(rows, p.pools, p.table_bits, request, shared, tokens);
-  resolver.fetch_state();
+  PolicyOf<S> policy(request, shared);
+  Resolver<S, PolicyOf<S>, Rows> resolver(rows, policy, p.pools, p.table_bits, shared, tokens);
+  policy.fetch_state();
   resolver.classify_tokens();
   sync_block();  // every column has claimed its entry, and its token can be compared
   resolver.finish_table();
   sync_block();  // the table is complete
   resolver.find_hits();
-  sync_block();  // every hit is marked, and the table's memory is free for the misses
-  resolver.rank_misses_and_spares();
-  cluster_arrive();  // this block has used all that it read of the tags and the policy's state
-  resolver.pair_misses_with_victims();
-  sync_block();    // every miss has its slot and its host row
-  cluster_wait();  // no block still reads the state that is now overwritten
+  resolver.place_misses();
 
   if (request.warp_writes()) resolver.write_results_and_state();
   copy_misses<S, Copier>(p, request, rows, shared, resolver.placed_misses());

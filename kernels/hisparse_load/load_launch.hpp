@@ -15,6 +15,13 @@ inline constexpr OpParam kTopKParam{.name = "top_k",
                                     .min = 1,
                                     .max = kHotBufferSizeParam.max};
 
+inline constexpr std::array kPolicies{OpChoice{"lru", "jitney::kernels::Policy::lru"},
+                                      OpChoice{"frequency", "jitney::kernels::Policy::frequency"}};
+inline constexpr OpParam kPolicyParam{.name = "policy",
+                                      .summary = "which slots the misses take",
+                                      .choices = kPolicies,
+                                      .defaults = kDefaults<0>};
+
 struct ResolverSizes {
   int64_t top_k;
   int64_t slots;

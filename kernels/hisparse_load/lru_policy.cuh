@@ -16,6 +16,7 @@ class LruPolicy {
 
   JITNEY_DEVICE static void clear(Shared<S>& /*shared*/) {}
 
+  /// Issues every load of the state at once. Nothing waits for them until the hits are found.
   JITNEY_DEVICE void fetch_state() {
     JITNEY_UNROLL
     for (int i = 0; i < S::kSlotsPerThread; ++i) {
@@ -68,6 +69,10 @@ class LruPolicy {
       spare += spare_[i];
     }
   }
+
+  /// For each distinct token, where it was found or has been put.
+  JITNEY_DEVICE void write_hit(Place /*slot*/, i32 /*row*/) const {}
+  JITNEY_DEVICE void write_miss(u32 slot, i32 /*row*/, i32 tag) const { request_.tags[slot] = tag; }
 
  private:
   const Request& request_;

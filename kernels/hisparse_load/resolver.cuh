@@ -10,18 +10,14 @@ namespace jitney::kernels::load {
 template <class S, class Eviction, class Rows>
 class Resolver {
  public:
-  JITNEY_DEVICE Resolver(Rows& rows, const SwapPools& pools, int table_bits, const Request& request,
+  JITNEY_DEVICE Resolver(Rows& rows, Eviction& policy, const SwapPools& pools, int table_bits,
                          Shared<S>& shared, const i32 (&tokens)[S::kColumnsPerThread])
       : rows_(rows),
+        policy_(policy),
         pools_(pools),
-        request_(request),
         shared_(shared),
         table_(shared, table_bits),
-        policy_(request, shared),
         tokens_(tokens) {}
-
-  /// Issues every load of the state at once. Nothing waits for them until find_hits().
-  JITNEY_DEVICE void fetch_state() { policy_.fetch_state(); }
 
   /// Settles the tokens that are never tags. All others go into the table, and count as missed
   /// until a tag turns up for them.
@@ -62,14 +58,67 @@ class Resolver {
       }
     }
     JITNEY_UNROLL
-    for (int i = 0; i < S::kSlotsPerThread; ++i) {
-      const u32 column = table_.find(policy_.tag(i));
-      const bool spare = column == TokenTable<S>::kNoColumn;
-      if (!spare) shared_.places[column] = Eviction::slot(i);
-      policy_.note_slot(i, spare);
-    }
+    for (int i = 0; i < S::kSlotsPerThread; ++i)
+      policy_.note_slot(i, !find_hit(policy_.tag(i), policy_.slot(i)));
   }
 
+  /// Whether the slot holds a selected token.
+  [[nodiscard]] JITNEY_DEVICE bool find_hit(i32 tag, int slot) const {
+    const u32 column = table_.find(tag);
+    if (column != TokenTable<S>::kNoColumn) shared_.places[column] = slot;
+    return column != TokenTable<S>::kNoColumn;
+  }
+
+  /// Gives each miss a spare slot. After it, any block of the cluster may write the state.
+  JITNEY_DEVICE void place_misses() {
+    sync_block();  // every hit is marked, and the table's memory is free for the misses
+    rank_misses_and_spares();
+    cluster_arrive();  // this block has used all that it read of the tags and the policy's state
+    pair_misses_with_victims();
+    sync_block();    // every miss has its slot and its host row
+    cluster_wait();  // no block still reads the state that is now overwritten
+  }
+
+  /// Writes the results and the policy's state, and for each miss its tag and its entry in the
+  /// plan.
+  JITNEY_DEVICE void write_results_and_state() const {
+    int misses[S::kColumnsPerThread];  // negative unless a miss took the slot
+    int slots[S::kColumnsPerThread];
+    i32 rows[S::kColumnsPerThread];
+    JITNEY_UNROLL
+    for (int i = 0; i < S::kColumnsPerThread; ++i) {
+      const Place place = shared_.places[first_columns_[i]];
+      misses[i] = kMissed - place;
+      slots[i] = misses[i] >= 0 ? shared_.misses.slot[misses[i]] : place;
+      rows[i] = slots[i] != kNowhere ? rows_.device_row(slots[i]) : -1;
+    }
+    policy_.write_state(ranks_);  // while those loads are under way
+
+    u32 invalid = 0;
+    JITNEY_UNROLL
+    for (int i = 0; i < S::kColumnsPerThread; ++i) {
+      if (!S::has_column(i)) continue;
+      const i32 source = misses[i] >= 0 ? shared_.misses.host_row[misses[i]] : -1;
+      const bool lost = misses[i] >= 0 && (source < 0 || !in_range(rows[i], pools_.device_rows));
+      const i32 row = lost ? -1 : rows[i];
+      rows_.write_result(i, tokens_[i], row);
+      invalid += !rows_.is_valid(tokens_[i]) || (lost && is_first(i)) ? 1 : 0;
+      if (!in_range(row, pools_.device_rows) && tokens_[i] != kPadding)
+        report(i, slots[i], misses[i] >= 0 && source < 0, lost);
+
+      if (!is_first(i)) continue;
+      if (misses[i] < 0) {
+        policy_.write_hit(slots[i], row);
+      } else {
+        write_miss(i, misses[i], slots[i], source, rows[i], lost);
+      }
+    }
+    rows_.write_totals(ranks_, invalid);
+  }
+
+  [[nodiscard]] JITNEY_DEVICE int placed_misses() const { return ranks_.placed(); }
+
+ private:
   /// Numbers the misses in column order and the spare slots in the policy's, with one prefix sum.
   JITNEY_DEVICE void rank_misses_and_spares() {
     constexpr u32 kOneMiss = 1 << 16;  // neither count passes 2^15, so one word carries both
@@ -104,43 +153,11 @@ class Resolver {
     }
   }
 
-  /// Writes the results and the policy's state, and for each miss its tag and its entry in the
-  /// plan.
-  JITNEY_DEVICE void write_results_and_state() const {
-    int misses[S::kColumnsPerThread];  // negative unless a miss took the slot
-    int slots[S::kColumnsPerThread];
-    i32 rows[S::kColumnsPerThread];
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      const Place place = shared_.places[first_columns_[i]];
-      misses[i] = kMissed - place;
-      slots[i] = misses[i] >= 0 ? shared_.misses.slot[misses[i]] : place;
-      rows[i] = slots[i] != kNowhere ? rows_.device_row(slots[i]) : -1;
-    }
-    policy_.write_state(ranks_);  // while those loads are under way
-
-    u32 invalid = 0;
-    JITNEY_UNROLL
-    for (int i = 0; i < S::kColumnsPerThread; ++i) {
-      if (!S::has_column(i)) continue;
-      const i32 source = misses[i] >= 0 ? shared_.misses.host_row[misses[i]] : -1;
-      const bool lost = misses[i] >= 0 && (source < 0 || !in_range(rows[i], pools_.device_rows));
-      const i32 row = lost ? -1 : rows[i];
-      rows_.write_result(i, tokens_[i], row);
-      invalid += !rows_.is_valid(tokens_[i]) || (lost && is_first(i)) ? 1 : 0;
-      if (!in_range(row, pools_.device_rows) && tokens_[i] != kPadding)
-        report(i, slots[i], misses[i] >= 0 && source < 0, lost);
-
-      if (misses[i] < 0 || !is_first(i)) continue;
-      request_.tags[static_cast<u32>(slots[i])] = lost ? -1 : tokens_[i];
-      rows_.write_plan_entry(misses[i], lost ? -1 : source, row);
-    }
-    rows_.write_totals(ranks_, invalid);
+  JITNEY_DEVICE void write_miss(int i, int miss, int slot, i32 source, i32 row, bool lost) const {
+    policy_.write_miss(slot, row, lost ? -1 : tokens_[i]);
+    rows_.write_plan_entry(miss, lost ? -1 : source, lost ? -1 : row);
   }
 
-  [[nodiscard]] JITNEY_DEVICE int placed_misses() const { return ranks_.placed(); }
-
- private:
   /// Says why a selected token has no row in the device pool.
   JITNEY_DEVICE void report(int i, int slot, bool lacks_host_row, bool lost) const {
     if (slot == kNowhere) {
@@ -156,11 +173,10 @@ class Resolver {
   }
 
   Rows& rows_;
+  Eviction& policy_;
   const SwapPools& pools_;
-  const Request& request_;
   Shared<S>& shared_;
   TokenTable<S> table_;
-  Eviction policy_;
   const i32 (&tokens_)[S::kColumnsPerThread];
 
   u32 displaced_ = 0;  // a bit for each column whose token lost its home entry

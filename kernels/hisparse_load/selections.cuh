@@ -32,10 +32,14 @@ struct TokenSelection {
     return S::column(i) % S::kColumnsPerQuery < length;
   }
 
-  /// For a token outside its request. Each query's request is one token shorter than the next's.
+  /// Whether the column is within its query's request, which is one token shorter than the next's.
+  JITNEY_DEVICE static bool is_due(int i, i32 length) {
+    return is_filled(i, length - (S::kQueries - 1 - S::column(i) / S::kColumnsPerQuery));
+  }
+
+  /// For a token outside its request.
   JITNEY_DEVICE static bool is_padding(int i, i32 token, i32 length) {
-    const int later_queries = S::kQueries - 1 - S::column(i) / S::kColumnsPerQuery;
-    return token == kPadding || !is_filled(i, length - later_queries);
+    return token == kPadding || !is_due(i, length);
   }
 };
 

@@ -1,7 +1,7 @@
 // Finds a request's rows in tables with an entry for each token and slot, and writes its outputs.
 #pragma once
 
-#include "kernels/hisparse_load/block_state.cuh"
+#include "kernels/hisparse_load/totals.cuh"
 
 namespace jitney::kernels::load {
 
@@ -46,15 +46,9 @@ class TokenRows {
   }
 
   JITNEY_DEVICE void write_totals(const Ranks& ranks, u32 invalid) const {
-    const bool leads = thread_index() == 0;
-    if (leads && p_.plan.counts.data != nullptr) p_.plan.counts[request_.index] = ranks.placed();
-    if (p_.counters == nullptr) return;
-    invalid = warp_sum(invalid);
-    if (lane_index() == 0 && invalid != 0) atomic_add(&p_.counters->invalid, invalid);
-    if (!leads) return;
-    atomic_add(&p_.counters->hits, S::kSlots - ranks.spares);
-    atomic_add(&p_.counters->misses, ranks.placed());
-    atomic_add(&p_.counters->overflows, ranks.misses - ranks.placed());
+    if (thread_index() == 0 && p_.plan.counts.data != nullptr)
+      p_.plan.counts[request_.index] = ranks.placed();
+    if (p_.counters != nullptr) add_totals(*p_.counters, S::kSlots, ranks, invalid);
   }
 
  private:

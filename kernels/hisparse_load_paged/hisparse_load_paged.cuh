@@ -21,10 +21,11 @@ JITNEY_DEVICE void serve_request(const HisparseLoadPagedParams& p, Queries queri
                                  const load::Request& request, Shared<S>& shared,
                                  i32 (&tokens)[S::kColumnsPerThread]) {
   PagedRows<S> rows(p, queries, shared.tally);
-  load::Resolver<S, load::LruPolicy<S>, PagedRows<S>> resolver(rows, p.pools, p.table_bits, request,
+  load::LruPolicy<S> policy(request, shared.resolver);
+  load::Resolver<S, load::LruPolicy<S>, PagedRows<S>> resolver(rows, policy, p.pools, p.table_bits,
                                                                shared.resolver, tokens);
   if (queries.get_slots) {
-    resolver.fetch_state();
+    policy.fetch_state();
     rows.prefetch_slot_blocks();
   }
   rows.look_up_pages(tokens, request.warp_writes());
@@ -39,12 +40,7 @@ JITNEY_DEVICE void serve_request(const HisparseLoadPagedParams& p, Queries queri
   resolver.finish_table();
   sync_block();  // the table is complete
   resolver.find_hits();
-  sync_block();  // every hit is marked, and the table's memory is free for the misses
-  resolver.rank_misses_and_spares();
-  cluster_arrive();  // this block has used all that it read of the tags and the order
-  resolver.pair_misses_with_victims();
-  sync_block();    // every miss has its slot and its host row
-  cluster_wait();  // no block still reads the state that is now overwritten
+  resolver.place_misses();
 
   if (request.warp_writes()) resolver.write_results_and_state();
   load::copy_misses<S, Copier>(p, request, rows, shared.resolver, resolver.placed_misses());

@@ -15,6 +15,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/cuda/pinned.hpp"
 #include "runtime/cuda/relaxed_scope.hpp"
+#include "runtime/cuda/resources.hpp"
 
 namespace jitney::core {
 namespace {
@@ -51,6 +52,39 @@ std::string_view words_for(Fault fault) {
       return "an input's int64 that does not fit its int32 buffer";
     case Fault::padding_page:
       return "a real token in the page of pad_slot, which padded rows overwrite";
+    case Fault::absent_request:
+      return "a request that is not admitted, or is parked";
+    case Fault::unstored_prompt:
+      return "a request whose prompt is not stored in every layer, or not yet on this stream";
+    case Fault::broken_request:
+      return "a request that an earlier fault has broken, and which can only be released";
+    case Fault::repeated_request:
+      return "a request that is twice in one step";
+    case Fault::past_reservation:
+      return "a request that is longer than its reserved length";
+    case Fault::gap:
+      return "a length that skips tokens which no completed step has stored";
+    case Fault::fallen_length:
+      return "a length that leaves out this step's tokens, or replaces older ones than the last "
+             "step's";
+    case Fault::unstored_layer:
+      return "a step in which some layer stored nothing";
+    case Fault::mask:
+      return "a `where` that disagrees with the request's length";
+    case Fault::wrong_length:
+      return "a length that is not the request's, which breaks it: the cache's status names it";
+    case Fault::busy_request:
+      return "a request that a step on another stream was using, which breaks it";
+    case Fault::unstored_token:
+      return "a token that is not stored";
+    case Fault::open_step:
+      return "a step that had begun, and did not end within the timeout";
+    case Fault::late_rank:
+      return "a rank that did not make the same call within the timeout";
+    case Fault::ranks_disagree:
+      return "a rank that made another call, or had another batch";
+    case Fault::ranks_parted:
+      return "a host pool whose ranks have given up sharing it, after an earlier fault";
     default:
       return "bad data";
   }
@@ -68,9 +102,7 @@ class Records {
     return *records;
   }
 
-  [[nodiscard]] std::span<Fault> of(int gpu) const {
-    return {faults_ + gpu * builtin_ops().size(), builtin_ops().size()};
-  }
+  [[nodiscard]] std::span<Fault> of(int gpu) const { return {faults_ + gpu * stride_, stride_}; }
 
   /// Where the current context's kernels find `fault`. Memory stays pinned only as long as the
   /// context that pinned it, so each new one looks again.
@@ -89,30 +121,29 @@ class Records {
 
  private:
   Records()
-      : bytes_(round_up<std::size_t>(cuda::device_count() * builtin_ops().size(), getpagesize())),
+      : stride_(round_up(builtin_ops().size(), sizeof(uint64_t))),
+        bytes_(round_up<std::size_t>(cuda::device_count() * stride_, getpagesize())),
         faults_(new (std::align_val_t(getpagesize())) Fault[bytes_]{}) {}
 
   static inline std::atomic<Records*> existing_;
 
-  std::size_t bytes_;  // whole pages, which nothing else may pin
+  std::size_t stride_;  // whole words, which every call reads
+  std::size_t bytes_;   // whole pages, which nothing else may pin
   Fault* faults_;
 };
 
 thread_local bool ignoring = false;
 
-bool is_recorded(Fault& fault) {
-  return std::atomic_ref(fault).load(std::memory_order_relaxed) != Fault::none;
-}
-
-// A stream that cannot be asked is the legacy one beside a capture.
-bool is_capturing(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  const CUresult result = cuda::driver().StreamIsCapturing.unchecked(stream, &status);
-  return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || status != CU_STREAM_CAPTURE_STATUS_NONE;
+bool is_any_recorded(std::span<Fault> faults) {
+  const std::span words(reinterpret_cast<uint64_t*>(faults.data()),
+                        faults.size() / sizeof(uint64_t));
+  return std::ranges::any_of(words, [](uint64_t& word) {
+    return std::atomic_ref(word).load(std::memory_order_relaxed) != 0;
+  });
 }
 
 void raise_from(std::span<Fault> faults, int gpu, CUstream stream) {
-  if (std::ranges::none_of(faults, is_recorded) || ignoring || is_capturing(stream)) return;
+  if (!is_any_recorded(faults) || ignoring || cuda::is_capturing(stream)) return;
   std::vector<std::string> found;
   for (std::size_t op = 0; op < faults.size(); ++op) {
     const Fault fault = std::atomic_ref(faults[op]).exchange(Fault::none);

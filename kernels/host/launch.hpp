@@ -14,9 +14,13 @@ class OpLauncher {
  public:
   /// Raises the faults of earlier calls, before this one has done anything.
   OpLauncher(Runtime& runtime, const Op& op, int gpu, CUstream stream)
-      : runtime_(runtime), op_(op), device_(cuda::device(gpu)), context_(device_), stream_(stream) {
+      : OpLauncher(runtime, op, cuda::device(gpu), stream) {
     raise_faults(device_, stream);
   }
+
+  /// Raises none, for a launch in the middle of a call.
+  OpLauncher(Runtime& runtime, const Op& op, const cuda::Device& device, CUstream stream)
+      : runtime_(runtime), op_(op), device_(device), context_(device_), stream_(stream) {}
 
   [[nodiscard]] const cuda::Device& device() const { return device_; }
   [[nodiscard]] CUstream stream() const { return stream_; }

@@ -32,9 +32,9 @@ CheckedPool written_pool_of(const TensorArg& cache, const RowFormat& format) {
   return pool_of(cache, format, PoolUse::write);
 }
 
-cuda::LaunchShape store_shape(const TensorArg& input, int64_t tokens, int lanes) {
+cuda::LaunchShape store_shape(std::string_view input, int64_t tokens, int lanes) {
   constexpr int kThreads = kernels::kStoreThreads;
-  const unsigned groups = blocks_for(tokens, std::max(kThreads / lanes, 1), input.name());
+  const unsigned groups = blocks_for(tokens, std::max(kThreads / lanes, 1), input);
   return {.grid = {groups * std::max(lanes / kThreads, 1)}, .block = {kThreads}};
 }
 

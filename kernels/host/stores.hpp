@@ -47,10 +47,10 @@ kernels::Route route_of(const Args& args, int64_t tokens, int64_t rows) {
 }
 
 /// For `tokens` tokens of `input`, with `lanes` lanes each.
-cuda::LaunchShape store_shape(const TensorArg& input, int64_t tokens, int lanes);
+cuda::LaunchShape store_shape(std::string_view input, int64_t tokens, int lanes);
 
 template <class Grid>
-cuda::LaunchShape store_shape(const TensorArg& input, int64_t tokens) {
+cuda::LaunchShape store_shape(std::string_view input, int64_t tokens) {
   const int tile_lanes = Grid::spreads(tokens) ? kernels::kWarpSize : Grid::kPackedLanes;
   return store_shape(input, tokens, Grid::kTiles * tile_lanes);
 }

@@ -46,7 +46,7 @@ void enqueue(Runtime& runtime, const NormRopeStoreIndexKArgs& args, jitney_strea
 
   OpLauncher(runtime, kNormRopeStoreIndexK, args.gpu, stream)
       .launch({args.page_size, args.rope_pairs, args.hadamard ? 1 : 0},
-              store_shape(args.key, keys.count, kernels::kWarpSize), params);
+              store_shape(args.key.name(), keys.count, kernels::kWarpSize), params);
 }
 
 }  // namespace jitney::core

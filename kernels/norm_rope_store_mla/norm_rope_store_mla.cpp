@@ -28,7 +28,7 @@ void enqueue(Runtime& runtime, const NormRopeStoreMlaArgs& args, jitney_stream s
       .route = route_of(args, values.count, pool.rows)};
 
   OpLauncher(runtime, kNormRopeStoreMla, args.gpu, stream)
-      .launch({}, store_shape<kernels::Dsv4Grid>(args.kv, values.count), params);
+      .launch({}, store_shape<kernels::Dsv4Grid>(args.kv.name(), values.count), params);
 }
 
 }  // namespace jitney::core

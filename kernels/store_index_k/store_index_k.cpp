@@ -53,7 +53,7 @@ void enqueue(Runtime& runtime, const StoreIndexKArgs& args, jitney_stream stream
   OpLauncher(runtime, kStoreIndexK, args.gpu, stream)
       .launch({args.key.dtype_position, args.out_cache_loc.dtype_position, args.page_size,
                mxfp8 ? JITNEY_SCALE_UE8M0 : args.scale_format, args.rounding},
-              store_shape<kernels::IndexGrid>(args.key, keys.count), params);
+              store_shape<kernels::IndexGrid>(args.key.name(), keys.count), params);
 }
 
 }  // namespace jitney::core

@@ -24,7 +24,7 @@ void enqueue(Runtime& runtime, const StoreMlaBf16Args& args, jitney_stream strea
                                            .route = route_of(args, latents.count, pool.rows)};
 
   OpLauncher(runtime, kStoreMlaBf16, args.gpu, stream)
-      .launch({}, store_shape(args.k_nope, latents.count, kernels::kWarpSize), params);
+      .launch({}, store_shape(args.k_nope.name(), latents.count, kernels::kWarpSize), params);
 }
 
 }  // namespace jitney::core

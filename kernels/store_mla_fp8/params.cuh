@@ -9,8 +9,6 @@ namespace jitney::kernels {
 /// A linear row with either kind of scale, or DeepSeek-V4's.
 enum class MlaFormat : u8 { fp32, ue8m0, dsv4 };
 
-inline constexpr int kMlaRowBytes = 656;
-
 struct StoreMlaParams {
   Table<const u8> latents;
   Table<const u8> ropes;  // no data: zeros

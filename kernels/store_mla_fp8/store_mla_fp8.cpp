@@ -21,9 +21,8 @@ constexpr std::array kParams{
             .defaults = kDefaults<0>}};
 
 bool has_room_for_rope(int64_t item_size_bytes, bool dsv4) {
-  constexpr int kBareBytes = kernels::kMlaRowBytes - kernels::kRopeBytes;
   if (item_size_bytes == kernels::kMlaRowBytes) return true;
-  if (item_size_bytes != (dsv4 ? kernels::kDsv4RowBytes : kBareBytes)) {
+  if (item_size_bytes != (dsv4 ? kernels::kDsv4RowBytes : kernels::kMlaRowBytesWithoutRope)) {
     refuse_argument("item_size_bytes", "expected {}, got {}",
                     dsv4 ? "none or 584 in the dsv4 layout" : "656 or 528", item_size_bytes);
   }
@@ -62,8 +61,8 @@ void enqueue(Runtime& runtime, const StoreMlaFp8Args& args, jitney_stream stream
 
   OpLauncher(runtime, kStoreMlaFp8, args.gpu, stream)
       .launch({static_cast<int64_t>(format)},
-              dsv4 ? store_shape<kernels::Dsv4Grid>(args.k_nope, latents.count)
-                   : store_shape<kernels::MlaGrid>(args.k_nope, latents.count),
+              dsv4 ? store_shape<kernels::Dsv4Grid>(args.k_nope.name(), latents.count)
+                   : store_shape<kernels::MlaGrid>(args.k_nope.name(), latents.count),
               params);
 }
 

@@ -6,13 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/device/formats.cuh"
 #include "runtime/jit/op.hpp"
 #include "runtime/model/kernels.hpp"
 
 namespace jitney::core {
 
-inline constexpr int64_t kMlaRowBytes = 656;
-inline constexpr int64_t kMlaRowBytesWithoutRope = 528;
+using kernels::kMlaRowBytes;
+using kernels::kMlaRowBytesWithoutRope;
 
 /// A parameter's name -> its value, or a list of them. A name means the same in every op.
 using ParamValues = std::map<std::string_view, Json>;

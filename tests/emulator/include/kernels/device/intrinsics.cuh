@@ -2,7 +2,9 @@
 // CPU.
 #pragma once
 
+#include <atomic>
 #include <bit>
+#include <chrono>
 #include <cmath>
 #include <cstring>
 
@@ -87,6 +89,18 @@ inline u32 atomic_add(u32* address, u32 value) {
 }
 inline void atomic_add(i64* address, i64 value) {
   atomically(address, [=](i64 old) { return old + value; });
+}
+
+inline void fence_in_gpu() {}
+inline void fence_in_system() {
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // x86 keeps the order itself
+}
+
+inline u64 nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+inline void pause_briefly() {
+  emulator::yield();
 }
 
 template <class T>
