@@ -25,11 +25,9 @@ function(jitney_try_cuda root)
   endforeach()
 endfunction()
 
-# They go to nvidia/ beside bin/ and lib/, which is one of the places where the library looks.
-function(jitney_install_cuda_wheels)
-  set(folder ${PROJECT_BINARY_DIR}/nvidia)
-  set(wheels "cuda-toolkit[cudart,crt,cccl,nvrtc]==13.0.2")
-  message(STATUS "jitney: no CUDA toolkit of 12.4 or later; installing ${wheels} in ${folder}")
+function(jitney_install_cuda_wheels folder parts lacking)
+  set(wheels "cuda-toolkit[${parts}]==13.0.2")
+  message(STATUS "jitney: no ${lacking}; installing ${wheels} in ${folder}")
   find_program(JITNEY_PIP_PYTHON python3)
   # Renamed once complete, so that an interrupted download is not taken for a toolkit.
   file(REMOVE_RECURSE ${folder} ${folder}.part)
@@ -37,9 +35,9 @@ function(jitney_install_cuda_wheels)
     COMMAND ${JITNEY_PIP_PYTHON} -m pip install --quiet --target ${folder}.part "${wheels}"
     RESULT_VARIABLE result ERROR_VARIABLE log)
   if(NOT result EQUAL 0)
-    message(FATAL_ERROR "Found no CUDA toolkit of 12.4 or later, and pip could not install "
-      "${wheels}: ${log}\nInstall python3-pip; or NVIDIA's packages cuda-cudart-dev-13-0 and "
-      "cuda-nvrtc-dev-13-0; or name a toolkit with -DJITNEY_CUDA_ROOT=<folder>.")
+    message(FATAL_ERROR "Found no ${lacking}, and pip could not install ${wheels}: ${log}\n"
+      "Install python3-pip; or NVIDIA's packages cuda-cudart-dev-13-0, cuda-nvrtc-dev-13-0 and "
+      "cuda-nvtx-13-0; or name a toolkit with -DJITNEY_CUDA_ROOT=<folder>.")
   endif()
   file(RENAME ${folder}.part/nvidia ${folder})
   file(REMOVE_RECURSE ${folder}.part)
@@ -69,11 +67,22 @@ else()
     endif()
   endforeach()
   if(NOT JITNEY_NVRTC_LIBRARY)
-    jitney_install_cuda_wheels()
+    # nvidia/ beside bin/ and lib/ is one of the places where the library looks.
+    jitney_install_cuda_wheels(${PROJECT_BINARY_DIR}/nvidia cudart,crt,cccl,nvrtc,nvtx
+      "CUDA toolkit of 12.4 or later")
     jitney_try_cuda(${PROJECT_BINARY_DIR}/nvidia/cu13)
   endif()
 endif()
 message(STATUS "jitney: CUDA headers in ${JITNEY_CUDA_INCLUDE_DIR}, NVRTC ${JITNEY_NVRTC_LIBRARY}")
+
+# NVTX is only headers, of any release. A toolkit that was installed in parts may lack them.
+set(nvtx_hints ${PROJECT_BINARY_DIR}/nvtx ${CMAKE_PREFIX_PATH})
+find_path(JITNEY_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${JITNEY_CUDA_INCLUDE_DIR} ${nvtx_hints}
+  PATH_SUFFIXES cu13/include nvidia/cu13/include NO_DEFAULT_PATH)
+if(NOT JITNEY_NVTX_INCLUDE_DIR)
+  jitney_install_cuda_wheels(${PROJECT_BINARY_DIR}/nvtx nvtx "headers of NVTX")
+  set(JITNEY_NVTX_INCLUDE_DIR ${PROJECT_BINARY_DIR}/nvtx/cu13/include)
+endif()
 
 # So that what runs from the build tree finds this NVRTC, wherever the toolkit is.
 cmake_path(GET JITNEY_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)

@@ -4,7 +4,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/download.cmake)
 find_package(Threads REQUIRED)
 
 add_library(jitney_dependencies INTERFACE)
-target_include_directories(jitney_dependencies SYSTEM INTERFACE ${JITNEY_CUDA_INCLUDE_DIR})
+target_include_directories(jitney_dependencies SYSTEM INTERFACE
+  ${JITNEY_CUDA_INCLUDE_DIR} ${JITNEY_NVTX_INCLUDE_DIR})
 target_link_libraries(jitney_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 jitney_use_headers(jitney_dependencies NAME fmt HEADER fmt/core.h ADVICE libfmt-dev

@@ -14,6 +14,7 @@
 #include <jitney/executor.h>
 #include <jitney/ladder.hpp>
 #include <jitney/runtime.hpp>
+#include <jitney/tensor_list.hpp>
 #include <jitney/tensor_spec.hpp>
 
 JITNEY_BEGIN_NAMESPACE
@@ -51,22 +52,6 @@ struct ExecutorOptions {
   bool eager_fallback = false;
   bool capture_on_first_use = false;
   bool share_inputs = false;
-};
-
-/// Borrows a container or a braced list of tensors, for the length of one call.
-class TensorList {
- public:
-  TensorList() = default;
-  TensorList(std::initializer_list<const jitney_tensor*> tensors)
-      : tensors_(tensors.begin(), tensors.size()) {}
-  template <std::convertible_to<std::span<const jitney_tensor* const>> Container>
-  TensorList(const Container& tensors) : tensors_(tensors) {}
-
-  [[nodiscard]] const jitney_tensor* const* data() const { return tensors_.data(); }
-  [[nodiscard]] std::size_t size() const { return tensors_.size(); }
-
- private:
-  std::span<const jitney_tensor* const> tensors_;
 };
 
 /// All that describes a step, but for its tensors.

@@ -13,6 +13,22 @@
 
 JITNEY_BEGIN_NAMESPACE
 
+/// An integer, a bool or a name. It borrows the name.
+struct Value : jitney_value {
+  Value(const char* text JITNEY_LIFETIME_BOUND) : jitney_value{0, text != nullptr ? text : ""} {}
+  Value(const std::string& text JITNEY_LIFETIME_BOUND) : Value(text.c_str()) {}
+
+  template <std::integral Integer>
+  Value(Integer number) : jitney_value{static_cast<int64_t>(number), nullptr} {
+    if constexpr (std::same_as<Integer, bool>) {
+      name = number ? "true" : "false";
+    } else if (std::cmp_greater(+number, INT64_MAX)) {
+      throw Error(JITNEY_ERROR_INVALID_ARGUMENT, "KernelFamily: expected values below 2^63");
+    }
+  }
+};
+static_assert(sizeof(Value) == sizeof(jitney_value));
+
 class KernelFamily {
  public:
   /// `options.entry` is a pattern, such as "gemm<{T}, {M}>".
@@ -37,7 +53,7 @@ class KernelFamily {
   /// family.
   template <class... Values>
   Kernel operator()(const Values&... values) const {
-    return find(std::array<jitney_value, sizeof...(Values)>{value_of(values)...});
+    return find(std::array<jitney_value, sizeof...(Values)>{Value(values)...});
   }
 
   [[nodiscard]] Kernel find(std::span<const jitney_value> values) const {
@@ -47,19 +63,6 @@ class KernelFamily {
   }
 
  private:
-  static jitney_value value_of(const char* name) { return {.name = name != nullptr ? name : ""}; }
-  static jitney_value value_of(const std::string& name) { return {.name = name.c_str()}; }
-
-  template <std::integral Integer>
-  static jitney_value value_of(Integer value) {
-    if constexpr (std::same_as<Integer, bool>) {
-      return {.name = value ? "true" : "false"};
-    } else if (std::cmp_greater(+value, INT64_MAX)) {
-      throw Error(JITNEY_ERROR_INVALID_ARGUMENT, "KernelFamily: expected values below 2^63");
-    }
-    return {.integer = static_cast<int64_t>(value)};
-  }
-
   std::shared_ptr<jitney_family> handle_;
 };
 

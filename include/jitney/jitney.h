@@ -11,5 +11,6 @@
 #include <jitney/ops.h>
 #include <jitney/runtime.h>
 #include <jitney/tensor_map.h>
+#include <jitney/tuning.h>
 
 #endif /* JITNEY_JITNEY_H */

@@ -12,3 +12,4 @@
 #include <jitney/ops.hpp>
 #include <jitney/runtime.hpp>
 #include <jitney/tensor_map.hpp>
+#include <jitney/tuning.hpp>

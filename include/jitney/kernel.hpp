@@ -56,12 +56,6 @@ void with_fields(const KernelOptions& from, Use use) {
   const auto or_null = [](const std::string& text) {
     return text.empty() ? nullptr : text.c_str();
   };
-  const auto pointers = [](const std::vector<std::string>& texts) {
-    std::vector<const char*> result;
-    result.reserve(texts.size());
-    for (const std::string& text : texts) result.push_back(text.c_str());
-    return result;
-  };
   std::vector<jitney_header> headers;
   headers.reserve(from.headers.size());
   for (const auto& [name, text] : from.headers) headers.push_back({name.c_str(), text.c_str()});
@@ -70,11 +64,11 @@ void with_fields(const KernelOptions& from, Use use) {
                             .code = or_null(from.code),
                             .source = or_null(from.source),
                             .entry = or_null(from.entry),
-                            .defines = pointers(from.defines).data(),
+                            .defines = c_strings(from.defines).data(),
                             .define_count = from.defines.size(),
-                            .options = pointers(from.options).data(),
+                            .options = c_strings(from.options).data(),
                             .option_count = from.options.size(),
-                            .include_paths = pointers(from.include_paths).data(),
+                            .include_paths = c_strings(from.include_paths).data(),
                             .include_path_count = from.include_paths.size(),
                             .headers = headers.data(),
                             .header_count = headers.size(),
@@ -83,7 +77,7 @@ void with_fields(const KernelOptions& from, Use use) {
                             .arch = or_null(from.arch),
                             .device = from.device,
                             .compiler = or_null(from.compiler),
-                            .siblings = pointers(from.siblings).data(),
+                            .siblings = c_strings(from.siblings).data(),
                             .sibling_count = from.siblings.size(),
                             .cubin = from.cubin.data(),
                             .cubin_bytes = from.cubin.size(),
@@ -177,6 +171,7 @@ class Kernel {
 
  private:
   friend class KernelFamily;
+  friend class TunedFamily;
 
   explicit Kernel(std::shared_ptr<jitney_kernel> handle) : handle_(std::move(handle)) {}
 

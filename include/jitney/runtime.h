@@ -115,11 +115,18 @@ JITNEY_API jitney_status jitney_prewarm(jitney_runtime* runtime, const char* req
  * runtime's cap; and "export" and "import", with the path of a bundle.
  *
  * In the report of "ls", "last_used" is in Unix seconds, and "nvrtc" is the version of an entry's
- * compiler, even if that was nvcc. A damaged entry has null for "name" and "nvrtc". In that of
- * "prune", "entries" and "bytes" are what is left. An export that is killed leaves no file behind,
- * except on file systems without O_TMPFILE, such as NFS. */
+ * compiler, even if that was nvcc. A damaged entry has null for "name" and "nvrtc". A tuned
+ * family's "choice" has null for "nvrtc". In that of "prune", "entries" and "bytes" are what is
+ * left. An export that is killed leaves no file behind, except on file systems without O_TMPFILE,
+ * such as NFS. */
 JITNEY_API jitney_status jitney_cache_command(jitney_runtime* runtime, const char* command,
                                               const char* argument, char** report_json);
+
+/* Like the command "export", but only for the kernels that the manifests name, and the tuned
+ * choices that they have won. Fails with JITNEY_ERROR_NOT_CACHED if the cache lacks one of them. */
+JITNEY_API jitney_status jitney_cache_export_only(jitney_runtime* runtime, const char* path,
+                                                  const char* const* manifests, size_t count,
+                                                  char** report_json);
 
 /* The built-in ops, with their parameters and the values that those take. */
 JITNEY_API jitney_status jitney_list_ops(char** json);
@@ -128,7 +135,7 @@ JITNEY_API jitney_status jitney_list_ops(char** json);
  *   {"top_k": 2048, "dtype": "bf16", "scale_format": "ue8m0", "layout": "linear",
  *    "row_bytes": [656, 1152], "layers": 4, "reuses_selection": [false, false, true, true],
  *    "has_selection": [false, true, true, true], "compress_ratios": null,
- *    "sparse_block_size": null}
+ *    "index_kpool": 1, "sparse_block_size": null}
  * "layout" is "linear" or "dsv4". "row_bytes" has the FP8 row first. "layers" counts attentions, of
  * which LongCat has two in each of its num_layers. One with no selection is dense, linear or has a
  * sliding window. A model that selects whole blocks, as MiniMax-M3 does, has their

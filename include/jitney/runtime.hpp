@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <jitney/core.hpp>
 #include <jitney/runtime.h>
@@ -14,6 +15,13 @@
 JITNEY_BEGIN_NAMESPACE
 
 namespace detail {
+
+inline std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
 
 /// Calls a function whose last parameter receives text.
 template <class Function, class... Args>
@@ -69,6 +77,12 @@ class Runtime {
 
   std::string cache_command(const std::string& command, const std::string& argument) {
     return detail::text_from(jitney_cache_command, get(), command.c_str(), argument.c_str());
+  }
+
+  std::string cache_export_only(const std::string& path,
+                                const std::vector<std::string>& manifests) {
+    return detail::text_from(jitney_cache_export_only, get(), path.c_str(),
+                             detail::c_strings(manifests).data(), manifests.size());
   }
 
  private:

@@ -47,7 +47,8 @@ std::vector<EntryKey> DiskCache::keys_of(const Digest& request) const {
   return keys;
 }
 
-FileLock DiskCache::lock(const EntryKey& key, const std::function<bool()>& no_longer_needed) const {
+FileLock DiskCache::lock(const EntryKey& key, const std::function<bool()>& no_longer_needed,
+                         int timeouts) const {
   std::string path;  // which FileLock cannot open, and so does not wait for
   try {
     if (writable() != nullptr) {
@@ -57,7 +58,7 @@ FileLock DiskCache::lock(const EntryKey& key, const std::function<bool()>& no_lo
   } catch (const Error&) {
     path.clear();  // store() will meet the same trouble, and say what it is
   }
-  return {path, settings_.lock_timeout, no_longer_needed};
+  return {path, timeouts * settings_.lock_timeout, no_longer_needed};
 }
 
 // Measuring the cache means listing it. So a process does that at its first write, and again when

@@ -39,8 +39,8 @@ class DiskCache {
   [[nodiscard]] std::vector<EntryKey> keys_of(const Digest& request) const;
 
   /// The right to compile the entry, so that others wait for it: see FileLock.
-  [[nodiscard]] FileLock lock(const EntryKey& key,
-                              const std::function<bool()>& no_longer_needed) const;
+  [[nodiscard]] FileLock lock(const EntryKey& key, const std::function<bool()>& no_longer_needed,
+                              int timeouts = 1) const;
 
   /// Also keeps the cache under its cap. Fails with JITNEY_ERROR_IO.
   void store(const Entry& entry);

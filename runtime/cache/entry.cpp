@@ -17,6 +17,7 @@ constexpr std::string_view kMagic("jitney\0\1", 8);
 constexpr std::size_t kHeaderBytes = kMagic.size() + sizeof(uint64_t) + sizeof(Digest);
 constexpr uint64_t kMaxEntryBytes = uint64_t{1} << 30;
 constexpr std::string_view kSignaturesLine = "\n/<signatures> ";
+constexpr std::string_view kChoiceLine = "\n/<choice> ";
 
 template <class Value>
 void put(std::string& bytes, const Value& value) {
@@ -89,6 +90,14 @@ std::vector<std::string> Entry::signatures() const {
 
 bool Entry::has_idle_variables() const {
   return later_fields.find(kIdleVariablesField) != std::string::npos;
+}
+
+bool Entry::is_choice() const {
+  return later_fields.starts_with(kChoiceLine);
+}
+
+std::string choice_field(const Digest& winner) {
+  return std::string(kChoiceLine) + winner.hex();
 }
 
 std::string signatures_field(const std::vector<std::string>& signatures) {

@@ -7,6 +7,10 @@
 //   later   = headers ["\n/<signatures>" (" " symbol)...] ["\n/<idle variables>"]
 //                                                            only nvcc's entries list headers
 //
+// A tuned family's choice is an entry too. Its request stands for the candidates and the problem,
+// and its toolchain for the GPU's model. `symbol` has the winner's values, `cubin` the report, and
+// `later` is "\n/<choice> " and the winner's request, in hex.
+//
 // A later release may append fields that a reader can do without. Any other change takes a new last
 // byte of the magic, and a folder beside v1/, so that releases can share a cache.
 #pragma once
@@ -51,11 +55,13 @@ struct Entry {
   [[nodiscard]] std::vector<std::string> signatures() const;
   /// Whether its code is known to use no variable that can be written.
   [[nodiscard]] bool has_idle_variables() const;
+  [[nodiscard]] bool is_choice() const;
 };
 
 /// Parts of `later_fields`. To a release that reads them as nvcc's headers, they are absent files.
 inline constexpr std::string_view kIdleVariablesField = "\n/<idle variables>";
 std::string signatures_field(const std::vector<std::string>& signatures);
+std::string choice_field(const Digest& winner);
 
 std::string serialize(const Entry& entry);
 

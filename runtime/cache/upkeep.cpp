@@ -46,19 +46,42 @@ uint64_t read_bundle_header(const File& file, const std::string& path) {
   return count;
 }
 
+bool is_in(const CachePart& part, const Entry& entry) {
+  if (entry.is_choice()) return part.choices.contains(entry.later_fields);
+  return part.kernels.contains({entry.key.request, std::nullopt}) ||
+         part.kernels.contains({entry.key.request, entry.key.target});
+}
+
+void expect_all_of(const CachePart& part, const std::set<EntryKey>& exported,
+                   const std::string& path) {
+  auto missing = part.kernels;
+  for (const EntryKey& key : exported) {
+    missing.erase({key.request, std::nullopt});
+    missing.erase({key.request, key.target});
+  }
+  if (missing.empty()) return;
+  const auto& [wanted, name] = *missing.begin();
+  fail(JITNEY_ERROR_NOT_CACHED,
+       "the cache lacks {} of the manifest's kernels, such as {}{}, so {} was not written. Prewarm "
+       "the manifest first, or for tuned choices run the program",
+       missing.size(), name, wanted.second ? " for " + wanted.second->name() : "", path);
+}
+
 }  // namespace
 
 Json list_entries(const DiskCache& cache) {
   std::vector<Json> entries;
   const auto add = [&](const CacheFolder& folder, const StoredEntry& stored, const auto& reading) {
     const std::optional<Entry>& entry = reading.entry;
-    entries.push_back(
-        Json::object({{"name", entry ? Json(entry->name) : Json()},
-                      {"arch", stored.key.target.name()},
-                      {"nvrtc", entry ? Json(cuda_version_text(entry->nvrtc_version)) : Json()},
-                      {"bytes", stored.bytes},
-                      {"last_used", stored.last_used.seconds},
-                      {"path", folder.path_of(stored.key)}}));
+    const bool is_choice = entry && entry->is_choice();
+    entries.push_back(Json::object(
+        {{"name", entry ? Json(entry->name) : Json()},
+         {"arch", stored.key.target.name()},
+         {"choice", is_choice},
+         {"nvrtc", entry && !is_choice ? Json(cuda_version_text(entry->nvrtc_version)) : Json()},
+         {"bytes", stored.bytes},
+         {"last_used", stored.last_used.seconds},
+         {"path", folder.path_of(stored.key)}}));
   };
   for (const auto& [root, trouble] : read_each(cache, add))
     fail(JITNEY_ERROR_IO, "{}, so a list would lack entries", trouble);
@@ -129,7 +152,7 @@ Json prune_entries(const DiskCache& cache, uint64_t max_bytes) {
                        {"bytes", pruning.kept_bytes}});
 }
 
-Json export_bundle(const DiskCache& cache, const std::string& path) {
+Json export_bundle(const DiskCache& cache, const std::string& path, const CachePart* only) {
   // The rename would replace a device, a pipe or a link to one, rather than write to it.
   if (access(path.c_str(), F_OK) == 0 && !is_file(path)) refuse("{} is not a plain file", path);
   AtomicFile output(real_path(path).value_or(path), AtomicFile::Meanwhile::kHidden);
@@ -145,11 +168,13 @@ Json export_bundle(const DiskCache& cache, const std::string& path) {
       ++damaged;
     } else if (!reading.entry) {
       fail_to_read("cannot read " + folder.path_of(stored.key));
-    } else if (exported.insert(stored.key).second) {
+    } else if ((only == nullptr || is_in(*only, *reading.entry)) &&
+               exported.insert(stored.key).second) {
       file.write(serialize(*reading.entry));
     }
   };
   for (const auto& [root, trouble] : read_each(cache, add)) fail_to_read(trouble);
+  if (only != nullptr) expect_all_of(*only, exported, path);
   // Most likely the folder was mistyped, and an empty bundle must not replace a good one.
   if (exported.empty()) {
     refuse("the cache has no sound entry to export, so {} was not written", path);

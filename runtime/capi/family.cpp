@@ -1,18 +1,17 @@
-#include "runtime/jit/family.hpp"
+#include "runtime/capi/family.hpp"
 
 #include <jitney/family.h>
 
 #include "runtime/capi/handles.hpp"
-#include "runtime/capi/kernel_options.hpp"
-#include "runtime/jit/value_table.hpp"
 
 using namespace jitney::core;
 
-struct jitney_family {
-  Family family;
-  std::vector<const char*> names{};
-  ValueTable<jitney_kernel> kernels{};
-};
+jitney_kernel* jitney::core::kernel_in(ValueTable<jitney_kernel>& kernels, const Family& family,
+                                       std::span<const jitney_value> values, Purpose purpose) {
+  if (jitney_kernel* known = kernels.find(values)) return known;
+  return kernels.add(values, std::make_unique<jitney_kernel>(family.specialise(values, purpose),
+                                                             family.entries()));
+}
 
 jitney_status jitney_family_create(jitney_runtime* runtime, const jitney_kernel_options* options,
                                    jitney_family** family) {
@@ -47,10 +46,6 @@ jitney_status jitney_family_find(jitney_family* family, const jitney_value* valu
   return guarded("family_find", [&] {
     required(kernel, "kernel") = nullptr;
     const std::span<const jitney_value> key = list_of(values, count, "values");
-    *kernel = required(family, "family").kernels.find(key);
-    if (*kernel != nullptr) return;
-    *kernel = family->kernels.add(
-        key,
-        std::make_unique<jitney_kernel>(family->family.specialise(key), family->family.entries()));
+    *kernel = kernel_in(required(family, "family").kernels, family->family, key, Purpose::use);
   });
 }

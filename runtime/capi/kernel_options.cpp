@@ -6,15 +6,6 @@
 namespace jitney::core {
 namespace {
 
-std::vector<std::string> strings_of(const char* const* items, std::size_t count,
-                                    std::string_view name) {
-  std::vector<std::string> strings;
-  for (const char* item : list_of(items, count, name)) {
-    strings.emplace_back(&required(item, formatted("{}[{}]", name, strings.size())));
-  }
-  return strings;
-}
-
 std::vector<std::string> entries_in(const jitney_kernel_options& options) {
   if (options.op_params != nullptr) refuse_argument("op_params", "expected NULL without an op");
   std::vector<std::string> entries =
@@ -78,6 +69,15 @@ std::vector<KernelSpec> op_specs(const jitney_kernel_options& options) {
 }
 
 }  // namespace
+
+std::vector<std::string> strings_of(const char* const* items, std::size_t count,
+                                    std::string_view name) {
+  std::vector<std::string> strings;
+  for (const char* item : list_of(items, count, name)) {
+    strings.emplace_back(&required(item, formatted("{}[{}]", name, strings.size())));
+  }
+  return strings;
+}
 
 std::vector<KernelSpec> specs_of(const jitney_kernel_options& options) {
   expect_one_origin(options);

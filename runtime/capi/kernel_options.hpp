@@ -14,6 +14,9 @@ struct jitney_kernel : jitney::core::Kernel {
 
 namespace jitney::core {
 
+std::vector<std::string> strings_of(const char* const* items, std::size_t count,
+                                    std::string_view name);
+
 /// One for a source, and one or more for an op.
 std::vector<KernelSpec> specs_of(const jitney_kernel_options& options);
 

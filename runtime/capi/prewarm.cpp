@@ -4,7 +4,10 @@
 
 #include "runtime/capi/give_json.hpp"
 #include "runtime/capi/handles.hpp"
+#include "runtime/capi/kernel_options.hpp"
+#include "runtime/jit/build.hpp"
 #include "runtime/model/model.hpp"
+#include "runtime/prewarm/cache_part.hpp"
 #include "runtime/prewarm/op_catalog.hpp"
 
 using namespace jitney::core;
@@ -18,6 +21,18 @@ jitney_status jitney_prewarm(jitney_runtime* runtime, const char* request_json,
                      return progress == nullptr ||
                             progress(user_data, done, total, kernel.text().c_str()) == 0;
                    });
+  });
+}
+
+jitney_status jitney_cache_export_only(jitney_runtime* runtime, const char* path,
+                                       const char* const* manifests, size_t count,
+                                       char** report_json) {
+  return give_json("cache", report_json, [&] {
+    Compiler& compiler = unwrap(runtime).build_context().compiler;
+    const CachePart part =
+        part_named_by(strings_of(manifests, count, "manifests"), compiler.settings());
+    if (part.kernels.empty()) refuse_argument("manifests", "expected a kernel, got none");
+    return export_bundle(compiler.cache(), &required(path, "path"), &part);
   });
 }
 

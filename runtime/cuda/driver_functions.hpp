@@ -39,6 +39,7 @@
   X(MemGetInfo, 3020)                                \
   X(MemHostAlloc, 2020)                              \
   X(MemHostRegister, 6050)                           \
+  X(MemHostUnregister, 4000)                         \
   X(MemFreeHost, 2000)                               \
   X(MemcpyAsync, 4000)                               \
   X(MemsetD8Async, 3020)                             \
@@ -46,6 +47,7 @@
   X(TensorMapEncodeTiled, 12000)                     \
                                                      \
   X(StreamCreate, 2000)                              \
+  X(StreamCreateWithPriority, 5050)                  \
   X(StreamDestroy, 4000)                             \
   X(StreamSynchronize, 2000)                         \
   X(StreamGetCtx, 9020)                              \

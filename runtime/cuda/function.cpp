@@ -7,6 +7,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/cuda/resources.hpp"
+#include "runtime/os/profiler.hpp"
 
 namespace jitney::core::cuda {
 namespace {
@@ -33,6 +34,7 @@ CUfunction function_in_current_context(CUkernel kernel) {
 Function::Function(const Device& device, std::span<const std::byte> cubin,
                    const std::string& symbol)
     : device_(device) {
+  const ProfilerRange range(("load " + symbol).c_str());
   const ContextScope context(device);
   driver().LibraryLoadData(&library_, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0);
   std::unique_ptr<CUlib_st, Deleter<&Driver::LibraryUnload>> until_usable(library_);

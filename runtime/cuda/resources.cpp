@@ -38,6 +38,12 @@ void copy_async(void* to, const void* from, std::size_t bytes, CUstream stream) 
   if (bytes != 0) driver().MemcpyAsync(address_of(to), address_of(from), bytes, stream);
 }
 
+bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = driver().StreamIsCapturing.unchecked(stream, &status);
+  return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 Graph capture(CUstream stream, const std::function<void()>& enqueue) {
   driver().StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   CUgraph graph = nullptr;

@@ -42,6 +42,9 @@ PinnedMemory allocate_pinned(std::size_t bytes);
 /// Copies between any two kinds of memory, in stream order.
 void copy_async(void* to, const void* from, std::size_t bytes, CUstream stream);
 
+/// Also true for the legacy stream beside a capture, which cannot be asked.
+bool is_capturing(CUstream stream);
+
 /// Captures what `enqueue` puts on `stream`, in thread-local mode. The capture ends on every path,
 /// and the first error is the one thrown.
 Graph capture(CUstream stream, const std::function<void()>& enqueue);

@@ -13,9 +13,7 @@ template <class Copy>
 void copy_variable(const Variable& variable, std::size_t size, CUstream stream, Copy copy) {
   const RelaxedScope relaxed(variable.code.device());
   expect_stream_on(variable.code.device(), stream);
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  driver().StreamIsCapturing(stream, &capture);
-  if (capture != CU_STREAM_CAPTURE_STATUS_NONE) {
+  if (is_capturing(stream)) {
     refuse_argument("stream", "expected one that is not capturing, since this waits for the copy");
   }
   const ContextScope context(context_of(stream));

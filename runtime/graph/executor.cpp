@@ -7,6 +7,7 @@
 #include "kernels/host/faults.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/cuda/relaxed_scope.hpp"
+#include "runtime/os/profiler.hpp"
 #include "runtime/os/stopwatch.hpp"
 
 namespace jitney::core {
@@ -115,6 +116,7 @@ void Executor::capture(std::span<const int64_t> variants, CUstream stream) {
 }
 
 void Executor::capture(std::span<const int64_t> variants, Bucket* only, CUstream stream) {
+  const ProfilerRange range("capture");
   const Stopwatch stopwatch;
   staged_.reset();
   finished_ = nullptr;
@@ -141,6 +143,7 @@ void Executor::adopt(const jitney_adopt_args& args) {
 }
 
 const jitney_frame* Executor::step(const jitney_step_args& args, CUstream stream) {
+  const ProfilerRange range("step");
   const Decision decision = policy_.decide(args);
   if (leave_to_caller(decision)) return nullptr;
   const Call call(*this);
@@ -153,6 +156,7 @@ const jitney_frame* Executor::step(const jitney_step_args& args, CUstream stream
 }
 
 const jitney_frame* Executor::stage(const jitney_step_args& args, CUstream stream) {
+  const ProfilerRange range("stage");
   const Decision decision = policy_.decide(args);
   if (leave_to_caller(decision)) return nullptr;
   const Call call(*this);
@@ -166,6 +170,7 @@ const jitney_frame* Executor::stage(const jitney_step_args& args, CUstream strea
 }
 
 void Executor::launch(CUstream stream) {
+  const ProfilerRange range("launch");
   const Call call(*this);
   if (!staged_) fail(JITNEY_ERROR_STATE, "no step is staged");
   refuse_unless_allowed(staged_->decision, staged_->fallback);

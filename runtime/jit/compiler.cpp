@@ -8,6 +8,7 @@
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/jit/symbols.hpp"
 #include "runtime/os/process.hpp"
+#include "runtime/os/profiler.hpp"
 #include "runtime/os/stopwatch.hpp"
 
 namespace jitney::core {
@@ -213,6 +214,7 @@ Artifact Compiler::compile_once(const Request& request, const Route& route, Targ
                              request.spec.name(), settings_.cache.lock_timeout.count()));
   }
 
+  const ProfilerRange range(("compile " + request.spec.name()).c_str());
   auto [compilation, toolchain, later_fields, outdated] = route.compile(target);
   Artifact artifact{.entry = {{request.fingerprint, target, toolchain},
                               version,
@@ -240,8 +242,9 @@ Artifact Compiler::serve_without_compiling(const Request& request, jitney_status
 
   const WantedTarget& wanted = request.wanted;
   const char* compiler = name_of(request.program.compiler);
-  std::string message = formatted("{} is not cached for {}, and {}.", request.spec.name(),
-                                  wanted.target.name(), reason);
+  std::string message =
+      formatted("{} is not cached for {}{}, and {}.", request.spec.name(), wanted.target.name(),
+                request.spec.line_info ? " with JITNEY_LINEINFO=1" : "", reason);
   for (const EntryKey& key : cache_.keys_of(request.fingerprint)) {
     const std::optional<Entry> entry = cache_.find(key);
     if (!entry || !has_the_files_of(request, *entry)) continue;

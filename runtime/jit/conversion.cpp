@@ -16,8 +16,6 @@ namespace {
 using Number = long double;
 static_assert(std::numeric_limits<Number>::digits >= 64);
 
-constexpr uint8_t kComplexCode = 5;  // as in DLPack
-
 bool is_integer(jitney_dtype dtype) {
   return dtype.code == JITNEY_DTYPE_INT || dtype.code == JITNEY_DTYPE_UINT ||
          dtype.code == JITNEY_DTYPE_BOOL;

@@ -9,6 +9,8 @@
 
 namespace jitney::core {
 
+inline constexpr uint8_t kComplexCode = 5;  // as in DLPack
+
 enum class Fit {
   as_is,      // the kernel reads the bytes as they are meant, or either type is unknown
   converted,  // it needs convert()

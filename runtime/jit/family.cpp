@@ -12,11 +12,6 @@ namespace {
 
 constexpr std::size_t kMaxNameBytes = 256;
 
-bool is_identifier(std::string_view word) {
-  return !word.empty() && std::isdigit(static_cast<unsigned char>(word.front())) == 0 &&
-         std::ranges::all_of(word, is_word_character);
-}
-
 bool is_type_word(std::string_view word) {
   constexpr std::string_view kWords[] = {"signed", "unsigned", "char",   "short",
                                          "int",    "long",     "double", "__int128"};
@@ -39,6 +34,13 @@ bool is_name(std::string_view text) {
          is_joined(text, " ", is_type_word);
 }
 
+}  // namespace
+
+bool is_identifier(std::string_view word) {
+  return !word.empty() && std::isdigit(static_cast<unsigned char>(word.front())) == 0 &&
+         std::ranges::all_of(word, is_word_character);
+}
+
 std::string code_of(const std::string& parameter, const jitney_value& value) {
   if (value.name == nullptr) return std::to_string(value.integer);
   const std::string_view name = value.name;
@@ -50,8 +52,6 @@ std::string code_of(const std::string& parameter, const jitney_value& value) {
   }
   return std::string(name);
 }
-
-}  // namespace
 
 Family::Family(std::shared_ptr<Runtime> runtime, KernelSpec patterns, const cuda::Device* device)
     : runtime_(std::move(runtime)), patterns_(std::move(patterns)), device_(device) {
@@ -75,7 +75,7 @@ void Family::add_parameters(std::string_view argument, const std::string& patter
   }
 }
 
-std::shared_ptr<Module> Family::specialise(std::span<const jitney_value> values) const {
+KernelSpec Family::spec_of(std::span<const jitney_value> values) const {
   if (values.size() != parameters_.size()) {
     refuse_argument("values", "expected {} for the parameters ({}), got {}", parameters_.size(),
                     joined(parameters_, ", "), values.size());
@@ -89,6 +89,13 @@ std::shared_ptr<Module> Family::specialise(std::span<const jitney_value> values)
   fill(spec.entry);
   std::ranges::for_each(spec.other_entries, fill);
   std::ranges::for_each(spec.defines, fill);
+  return spec;
+}
+
+std::shared_ptr<Module> Family::specialise(std::span<const jitney_value> values,
+                                           Purpose purpose) const {
+  KernelSpec spec = spec_of(values);
+  spec.purpose = purpose;
   return std::make_shared<Module>(runtime_, std::vector{std::move(spec)}, device_);
 }
 

@@ -103,6 +103,7 @@ Recording::Recording(std::string path, Log& log)
     : writer_(path.empty() ? nullptr : std::make_shared<Writer>(std::move(path))), log_(log) {}
 
 void Recording::add(const KernelSpec& spec) {
+  if (spec.purpose == Purpose::trial) return;
   const Json item = Json::object(spec.manifest_item());
   const Digest digest = Digest::of(item.text());
   if (const ProcessLock lock; !seen_.insert(digest).second) return;

@@ -5,6 +5,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/cuda/cubin.hpp"
+#include "runtime/cuda/resources.hpp"
 #include "runtime/jit/symbols.hpp"
 
 namespace jitney::core {
@@ -38,6 +39,16 @@ cuda::Variable Kernel::variable_named(std::string_view name) const {
   const std::string symbol =
       symbol_named("name", name, cuda::symbols_of(module_->wait().entry.cubin).variables);
   return {module_->home_of(symbol), symbol};
+}
+
+void Kernel::copy_variables_of(const Kernel& twin, CUstream stream) const {
+  for (const std::string& symbol : cuda::symbols_of(module_->wait().entry.cubin).variables) {
+    if (!may_be_written(symbol)) continue;
+    const std::span own = cuda::find_variable({module_->home_of(symbol), symbol});
+    const std::span theirs = cuda::find_variable({twin.module_->home_of(symbol), symbol});
+    if (own.data() != theirs.data())
+      cuda::copy_async(own.data(), theirs.data(), own.size(), stream);
+  }
 }
 
 Json Kernel::info() {

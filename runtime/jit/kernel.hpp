@@ -42,6 +42,9 @@ class Kernel {
   /// One of the module's variables, which it loads if need be.
   [[nodiscard]] cuda::Variable variable_named(std::string_view name) const;
 
+  /// Gives its variables the values of those of another load of the same code.
+  void copy_variables_of(const Kernel& twin, CUstream stream) const;
+
  private:
   const Launcher& load();
   [[nodiscard]] std::string symbol() const { return module_->wait().symbols().at(position_); }

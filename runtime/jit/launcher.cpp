@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory_resource>
+#include <utility>
 
 #include "runtime/base/error.hpp"
 #include "runtime/jit/conversion.hpp"
@@ -12,6 +13,8 @@ namespace jitney::core {
 namespace {
 
 constexpr unsigned kMaxBlockDepth = 64;
+
+thread_local const LaunchWatcher::Inspect* inspect_launch = nullptr;
 
 std::string extent_text(cuda::Extent extent) {
   return formatted("{} x {} x {}", extent.x, extent.y, extent.z);
@@ -147,8 +150,19 @@ void Launcher::enqueue(const cuda::LaunchShape& shape, Arguments arguments, CUst
     refuse_argument("grid", "expected whole clusters of {}, got {}", extent_text(cluster),
                     extent_text(grid));
   }
+  if (grid.x == 0) return;
+  if (inspect_launch != nullptr) [[unlikely]] {
+    (*inspect_launch)(*this, arguments, stream);
+  }
   // The driver only reads the arguments, whatever its signature says.
-  if (grid.x > 0) function_.launch(shape, stream, const_cast<void**>(arguments.data()));
+  function_.launch(shape, stream, const_cast<void**>(arguments.data()));
+}
+
+LaunchWatcher::LaunchWatcher(Inspect inspect)
+    : inspect_(std::move(inspect)), outer_(std::exchange(inspect_launch, &inspect_)) {}
+
+LaunchWatcher::~LaunchWatcher() {
+  inspect_launch = outer_;
 }
 
 }  // namespace jitney::core

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ class Launcher {
   Launcher(const cuda::Function& function, std::string name, const std::string& signature);
 
   [[nodiscard]] const cuda::Function& function() const { return function_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::span<const jitney_type> parameters() const { return parameters_; }
 
   /// For arguments that are only bytes.
@@ -48,6 +50,21 @@ class Launcher {
   int max_threads_;
   cuda::Extent declared_cluster_;  // by __cluster_dims__
   mutable std::atomic<unsigned> allowed_cluster_blocks_{cuda::kPortableClusterBlocks};
+};
+
+/// While it lives, `inspect` sees each launch that this thread is about to make, and may throw.
+class LaunchWatcher {
+ public:
+  using Inspect = std::function<void(const Launcher&, Launcher::Arguments, CUstream)>;
+
+  explicit LaunchWatcher(Inspect inspect);
+  LaunchWatcher(const LaunchWatcher&) = delete;
+  LaunchWatcher& operator=(const LaunchWatcher&) = delete;
+  ~LaunchWatcher();
+
+ private:
+  Inspect inspect_;
+  const Inspect* outer_;
 };
 
 }  // namespace jitney::core

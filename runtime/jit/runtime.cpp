@@ -13,10 +13,11 @@ Runtime::~Runtime() = default;
 
 std::shared_ptr<Build> Runtime::build(KernelSpec spec, const cuda::Device* device) {
   const WantedTarget wanted = wanted_target_of(spec, device);
+  spec.line_info = build_context_->compiler.settings().line_info;
   Request request(std::move(spec), wanted);
   Digest key = request.fingerprint;
-  key.add(
-      {wanted.target.name(), wanted.exact ? "exact" : "", std::to_string(wanted.driver_version)});
+  key.add({wanted.target.name(), wanted.exact ? "exact" : "", std::to_string(wanted.driver_version),
+           request.spec.purpose == Purpose::trial ? "trial" : ""});
   return builds_.find_or_add(key, std::make_shared<Build>(build_context_, std::move(request)));
 }
 

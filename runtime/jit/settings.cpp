@@ -41,14 +41,18 @@ int64_t count_setting(int64_t option, const char* name, const char* variable, in
   return value;
 }
 
+bool is_switched_on(const char* variable) {
+  const std::string text = lower_case(trimmed(environment(variable)));
+  if (text == "1" || text == "true" || text == "on" || text == "yes") return true;
+  if (text.empty() || text == "0" || text == "false" || text == "off" || text == "no") return false;
+  refuse_argument(variable, "expected 1 or 0, got {}", text);
+}
+
 bool strict_setting(int32_t option) {
   if (option == JITNEY_SWITCH_ON || option == JITNEY_SWITCH_OFF) return option == JITNEY_SWITCH_ON;
   if (option != JITNEY_SWITCH_DEFAULT)
     refuse_argument("strict", "expected a JITNEY_SWITCH_*, got {}", option);
-  const std::string text = lower_case(trimmed(environment("JITNEY_STRICT")));
-  if (text == "1" || text == "true" || text == "on" || text == "yes") return true;
-  if (text.empty() || text == "0" || text == "false" || text == "off" || text == "no") return false;
-  refuse_argument("JITNEY_STRICT", "expected 1 or 0, got {}", text);
+  return is_switched_on("JITNEY_STRICT");
 }
 
 uint64_t size_setting(uint64_t option) {
@@ -95,7 +99,8 @@ Settings Settings::from(const jitney_runtime_options& options) {
           .compile_threads =
               static_cast<int>(count_setting(options.compile_threads, "compile_threads",
                                              "JITNEY_COMPILE_THREADS", 0, kMaxCompileThreads)),
-          .strict = strict_setting(options.strict)};
+          .strict = strict_setting(options.strict),
+          .line_info = is_switched_on("JITNEY_LINEINFO")};
 }
 
 }  // namespace jitney::core

@@ -20,6 +20,7 @@ struct Settings {
   std::string record_path;
   int compile_threads;  // as Workers takes it
   bool strict;
+  bool line_info;
 };
 
 }  // namespace jitney::core

@@ -15,13 +15,21 @@ namespace {
 constexpr std::string_view kKernelNamespace = "jitney::kernels::";
 constexpr const char* kDefaultStandard = "--std=c++20";
 
-Program op_program(const Op& op, OpValues values) {
+void add_line_info(Program& program) {
+  const auto asks_for_it = [](const std::string& option) {
+    return option == "-lineinfo" || option == "--generate-line-info";
+  };
+  if (std::ranges::none_of(program.options, asks_for_it)) program.options.emplace_back("-lineinfo");
+}
+
+Program op_program(const Op& op, OpValues values, bool line_info) {
   Program program{.entries = {instantiation(op, values)},
                   .code = formatted("#include \"{}\"\n", op.header),
                   .path = formatted("{}/{}.cu", kMemoryFolder, op.name),
                   .options = {kDefaultStandard},
                   .reads_files = false};
   for (const EmbeddedFile& file : op.sources()) program.headers.emplace(file.path, file.text);
+  if (line_info) add_line_info(program);
   return program;
 }
 
@@ -113,7 +121,7 @@ std::string KernelSpec::name() const {
 }
 
 Program KernelSpec::program() const {
-  if (op != nullptr) return op_program(*op, values);
+  if (op != nullptr) return op_program(*op, values, line_info);
   const bool in_file = !source->path.empty();
   Program program{.code = snapshot != nullptr ? snapshot->code() : code_of(*source),
                   .path = in_file ? source->path : formatted("{}/kernel.cu", kMemoryFolder),
@@ -125,6 +133,7 @@ Program KernelSpec::program() const {
   if (std::ranges::none_of(program.options, names_a_standard)) {
     program.options.emplace_back(kDefaultStandard);
   }
+  if (line_info) add_line_info(program);
   program.has_signatures = std::ranges::none_of(program.options, names_cxx03);
   for (const std::string& define : defines) program.options.push_back("-D" + define);
   for (const auto& [name, text] : source->headers) program.headers.emplace(name, without_bom(text));

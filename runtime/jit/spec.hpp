@@ -29,6 +29,9 @@ struct UserSource {
   void normalize(const std::string& folder);
 };
 
+/// A tuning's trial is not recorded, since only its winner will be needed again.
+enum class Purpose : bool { use, trial };
+
 /// One kernel as it was asked for: a built-in op with its values, or an entry in a user's source.
 struct KernelSpec {
   const Op* op = nullptr;
@@ -46,6 +49,9 @@ struct KernelSpec {
 
   /// Null, or what read_sources() has read.
   std::shared_ptr<const SourceSnapshot> snapshot;
+
+  Purpose purpose = Purpose::use;
+  bool line_info = false;  // the runtime's setting, which is no part of a manifest
 
   /// Reads and hashes the source and its headers now. Copies of this spec may then change their
   /// entries, defines and arch, and cost no further reading, yet have the keys of lone kernels.

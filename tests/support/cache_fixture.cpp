@@ -81,8 +81,9 @@ int Child::wait() {
 }
 
 CacheFixture::CacheFixture() {
-  for (const char* variable : {"JITNEY_CACHE_DIR", "JITNEY_CACHE_LAYERS", "JITNEY_CACHE_MAX_SIZE",
-                               "JITNEY_RECORD", "JITNEY_STRICT", "JITNEY_LOCK_TIMEOUT_MS"}) {
+  for (const char* variable :
+       {"JITNEY_CACHE_DIR", "JITNEY_CACHE_LAYERS", "JITNEY_CACHE_MAX_SIZE", "JITNEY_RECORD",
+        "JITNEY_STRICT", "JITNEY_LINEINFO", "JITNEY_LOCK_TIMEOUT_MS"}) {
     unsetenv(variable);
   }
 }

@@ -39,8 +39,9 @@ thread_local std::vector<CUcontext> context_stack;
 
 bool releases(std::string_view function) {
   return function.ends_with("Destroy") || function.ends_with("Unload") ||
-         function.starts_with("cuMemFree") || function == "cuCtxPopCurrent" ||
-         function == "cuStreamEndCapture" || function == "cuThreadExchangeStreamCaptureMode";
+         function.ends_with("Unregister") || function.starts_with("cuMemFree") ||
+         function == "cuCtxPopCurrent" || function == "cuStreamEndCapture" ||
+         function == "cuThreadExchangeStreamCaptureMode";
 }
 
 template <class T, class Value>
@@ -56,6 +57,8 @@ CUresult get_attribute(int* value, CUdevice_attribute attribute, CUdevice device
       return give(value, model.capability / 10);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
       return give(value, model.capability % 10);
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
+      return give(value, 256);  // so that a flush costs nothing
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       return give(value, model.sm_count);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:

@@ -53,8 +53,12 @@ struct TensorMap {
 /// Runs `work` in stream order as a kernel would, or captures it.
 void enqueue(CUstream stream, std::function<void()> work);
 
+/// From its first call on, events read a clock that only this moves. Call it as a kernel runs.
+void pass_time(double microseconds);
+
 /// A stalled stream keeps its work queued, and runs only as much as the host waits for.
 void stall(CUstream stream);
+void stall_all_but(CUstream stream);
 void resume(CUstream stream);
 
 /// The names of the calls since the last take_calls(), as in "cuGraphLaunch".

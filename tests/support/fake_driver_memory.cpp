@@ -159,6 +159,12 @@ void define_memory(Driver& table) {
     return allocations().emplace(start, pinned).second ? CUDA_SUCCESS
                                                        : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
   });
+  define<&Driver::MemHostUnregister>(table, [](void* address) {
+    if (const CUresult result = check_no_capture_forbids()) return result;
+    return allocations().erase(std::bit_cast<CUdeviceptr>(address)) == 1
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+  });
   define<&Driver::MemFree>(
       table, [](CUdeviceptr address) { return release(address, CU_MEMORYTYPE_DEVICE); });
   define<&Driver::MemFreeHost>(table, [](void* address) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <list>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -53,6 +54,7 @@ namespace jitney::testing::fake {
 namespace {
 
 thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+std::optional<std::chrono::steady_clock::time_point> set_time;
 
 // The first is the default stream. None is ever removed, since its work outlives its handle.
 std::list<CUstream_st>& streams() {
@@ -125,7 +127,7 @@ CUresult record_event(CUevent event, CUstream handle) {
   if (stream.capture) return CUDA_SUCCESS;
   return submit(handle, [marker = event->marker] {
     marker->reached = true;
-    marker->time = std::chrono::steady_clock::now();
+    marker->time = set_time.value_or(std::chrono::steady_clock::now());
   });
 }
 
@@ -266,9 +268,20 @@ void enqueue(CUstream stream, Work work) {
   }
 }
 
+void pass_time(double microseconds) {
+  const auto lock = lock_driver();
+  set_time = set_time.value_or(std::chrono::steady_clock::now()) +
+             std::chrono::nanoseconds(static_cast<int64_t>(1e3 * microseconds));
+}
+
 void stall(CUstream stream) {
   const auto lock = lock_driver();
   resolve(stream).stalled = true;
+}
+
+void stall_all_but(CUstream stream) {
+  const auto lock = lock_driver();
+  for (CUstream_st& other : streams()) other.stalled = &other != &resolve(stream) && other.id != 0;
 }
 
 void resume(CUstream stream) {
@@ -279,6 +292,8 @@ void resume(CUstream stream) {
 
 void define_streams(Driver& table) {
   define<&Driver::StreamCreate>(table, create_stream);
+  define<&Driver::StreamCreateWithPriority>(
+      table, [](CUstream* handle, unsigned flags, int) { return create_stream(handle, flags); });
   define<&Driver::StreamDestroy>(table, [](CUstream stream) {
     stream->destroyed = true;
     --resources().streams;

@@ -35,7 +35,8 @@ void show_entries(const JsonNode& report) {
   constexpr const char* kRow = "{:<8} {:<5} {:>10}  {:<16}  {}\n";
   print(kRow, "ARCH", "NVRTC", "SIZE", "LAST USED", "KERNEL");
   for (const auto& [name, entry] : entries) {
-    print(kRow, entry["arch"].text(), entry.find("nvrtc") ? entry["nvrtc"].text() : "?",
+    const char* no_version = entry["choice"].boolean() ? "tuned" : "?";
+    print(kRow, entry["arch"].text(), entry.find("nvrtc") ? entry["nvrtc"].text() : no_version,
           size_text(entry["bytes"]), date_text(entry["last_used"].integer()),
           core::printable(name, /*one_line=*/true));
   }
@@ -91,8 +92,15 @@ int exit_code_of(Runtime& runtime, const JsonNode& report) {
 struct Arguments {
   std::string argument;
   std::string cache_dir;
+  std::vector<std::string> manifests;
   bool json = false;
 };
+
+std::string run(Runtime& runtime, const std::string& name, const Arguments& given) {
+  if (!given.manifests.empty()) return runtime.cache_export_only(given.argument, given.manifests);
+  return given.argument.empty() ? runtime.cache_command(name)
+                                : runtime.cache_command(name, given.argument);
+}
 
 Command subcommand(const std::string& name, const std::string& summary,
                    void (*show)(const JsonNode&), std::optional<Option> argument = std::nullopt) {
@@ -102,10 +110,13 @@ Command subcommand(const std::string& name, const std::string& summary,
     argument->value = &given->argument;
     command.options.push_back(*argument);
   }
+  if (name == "export") {
+    command.options.push_back(
+        {"--manifest", "Keep only its kernels, and their tuned choices", &given->manifests});
+  }
   command.run = [given, name, show] {
     Runtime runtime = open_runtime(given->cache_dir);
-    const std::string text = given->argument.empty() ? runtime.cache_command(name)
-                                                     : runtime.cache_command(name, given->argument);
+    const std::string text = run(runtime, name, *given);
     const JsonNode report = JsonNode::parse(text, "report");
     if (given->json) {
       print("{}\n", text);
@@ -129,7 +140,7 @@ Command cache_command() {
               subcommand("stats", "Count the entries and their bytes", show_statistics),
               subcommand("verify", "Check every entry, and remove the damaged", show_verification),
               subcommand("prune", "Remove the least recently used entries", show_pruning, max_size),
-              subcommand("export", "Write all entries to one file", show_export, bundle),
+              subcommand("export", "Write the entries to one file", show_export, bundle),
               subcommand("import", "Add the entries of an exported file", show_import, bundle)}};
 }
 
