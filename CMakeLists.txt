@@ -58,7 +58,7 @@ add_custom_command(
 
 # The rest of the library, as objects, so that tests can reach inside.
 jitney_sources(core_sources
-  runtime/compile runtime/cache runtime/jit kernels runtime/graph runtime/model runtime/prewarm
+  runtime/compile runtime/cache runtime/jit kernels runtime/graph runtime/model runtime/kv_cache runtime/prewarm
   runtime/tune runtime/capi)
 add_library(jitney_core OBJECT ${core_sources} kernel_sources.cpp)
 target_compile_definitions(jitney_core PRIVATE JITNEY_VERSION_TEXT="${PROJECT_VERSION}")

@@ -22,7 +22,7 @@ endfunction()
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 if(JITNEY_SANITIZER STREQUAL thread)
   # These use the library from one thread, and its workers only as the other suites do.
-  list(FILTER suites EXCLUDE REGEX "/(cli|compat|demo|kernels|model|python)/CMakeLists.txt$")
+  list(FILTER suites EXCLUDE REGEX "/(cli|compat|demo|kernels|kv_cache|model|python)/CMakeLists.txt$")
 endif()
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

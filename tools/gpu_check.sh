@@ -59,6 +59,7 @@ demo_twice() {
 
 tests() {
   in_shards 10 "kernels_gpu tests" "$bin/kernels_gpu_test" --gtest_brief=1
+  in_shards 4 "kv_cache_gpu tests" "$bin/kv_cache_gpu_test" --gtest_brief=1
   for suite in graph_gpu capi_gpu jit; do
     check "$suite tests" "$bin/${suite}_test" --gtest_brief=1
   done
@@ -82,11 +83,14 @@ memcheck() {
 sanitizers() {
   in_shards 10 "memcheck, kernels" memcheck "$bin/kernels_gpu_test" --gtest_brief=1 \
     --gtest_filter='-*Long*Lives.*'
+  in_shards 4 "memcheck, KV cache" memcheck "$bin/kv_cache_gpu_test" --gtest_brief=1
   check "memcheck, executor" memcheck "$bin/graph_gpu_test" --gtest_brief=1 --gtest_filter='-*Fault*:*DoesNotGrow*'
   check "memcheck, threads" memcheck "$bin/capi_gpu_test" --gtest_brief=1 --gtest_filter='Threads.*'
   # Racecheck is slow, so it gets short runs of the kernels that use shared memory.
   check "racecheck, kernels" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
     --gtest_filter='HisparseLoad.*:HisparseDecode.*Collide:DraftLives.WithRuns*'
+  check "racecheck, KV cache" sanitize racecheck "$bin/kv_cache_gpu_test" --gtest_brief=1 \
+    --gtest_filter='Steps.TheOldest*:Steps.EachWrong*'
   check "racecheck, planned copy" sanitize racecheck "$bin/kernels_gpu_test" --gtest_brief=1 \
     --gtest_filter='HisparseFamily.CopyReplays*'
   for model in "${demos[@]}"; do

@@ -11,7 +11,7 @@ find_path(CUDART_INCLUDE_DIR cuda_runtime_api.h HINTS ${cuda_roots} PATH_SUFFIXE
 find_library(CUDART_LIBRARY NAMES cudart libcudart.so.13 HINTS ${cuda_roots}
              PATH_SUFFIXES lib64 lib REQUIRED)
 
-foreach(source IN ITEMS store_keys.c own_kernel.cpp decode_steps.cpp)
+foreach(source IN ITEMS store_keys.c request_life.c own_kernel.cpp decode_steps.cpp)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_include_directories(${name} SYSTEM PRIVATE ${CUDART_INCLUDE_DIR})

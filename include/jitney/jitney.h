@@ -7,6 +7,7 @@
 #include <jitney/executor.h>
 #include <jitney/family.h>
 #include <jitney/kernel.h>
+#include <jitney/kv_cache.h>
 #include <jitney/ladder.h>
 #include <jitney/ops.h>
 #include <jitney/runtime.h>

@@ -8,6 +8,7 @@
 #include <jitney/family.hpp>
 #include <jitney/jitney.h>
 #include <jitney/kernel.hpp>
+#include <jitney/kv_cache.hpp>
 #include <jitney/ladder.hpp>
 #include <jitney/ops.hpp>
 #include <jitney/runtime.hpp>

@@ -4,6 +4,7 @@
 
 #include <jitney/ops.h>
 
+#include "kernels/kv_cache/ops.hpp"
 #include "kernels/stage/stage.hpp"
 #include "runtime/capi/handles.hpp"
 
@@ -26,7 +27,9 @@ std::span<const Op* const> jitney::core::builtin_ops() {
       &kStoreMlaBf16,
       &kNormRopeStoreIndexK,
       &kNormRopeStoreMla,
-      &kStageOp};
+      &kStageOp,
+      &kKvBegin, &kKvLocate, &kKvLoad, &kKvEnd, &kKvMove, &kKvRead, &kKvWrite, &kKvResize,
+      &kKvSettle, &kKvMeet};
   return kOps;
 }
 

@@ -4,6 +4,7 @@
 
 #include "kernels/host/catalog.hpp"
 #include "kernels/host/ops.hpp"
+#include "kernels/kv_cache/ops.hpp"
 #include "runtime/model/engines/engines.hpp"
 #include "runtime/model/kernel_items.hpp"
 
@@ -36,7 +37,7 @@ Json kernels_for(const Model& model, const ServingChoices& choices) {
   const ParamValues values = values_for(model, choices);
   for (const Op* op : builtin_ops()) {
     const bool engines_size_it = has_param(*op, "hot_buffer_size");
-    if (!engines_size_it && !writes_foreign_format(*op, model))
+    if (!engines_size_it && !is_of_kv_cache(*op) && !writes_foreign_format(*op, model))
       items.push_back(item_for(*op, values));
   }
   return Json::list(items);

@@ -46,7 +46,11 @@ JsonNode config_in(const std::string& folder) {
 }  // namespace
 
 Model Model::read(const std::string& path) {
-  const ModelConfig config(is_folder(path) ? config_in(path) : JsonNode::read(path));
+  return of(is_folder(path) ? config_in(path) : JsonNode::read(path));
+}
+
+Model Model::of(JsonNode fields) {
+  const ModelConfig config(std::move(fields));
   return {attention_of(config), dtype_of(config), scale_format_of(config), config};
 }
 
@@ -72,6 +76,7 @@ Json Model::json() const {
                        {"reuses_selection", Json::list(reuses_selection)},
                        {"has_selection", Json::list(has_selection)},
                        {"compress_ratios", ratios.empty() ? Json() : Json::list_of(ratios)},
+                       {"index_kpool", top_k.key_pool.value_or(1)},
                        {"sparse_block_size", top_k.block_size ? Json(*top_k.block_size) : Json()}});
 }
 

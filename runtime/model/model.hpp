@@ -12,6 +12,7 @@ namespace jitney::core {
 struct Model : SparseAttention {
   /// From a config.json or a params.json, or the folder that holds one.
   static Model read(const std::string& path);
+  static Model of(JsonNode fields);
 
   /// For each attention layer.
   [[nodiscard]] std::vector<Selection> selections() const;

@@ -9,6 +9,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/jit/build.hpp"
+#include "runtime/kv_cache/kernel_set.hpp"
 #include "runtime/model/kernels.hpp"
 #include "runtime/os/allowance.hpp"
 #include "runtime/os/file.hpp"
@@ -42,10 +43,13 @@ std::vector<KernelSpec> kernels_of(const JsonNode& request, const Runtime& runti
                                model_choice(request, "page_sizes"),
                                model_choice(request, "queries")};
   if (const std::optional<JsonNode> path = request.find("model")) {
-    const Json items = kernels_for(Model::read(path->text()), choices);
-    for (const JsonNode& item : JsonNode::parse(items.text(), "").items()) {
-      const std::string origin = formatted("{} for {}", item["op"].text(), path->text());
-      list.add_items(JsonNode::parse(item.dump(), origin), "");
+    const Model model = Model::read(path->text());
+    const Json items = Json::list({kernels_for(model, choices), kv::kernels_for(model, choices)});
+    for (const JsonNode& user : JsonNode::parse(items.text(), "").items()) {
+      for (const JsonNode& item : user.items()) {
+        const std::string origin = formatted("{} for {}", item["op"].text(), path->text());
+        list.add_items(JsonNode::parse(item.dump(), origin), "");
+      }
     }
   }
 
@@ -252,6 +256,7 @@ Json prewarm(const std::shared_ptr<Runtime>& runtime, const JsonNode& request,
   const bool may_fork = flag_at(request, "processes");
   const auto plan =
       std::make_shared<Plan>(Plan{runtime, tasks_of(kernels_of(request, *runtime)), jobs});
+  for (Task& task : plan->tasks) task.kernel.line_info = settings.line_info;
   share_snapshots(plan->tasks);
   if (may_compile && may_fork) {
     run_in_threads(next_batch(plan, /*may_compile=*/false, nullptr));  // a warm cache forks nothing

@@ -125,6 +125,44 @@ TEST_F(Boundary, SoDoAllOtherFunctions) {
   }
 }
 
+TEST_F(Boundary, SoDoesTheKvCache) {
+  const KvCache owner(shared_runtime(),
+                      {.config_json = R"({"index_topk": 8, "kv_lora_rank": 512,
+                                          "qk_rope_head_dim": 64, "num_hidden_layers": 1})",
+                       .max_requests = 1,
+                       .max_length = 1},
+                      stream());
+  jitney_kv_cache* const cache = owner.get();
+  jitney_kv_cache* no_cache = nullptr;
+  expect_size_rules<jitney_kv_cache_options>([&](const auto* options) {
+    return jitney_kv_cache_create(runtime_, options, stream(), &no_cache);
+  });
+  expect_size_rules<jitney_kv_tokens>([&](const auto* tokens) {
+    return jitney_kv_cache_store_prompt(cache, 0, 0, tokens, stream());
+  });
+  expect_size_rules<jitney_kv_read_args>(
+      [&](const auto* args) { return jitney_kv_cache_read(cache, args, stream()); });
+  expect_size_rules<jitney_kv_step_args>(
+      [&](const auto* args) { return jitney_kv_step_begin(cache, args, stream()); });
+  expect_size_rules<jitney_kv_load_args>(
+      [&](const auto* args) { return jitney_kv_step_load(cache, nullptr, args, stream()); });
+  expect_size_rules<jitney_kv_attend_args>(
+      [&](const auto* args) { return jitney_kv_step_attend(cache, args, stream()); });
+
+  expect_refusals({jitney_kv_cache_sizes(nullptr, nullptr, nullptr),
+                   jitney_kv_cache_create(nullptr, nullptr, stream(), nullptr),
+                   jitney_kv_cache_admit(cache, 1, 1, stream(), nullptr),
+                   jitney_kv_cache_fork(cache, 0, 0, 0, stream(), nullptr),
+                   jitney_kv_cache_release(nullptr, 0, stream()),
+                   jitney_kv_cache_read(cache, nullptr, stream()),
+                   jitney_kv_step_begin(cache, nullptr, stream()),
+                   jitney_kv_step_end(nullptr, stream())});
+  EXPECT_EQ(owner.status().free_requests, 1);
+  EXPECT_EQ(jitney_kv_cache_describe(nullptr), nullptr);
+  EXPECT_EQ(jitney_kv_cache_status(nullptr), nullptr);
+  jitney_kv_cache_destroy(nullptr);
+}
+
 TEST_F(Boundary, SoDoTheStructsInsideAnExecutorsOptions) {
   const auto create = [&](jitney_executor_options options) {
     options.max_batch = 2;
@@ -177,6 +215,12 @@ TEST_F(Boundary, NullHandlesAreRefused) {
                    jitney_family_create(nullptr, nullptr, nullptr),
                    jitney_family_parameters(nullptr, nullptr, &size),
                    jitney_family_find(nullptr, nullptr, 0, &kernel),
+                   jitney_tuned_family_create(nullptr, nullptr, nullptr),
+                   jitney_tuned_family_problem(nullptr, nullptr, &size),
+                   jitney_tuned_family_launch(nullptr, nullptr, stream()),
+                   jitney_tuned_family_find(nullptr, nullptr, 0, nullptr),
+                   jitney_tuned_family_report(nullptr, nullptr, 0, &text),
+                   jitney_cache_export_only(nullptr, "x", nullptr, 0, &text),
                    jitney_tensor_map_encode(nullptr, nullptr),
                    jitney_executor_create(nullptr, nullptr, nullptr),
                    jitney_executor_capture(nullptr, nullptr, 0, stream()),
@@ -193,6 +237,7 @@ TEST_F(Boundary, NullHandlesAreRefused) {
   jitney_runtime_destroy(nullptr);
   jitney_kernel_destroy(nullptr);
   jitney_family_destroy(nullptr);
+  jitney_tuned_family_destroy(nullptr);
   jitney_executor_destroy(nullptr);
   jitney_buffer_release(nullptr);
   jitney_string_free(nullptr);

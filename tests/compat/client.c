@@ -1,7 +1,7 @@
 /* A C program that calls every function.
  *
  *   client host STORED    all that needs no GPU; STORED is the folder of a release's stored files
- *   client ops            the built-in ops and the executor
+ *   client ops            the built-in ops, the KV cache and the executor
  *   client kernel         kernels of its own
  *
  * It exits with 77 if it needs a GPU and finds none. Each `struct_size` is a number, as it is in a
@@ -114,6 +114,8 @@ static void use_the_runtime(const char* stored) {
   EXPECT(has(json, "\"sm_80\"") && kernels == 2);
   OK(jitney_cache_command(runtime, "ls", NULL, &json));
   EXPECT(has(json, "\"stage\""));
+  EXPECT(jitney_cache_export_only(runtime, "bundle", NULL, 0, &json) ==
+         JITNEY_ERROR_INVALID_ARGUMENT);
   OK(jitney_runtime_diagnose(runtime, &json));
   EXPECT(has(json, "\"problems\""));
   EXPECT(jitney_cache_command(runtime, "polish", NULL, &json) == JITNEY_ERROR_INVALID_ARGUMENT);
@@ -185,6 +187,42 @@ static void find_a_kernel(void) {
   values[0].name = "float>(); //";
   EXPECT(jitney_family_find(family, values, 2, &kernel) == JITNEY_ERROR_INVALID_ARGUMENT);
   EXPECT(strcmp(jitney_last_error_argument(&problem), "T") == 0 && problem[0] != '\0');
+  jitney_family_destroy(family);
+}
+
+static jitney_status add_six(void* x, const jitney_candidate* one, jitney_stream stream) {
+  const jitney_launch_options launch = {.struct_size = 56, .grid = {1}, .block = {1}};
+  const float value = 6.0F / (float)one->values[0].integer;
+  const size_t sizes[] = {sizeof x, sizeof value};
+  return jitney_kernel_launch(one->kernel, &launch, (const void*[]){(void*)&x, &value}, sizes, 2,
+                              stream);
+}
+
+/* With no output it only describes the tuning, which needs no GPU. */
+static void tune_a_family(const char* arch, const jitney_tensor* output) {
+  const char* const parameters[] = {"N"};
+  const jitney_value candidates[] = {{2, NULL}, {3, NULL}};
+  const jitney_value problem = {0, "float"};
+  const jitney_tuning_options options = {64, parameters, 1, candidates, 2, NULL, 0, 0};
+  const jitney_tuned_launch_args args = {
+      72, &problem, 1, add_six, output ? output->data : NULL, &output, 1, NULL, 0};
+  jitney_family* family = make_family(arch);
+  jitney_tuned_family* tuned = NULL;
+  const jitney_candidate* choice = NULL;
+  const char* const* names = NULL;
+  size_t count = 0;
+  char* json = NULL;
+  OK(jitney_tuned_family_create(family, &options, &tuned));
+  OK(jitney_tuned_family_problem(tuned, &names, &count));
+  EXPECT(count == 1 && strcmp(names[0], "T") == 0);
+  if (output != NULL) {
+    OK(jitney_tuned_family_launch(tuned, &args, NULL));
+    OK(jitney_tuned_family_find(tuned, &problem, 1, &choice));
+    EXPECT(choice->values[0].integer == candidates[choice->index].integer);
+    OK(jitney_tuned_family_report(tuned, &problem, 1, &json));
+    EXPECT(has(json, "\"microseconds\""));
+  }
+  jitney_tuned_family_destroy(tuned);
   jitney_family_destroy(family);
 }
 
@@ -650,6 +688,71 @@ static void launch_with_types(void) {
   jitney_family_destroy(family);
 }
 
+static int32_t select_the_same(void* tokens, jitney_kv_part part, const jitney_tensor** selected) {
+  *selected = tokens;
+  return part.count != 1;
+}
+
+static int32_t attend_to_nothing(void* tokens, jitney_kv_part part) {
+  return tokens == NULL || part.first != 0;
+}
+
+static void take_a_step(jitney_kv_cache* cache, int64_t request, const jitney_kv_tokens* token) {
+  const jitney_kv_step_args step = {40, one_index(request), one_index(3), NULL, 0};
+  const jitney_tensor* tokens = on_gpu((int32_t[8]){2, 1}, kInt32, SHAPE(1, 8));
+  const jitney_kv_load_args load = {32, 0, tokens, on_gpu(NULL, kInt32, SHAPE(1, 8))};
+  const jitney_kv_attend_args attend = {
+      56, 0, load.rows, select_the_same, attend_to_nothing, (void*)tokens, 0};
+  const jitney_tensor* location = one_index(-1);
+  OK(jitney_kv_step_begin(cache, &step, NULL));
+  OK(jitney_kv_step_abandon(cache, NULL));
+  OK(jitney_kv_step_begin(cache, &step, NULL));
+  OK(jitney_kv_step_locations(cache, location, NULL, NULL));
+  OK(jitney_kv_step_store(cache, NULL, token, NULL));
+  OK(jitney_kv_step_load(cache, NULL, &load, NULL));
+  OK(jitney_kv_step_start_load(cache, &(jitney_kv_part){0, 1}, &load, NULL));
+  OK(jitney_kv_step_wait(cache, NULL, 0, NULL));
+  OK(jitney_kv_step_attend(cache, &attend, NULL));
+  OK(jitney_kv_step_end(cache, NULL));
+  EXPECT(byte_at(location, 0) == 2 && byte_at(load.rows, 0) == 2 && byte_at(load.rows, 4) == 1);
+}
+
+static void live_a_life(void) {
+  const jitney_kv_cache_options options = {
+      .struct_size = 160,
+      .config_json =
+          "{\"index_topk\": 8, \"kv_lora_rank\": 512, \"qk_rope_head_dim\": 64, "
+          "\"num_hidden_layers\": 1}",
+      .max_requests = 2,
+      .max_length = 64};
+  const jitney_kv_tokens token = {.struct_size = 48,
+                                  .k_nope = on_gpu(NULL, kBFloat16, SHAPE(1, 512)),
+                                  .k_rope = on_gpu((uint16_t[64]){7}, kBFloat16, SHAPE(1, 64))};
+  jitney_kv_read_args read = {56, 0, on_gpu(NULL, kUInt8, SHAPE(1, 656)), 0, 2, NULL, NULL};
+  jitney_kv_cache* cache = NULL;
+  int64_t request = -1;
+  int64_t host_bytes = 0;
+  int64_t gpu_bytes = 0;
+  OK(jitney_kv_cache_sizes(&options, &host_bytes, &gpu_bytes));
+  OK(jitney_kv_cache_create(runtime, &options, NULL, &cache));
+  EXPECT(host_bytes > 0 && gpu_bytes > 0 && jitney_kv_cache_describe(cache)->row_bytes == 656);
+
+  OK(jitney_kv_cache_admit(cache, 1, 1, NULL, &request));
+  OK(jitney_kv_cache_store_prompt(cache, request, 0, &token, NULL));
+  OK(jitney_kv_cache_extend(cache, request, 1, 2, NULL));
+  OK(jitney_kv_cache_store_prompt(cache, request, 1, &token, NULL));
+  OK(jitney_kv_cache_reserve(cache, request, 10, NULL));
+  take_a_step(cache, request, &token);
+  OK(jitney_kv_cache_fork(cache, request, 3, 0, NULL, &read.request));
+  OK(jitney_kv_cache_truncate(cache, request, 0, NULL));
+  OK(jitney_kv_cache_release(cache, request, NULL));
+  OK(jitney_kv_cache_park(cache, read.request, 3, NULL));
+  OK(jitney_kv_cache_resume(cache, read.request, NULL));
+  OK(jitney_kv_cache_read(cache, &read, NULL));
+  EXPECT(byte_at(read.out, 528) == 7 && jitney_kv_cache_status(cache)->free_requests == 1);
+  jitney_kv_cache_destroy(cache);
+}
+
 static void refuse_a_box(void) {
   const jitney_tensor_map_args args = {.struct_size = 40,
                                        .tensor = on_gpu(NULL, kFloat32, SHAPE(8, 64)),
@@ -674,15 +777,18 @@ int main(int argc, char** argv) {
     invalidate_a_block();
     load_for_drafts();
     back_up_a_token();
+    live_a_life();
   } else if (strcmp(part, "kernel") == 0) {
     launch_a_kernel();
     launch_with_types();
+    tune_a_family(NULL, on_gpu(&(float){0}, kFloat32, SHAPE(1)));
     refuse_a_box();
   } else {
     EXPECT(strcmp(part, "host") == 0 && argc == 3);
     use_the_runtime(argv[2]);
     compile_a_kernel();
     find_a_kernel();
+    tune_a_family("sm_90", NULL);
     take_a_cubin(argv[2]);
     choose_a_bucket();
     leave_a_step_to_the_caller();

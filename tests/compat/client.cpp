@@ -85,6 +85,11 @@ void find_kernels(const Runtime& runtime) {
   EXPECT(has(kernel.sibling("clear").info(), "_Z5clearv"));
   EXPECT(has(Kernel(runtime, {.entry = "clear", .cubin = kernel.cubin(), .convert = true}).info(),
              "given"));
+  const TunedFamily tuned(family, {.parameters = {"N", "all"},
+                                   .candidates = {{2, true}, {3, false}},
+                                   .sizes = {"n"},
+                                   .tolerance = 0.5});
+  EXPECT(tuned.get() != nullptr && tuned.problem().size() == 2);
   try {
     family("float>", 3, true);
     EXPECT(false);
@@ -244,6 +249,34 @@ void with_a_gpu(Runtime& runtime, const Kernel& kernel, const Tensor& x, jitney_
   executor.fence(stream);
   executor.copy_result(0, x, stream);
   decode_runner(runtime).execute({.inputs = DecodeInputs::of(frame)}, stream);
+}
+
+void with_a_kv_cache(Runtime& runtime, const Tensor& x, jitney_stream stream) {
+  const KvCache::Sizes sizes = KvCache::sizes({.config = "model"});
+  const KvCache cache(runtime, {.config = "model", .gpu_bytes = sizes.gpu_bytes}, stream);
+  EXPECT(sizes.host_bytes > 0 && cache.get() != nullptr && cache.status().free_requests > 0);
+  const int64_t request = cache.admit(1, cache.info().top_k, stream);
+  const int64_t layer = cache.layers().front()->number;
+  cache.store_prompt(request, 0, {.layer = layer, .k_nope = x}, stream);
+  cache.reserve(request, 9, stream);
+  cache.extend(request, 1, 2, stream);
+  cache.truncate(request, 1, stream);
+  cache.park(cache.fork(request, 1, 9, stream), 1, stream);
+  cache.resume(request, stream);
+  cache.read({.layer = layer, .out = x}, stream);
+  cache.release(request, stream);
+
+  KvStep step(cache, {.requests = x, .lengths = x}, stream);
+  const KvStep::Part part = jitney_kv_part{.first = 0, .count = 1};
+  const KvStep::Select select = [&](jitney_kv_part) { return x.get(); };
+  const KvStep::Attend attend = [](jitney_kv_part) {};
+  step.locations(x, x);
+  step.store({.layer = layer}, part);
+  step.load({.layer = layer}, part);
+  step.start_load({.layer = layer}, part);
+  step.wait(layer, part);
+  step.attend(layer, x, select, attend, 2);
+  step.end();
 }
 
 int main(int argc, char** argv) {

@@ -16,6 +16,16 @@
 #include "kernels/hisparse_load_paged/hisparse_load_paged.cuh"
 #include "kernels/hisparse_reset/hisparse_reset.cuh"
 #include "kernels/hisparse_transfer/hisparse_transfer.cuh"
+#include "kernels/kv_cache/begin.cuh"
+#include "kernels/kv_cache/end.cuh"
+#include "kernels/kv_cache/load.cuh"
+#include "kernels/kv_cache/locate.cuh"
+#include "kernels/kv_cache/meet.cuh"
+#include "kernels/kv_cache/move.cuh"
+#include "kernels/kv_cache/read.cuh"
+#include "kernels/kv_cache/resize.cuh"
+#include "kernels/kv_cache/settle.cuh"
+#include "kernels/kv_cache/write.cuh"
 #include "kernels/norm_rope_store_index_k/norm_rope_store_index_k.cuh"
 #include "kernels/norm_rope_store_mla/norm_rope_store_mla.cuh"
 #include "kernels/stage/stage.cuh"
@@ -102,6 +112,33 @@ Entries specialisations() {
       entry(hisparse_reset),
       entry(hisparse_invalidate),
       entry(stage),
+      entry(kv_begin),
+      entry(kv_locate),
+      entry(kv_write),
+      entry(kv_resize),
+      entry(kv_settle),
+      entry(kv_meet),
+      entry(kv_load<8, 1, lru, 656, linear>),
+      entry(kv_load<8, 1, frequency, 528, linear>),
+      entry(kv_load<8, 3, lru, 1152, linear>),
+      entry(kv_load<8, 1, lru, 584, dsv4>),
+      entry(kv_load<128, 1, lru, 656, linear>),
+      entry(kv_load<128, 1, lru, 584, dsv4>),
+      entry(kv_move<8448, linear>),
+      entry(kv_end<656, linear>),
+      entry(kv_move<656, linear>),
+      entry(kv_read<656, linear>),
+      entry(kv_end<528, linear>),
+      entry(kv_move<528, linear>),
+      entry(kv_read<528, linear>),
+      entry(kv_end<1152, linear>),
+      entry(kv_move<1152, linear>),
+      entry(kv_read<1152, linear>),
+      entry(kv_end<584, dsv4>),
+      entry(kv_move<584, dsv4>),
+      entry(kv_read<584, dsv4>),
+      entry(hisparse_copy<528, linear>),
+      entry(hisparse_copy<1152, linear>),
   };
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "runtime/kv_cache/geometry.hpp"
 #include "runtime/model/kernels.hpp"
 #include "runtime/os/temporary_folder.hpp"
 #include "runtime/prewarm/manifest.hpp"
@@ -26,6 +27,11 @@ void check(std::string_view input) {
   core::KernelList list;
   list.add_items(items, "");  // which refuses sizes that an op does not take
   require(!list.for_targets({{90}}).empty(), "a model has kernels");
+
+  const std::string text(input);
+  const core::kv::Geometry cache(
+      {.config_json = text.c_str(), .max_requests = 3, .max_length = 100'000, .index_keys = 1});
+  require(cache.host_bytes > 0 && cache.gpu_bytes > 0, "a KV cache has memory");
 }
 
 }  // namespace jitney::fuzz

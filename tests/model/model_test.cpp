@@ -84,7 +84,8 @@ TEST_F(Models, SizesComeFromTheConfigOrItsFolder) {
   EXPECT_EQ(
       parsed(read_model(scratch.path("model"))).dump(),
       R"({"compress_ratios":null,)"
-      R"("dtype":"fp16","has_selection":[true,true,true,true],"layers":4,"layout":"linear",)"
+      R"("dtype":"fp16","has_selection":[true,true,true,true],"index_kpool":1,)"
+      R"("layers":4,"layout":"linear",)"
       R"("reuses_selection":[false,true,true,false],"row_bytes":[328,576],"scale_format":"ue8m0",)"
       R"("sparse_block_size":null,"top_k":64})");
 }

@@ -25,6 +25,7 @@ EXPORTS = """\
 
 #include <jitney/ops.h>
 
+#include "kernels/kv_cache/ops.hpp"
 #include "kernels/stage/stage.hpp"
 #include "runtime/capi/handles.hpp"
 
@@ -33,7 +34,9 @@ using namespace jitney::core;
 
 std::span<const Op* const> jitney::core::builtin_ops() {{
   static constexpr std::array kOps{{
-{}      &kStageOp}};
+{}      &kStageOp,
+      &kKvBegin, &kKvLocate, &kKvLoad, &kKvEnd, &kKvMove, &kKvRead, &kKvWrite, &kKvResize,
+      &kKvSettle, &kKvMeet}};
   return kOps;
 }}
 
