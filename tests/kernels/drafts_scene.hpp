@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "tests/kernels/op_fixture.hpp"
-#include "tools/reference/drafts.hpp"
+#include "tests/kernels/reference/drafts.hpp"
 
 namespace jitney::testing {
 

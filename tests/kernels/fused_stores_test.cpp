@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "tests/kernels/op_fixture.hpp"
-#include "tools/reference/fused_rows.hpp"
+#include "tests/kernels/reference/fused_rows.hpp"
 #include "tools/reference/numbers.hpp"
 
 namespace jitney::testing {

@@ -1,5 +1,5 @@
 #include "tests/kernels/op_fixture.hpp"
-#include "tools/reference/backup.hpp"
+#include "tests/kernels/reference/backup.hpp"
 
 namespace jitney::testing {
 namespace {

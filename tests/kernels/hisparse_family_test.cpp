@@ -1,7 +1,7 @@
 // The ops around the load: the planned copy, the transfer, the reset and the invalidation.
 #include "tests/kernels/op_fixture.hpp"
 #include "tests/kernels/pool_view.hpp"
-#include "tools/reference/lru.hpp"
+#include "tests/kernels/reference/lru.hpp"
 
 namespace jitney::testing {
 namespace {

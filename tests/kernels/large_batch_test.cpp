@@ -2,8 +2,8 @@
 #include "tests/kernels/drafts_scene.hpp"
 #include "tests/kernels/load_scene.hpp"
 #include "tests/kernels/pool_view.hpp"
+#include "tests/kernels/reference/fused_rows.hpp"
 #include "tools/reference/fp8_rows.hpp"
-#include "tools/reference/fused_rows.hpp"
 #include "tools/reference/numbers.hpp"
 
 namespace jitney::testing {

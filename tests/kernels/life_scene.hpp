@@ -6,7 +6,7 @@
 
 #include "tests/kernels/op_fixture.hpp"
 #include "tests/kernels/pool_view.hpp"
-#include "tools/reference/lru.hpp"
+#include "tests/kernels/reference/lru.hpp"
 
 namespace jitney::testing {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "tests/kernels/op_fixture.hpp"
-#include "tools/reference/lru.hpp"
+#include "tests/kernels/reference/lru.hpp"
 
 namespace jitney::testing {
 

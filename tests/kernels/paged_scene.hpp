@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "tests/kernels/op_fixture.hpp"
-#include "tools/reference/paged.hpp"
+#include "tests/kernels/reference/paged.hpp"
 
 namespace jitney::testing {
 

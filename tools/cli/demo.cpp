@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "kernels/device/formats.cuh"
 #include "runtime/base/error.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/cuda/resources.hpp"
@@ -18,7 +19,6 @@ using core::JsonNode;
 
 // Enough for every kind of layer in today's models. More would only take longer to check.
 constexpr int64_t kMaxLayers = 8;
-constexpr int64_t kRowBytesWithoutRope = 528;
 constexpr int64_t kMaxRequests = 1'000'000;
 
 struct Arguments {
@@ -34,7 +34,7 @@ demo::Model model_at(const std::string& path) {
   if (path.empty()) return {};
   const JsonNode sizes = JsonNode::parse(read_model(path), path);
   if (sizes.find("sparse_block_size")) sizes.reject("the demo selects tokens, and not blocks");
-  if (sizes["row_bytes"].items()[0].integer() == kRowBytesWithoutRope) {
+  if (sizes["row_bytes"].items()[0].integer() == kernels::kMlaRowBytesWithoutRope) {
     sizes.reject("the demo stores rows with RoPE, and this model's have none");
   }
   demo::Model model{
@@ -64,12 +64,12 @@ void print_kernels(const JsonNode& statistics) {
 void print_summary(const demo::Summary& summary) {
   print(
       "{} requests of up to {} tokens ran from admission to release, and {} of them outgrew their "
-      "buffer\n",
+      "slots\n",
       summary.requests, summary.longest_context, summary.grew_long);
   print("{} steps in batches of {} to {}, through {} graphs: {:.0f} us a step, hit rate {:.1f}%\n",
         summary.steps, summary.smallest_batch, summary.largest_batch, summary.graphs,
         summary.step_microseconds, 100 * summary.hit_rate);
-  print("every result matched the reference, and {} selected rows the host's copy\n",
+  print("every stored row and index key matched the reference, as did {} selected rows\n",
         summary.rows_checked);
 }
 
@@ -82,10 +82,6 @@ Json summary_json(const demo::Summary& summary) {
                        {"rows_checked", summary.rows_checked},
                        {"hit_rate", summary.hit_rate},
                        {"step_microseconds", summary.step_microseconds}});
-}
-
-void expect_count(const char* option, int64_t count, int64_t max) {
-  if (count < 1 || count > max) core::refuse("{}: expected 1 to {}, got {}", option, max, count);
 }
 
 int run(const Arguments& arguments) {
@@ -120,9 +116,9 @@ int run(const Arguments& arguments) {
                       .text());
     return kDone;
   }
-  print("{}: {} layers, top-{} in {} slots, rows of {} bytes\n",
-        has_gpu ? cuda::device(0).name : "sm_90", model.layers(), model.top_k, model.slots(),
-        model.kv().row_bytes());
+  print("{}: {} layers, top-{} in at least {} slots, rows of {} bytes\n",
+        has_gpu ? cuda::device(0).name : "sm_90", model.layers(), model.top_k, model.least_slots(),
+        model.row_bytes());
   print_kernels(statistics);
   if (has_gpu) {
     print_summary(summary);

@@ -5,6 +5,7 @@
 
 #include "tools/demo/model.hpp"
 #include "tools/reference/gpu_array.hpp"
+#include "tools/reference/rows.hpp"
 
 namespace jitney::demo {
 

@@ -1,5 +1,7 @@
-// Lets requests come and go, so that the batch size keeps changing and state rows are reused.
+// Lets requests come and go, so that the batch size keeps changing and request numbers are reused.
 #include "tools/demo/demo.hpp"
+
+#include <numeric>
 
 #include "runtime/base/arithmetic.hpp"
 #include "runtime/json/json.hpp"
@@ -18,9 +20,8 @@ class Server {
         traffic_(traffic),
         stream_(stream),
         corpus_(model, {stream}),
-        pools_(model, {stream}),
-        engine_(runtime, model, corpus_, pools_, std::min(traffic.requests, model.batch), stream),
-        checker_(runtime, model, corpus_, pools_, stream) {}
+        engine_(runtime, model, corpus_, std::min(traffic.requests, model.batch), stream),
+        checker_(runtime, model, corpus_, engine_.cache(), stream) {}
 
   Summary serve() {
     while (summary_.requests < traffic_.requests || !batch_.empty()) {
@@ -28,10 +29,7 @@ class Server {
       decode();
       release_finished();
     }
-    const std::vector<int64_t> counters = pools_.counters.read();
-    const int64_t lookups = counters[JITNEY_COUNTER_HITS] + counters[JITNEY_COUNTER_MISSES];
-    summary_.hit_rate = static_cast<double>(counters[JITNEY_COUNTER_HITS]) /
-                        static_cast<double>(std::max<int64_t>(lookups, 1));
+    summary_.hit_rate = hit_rate();
     summary_.graphs = core::JsonNode::parse(engine_.statistics(), "statistics")["graphs"].integer();
     summary_.steps = std::ssize(step_times_);
     summary_.step_microseconds = reference::median(step_times_);
@@ -40,9 +38,18 @@ class Server {
   }
 
  private:
-  // In turn: a prompt that is about to outgrow its buffer, one that already has, and a short one.
+  [[nodiscard]] double hit_rate() const {
+    const jitney_kv_cache_state& state = engine_.cache().status();
+    const int64_t groups = engine_.cache().info().group_count;
+    const double hits = std::accumulate(state.hits, state.hits + groups, 0.0);
+    const double misses = std::accumulate(state.misses, state.misses + groups, 0.0);
+    return misses > 0 ? hits / (hits + misses) : 1;
+  }
+
+  // In turn: a prompt that is about to outgrow the fewest slots, one that already has, and a short
+  // one.
   int64_t prompt_length(int64_t number) {
-    const int64_t slots = model_.slots();
+    const int64_t slots = model_.least_slots();
     const int64_t longest = model_.longest_prompt();
     if (number % 3 == 0) return slots - random_.between(0, traffic_.longest_answer / 4);
     if (number % 3 == 2) return random_.between(1, model_.top_k);
@@ -51,29 +58,28 @@ class Server {
 
   // Groups grow with the batch, so that any batch fills in about as many steps.
   void admit_group() {
-    const int64_t size = std::min({core::ceil_div<int64_t>(model_.batch, 8),
-                                   traffic_.requests - summary_.requests, std::ssize(free_rows_)});
+    const int64_t size =
+        std::min({core::ceil_div<int64_t>(model_.batch, 8), traffic_.requests - summary_.requests,
+                  engine_.cache().status().free_requests});
     for (int64_t i = 0; i < size; ++i) admit();
   }
 
   void admit() {
     const int64_t length =
         std::clamp<int64_t>(prompt_length(summary_.requests), 1, model_.longest_prompt());
-    const Request& request = batch_.emplace_back(Request{
-        .state_row = free_rows_.back(),
+    Request& request = batch_.emplace_back(Request{
         .length = length,
         .final_length =
             length + random_.between(traffic_.longest_answer / 2 + 1, traffic_.longest_answer),
         .text = summary_.requests++,
         .selected = std::vector<int32_t>(model_.layers() * model_.top_k, -1)});
-    free_rows_.pop_back();
-    engine_.admit(request);
-    checker_.after_admit(request);
+    request.number = engine_.admit(request);
+    checker_.check_stored(request);
   }
 
   void decode() {
     for (Request& request : batch_) {
-      if (++request.length == model_.slots() + 1) ++summary_.grew_long;
+      ++request.length;
       summary_.longest_context = std::max(summary_.longest_context, request.length);
       for (int64_t layer = 0; layer < model_.layers(); ++layer) {
         const std::span selection =
@@ -98,9 +104,9 @@ class Server {
     };
     for (const Request& request : batch_) {
       if (!finished(request)) continue;
+      checker_.check_stored(request);  // nothing may have written over it
+      if (request.length > engine_.cache().status().slots[request.number]) ++summary_.grew_long;
       engine_.release(request);
-      checker_.after_release(request);
-      free_rows_.push_back(request.state_row);
     }
     std::erase_if(batch_, finished);
   }
@@ -109,13 +115,11 @@ class Server {
   Traffic traffic_;
   jitney_stream stream_;
   Corpus corpus_;
-  Pools pools_;
   Engine engine_;
   Checker checker_;
 
   reference::Random random_{7};
   std::vector<Request> batch_;
-  std::vector<int64_t> free_rows_ = reference::counting<int64_t>(model_.batch);
   std::vector<double> step_times_;
   Summary summary_;
 };

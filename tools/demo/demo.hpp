@@ -20,7 +20,7 @@ struct Summary {
   int64_t longest_context = 0;
   int64_t graphs = 0;
   int64_t requests = 0;   // each ran from admission to release
-  int64_t grew_long = 0;  // of those, how many outgrew their buffer on the way
+  int64_t grew_long = 0;  // of those, how many ended with more tokens than slots
   int64_t rows_checked = 0;
   double hit_rate = 0;
   double step_microseconds = 0;  // the median, from gathering the inputs to the end on the GPU

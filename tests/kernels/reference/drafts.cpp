@@ -1,4 +1,4 @@
-#include "tools/reference/drafts.hpp"
+#include "tests/kernels/reference/drafts.hpp"
 
 #include <algorithm>
 #include <map>

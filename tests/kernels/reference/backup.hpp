@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "tools/reference/lru.hpp"
+#include "tests/kernels/reference/lru.hpp"
 
 namespace jitney::reference {
 

@@ -1,4 +1,4 @@
-#include "tools/reference/fused_rows.hpp"
+#include "tests/kernels/reference/fused_rows.hpp"
 
 #include <algorithm>
 #include <cmath>

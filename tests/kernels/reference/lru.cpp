@@ -1,10 +1,10 @@
-#include "tools/reference/lru.hpp"
+#include "tests/kernels/reference/lru.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
-#include "tools/reference/policies.hpp"
+#include "tests/kernels/reference/policies.hpp"
 
 namespace jitney::reference {
 namespace {

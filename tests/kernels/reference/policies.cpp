@@ -1,4 +1,4 @@
-#include "tools/reference/policies.hpp"
+#include "tests/kernels/reference/policies.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // hisparse_load_paged for one request, as jitney/ops.h words it.
 #pragma once
 
-#include "tools/reference/lru.hpp"
+#include "tests/kernels/reference/lru.hpp"
 
 namespace jitney::reference {
 

@@ -1,9 +1,9 @@
-#include "tools/reference/paged.hpp"
+#include "tests/kernels/reference/paged.hpp"
 
 #include <unordered_map>
 #include <unordered_set>
 
-#include "tools/reference/policies.hpp"
+#include "tests/kernels/reference/policies.hpp"
 
 namespace jitney::reference {
 namespace {
