@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/json/json.hpp"
 
@@ -13,6 +14,10 @@ void print_warning(void* /*user_data*/, int32_t level, const char* message) {
 }
 
 }  // namespace
+
+void expect_count(const char* option, int64_t count, int64_t max) {
+  if (count < 1 || count > max) core::refuse("{}: expected 1 to {}, got {}", option, max, count);
+}
 
 Option cache_dir_option(std::string& cache_dir) {
   return {"--cache-dir", "The cache; default JITNEY_CACHE_DIR, else ~/.cache/jitney", &cache_dir};

@@ -44,6 +44,8 @@ void print(fmt::format_string<Args...> pattern, Args&&... args) {
              stdout);
 }
 
+void expect_count(const char* option, int64_t count, int64_t max);
+
 Option cache_dir_option(std::string& cache_dir);
 Option json_option(bool& json);
 

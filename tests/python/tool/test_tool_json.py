@@ -28,6 +28,7 @@ def test_every_listed_key_is_there(tool, gpu):
     tool.json("bench call_cost")
     tool.json("bench ladder_fit", **gpu)
     tool.json("buckets fit sizes.txt")
+    tool.json("size --model model --gpu-memory 1G --context 1000")
     assert lost_keys(types_in(tool.reports)) == []
 
 

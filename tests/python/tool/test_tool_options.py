@@ -14,7 +14,7 @@ def values(report, op, param):
     return {kernel["params"][param] for kernel in report["kernels"] if kernel["op"] == op}
 
 
-COMMANDS = ["prewarm", "cache", "ops", "doctor", "demo", "bench", "buckets", "buckets fit"]
+COMMANDS = ["prewarm", "cache", "ops", "doctor", "demo", "bench", "size", "buckets", "buckets fit"]
 COMMANDS += [f"cache {name}" for name in ("ls", "stats", "verify", "prune", "export", "import")]
 
 
@@ -105,7 +105,7 @@ def test_prewarm_of_a_model(tool):
     chosen = tool.json(f"{line} {choices}", FAILED)
     assert values(chosen, "hisparse_load", "hot_buffer_size") == {32, 64}
     assert values(chosen, "hisparse_load", "queries") == {2}
-    assert values(chosen, "store_index_k", "page_size") == {1, 16}
+    assert values(chosen, "store_index_k", "page_size") == {1, 16, 64}  # the last is the cache's
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

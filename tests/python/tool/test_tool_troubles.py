@@ -1,5 +1,6 @@
 """The tool among broken layers, links, odd names and signals."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -113,7 +114,8 @@ def test_control_characters_are_shown_as_text(tool):
 def test_an_export_that_is_terminated_leaves_no_file(tool, layer):
     def has_begun():
         handles = f"/proc/{process.pid}/fd"
-        return any(str(out) in os.path.realpath(f"{handles}/{n}") for n in os.listdir(handles))
+        with contextlib.suppress(FileNotFoundError):  # it has closed one meanwhile
+            return any(str(out) in os.readlink(f"{handles}/{n}") for n in os.listdir(handles))
 
     out = tool.folder / "out"
     out.mkdir()

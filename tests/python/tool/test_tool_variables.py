@@ -88,3 +88,17 @@ def test_nvcc_can_be_turned_off(tool):
     item = {"source": "scale.cu", "entry": "scale<2>", "compiler": "nvcc"}
     line = f"prewarm {tool.write('m.json', {'kernels': [item]})} --arch 90"
     assert tool.json(line, FAILED, JITNEY_NVCC="none")["failed"] == 1
+
+
+def test_line_information_reaches_every_kernel_and_an_export(tool):
+    def have_lines(**variables):
+        report = tool.json(f"prewarm stage.json {tool.scales(1)} --arch 90", **variables)
+        return [b".debug_line" in Path(one["path"]).read_bytes() for one in report["kernels"]]
+
+    export = "cache export bundle --manifest stage.json"
+    assert have_lines() == [False, False]
+    assert tool.json(export)["exported"] == 1
+    tool.text(export, FAILED, JITNEY_LINEINFO="1")
+    assert "the cache lacks 1 of the manifest's kernels, such as stage" in tool.errors
+    assert have_lines(JITNEY_LINEINFO="1") == [True, True]
+    assert tool.json(export, JITNEY_LINEINFO="1")["exported"] == 1
