@@ -27,6 +27,6 @@ pytest --numprocesses 2 --dist loadfile "$@"
 
 step "Testing the ops' Python functions and the executor on the emulator"
 LD_LIBRARY_PATH=build/tests/python pytest --emulated \
-  tests/python/{ops/test_{ops,drafts,stores},compiler/test_kernels,kv_cache/test_sparse_cache}.py \
+  tests/python/{ops/test_{ops,drafts,stores},compiler/test_{kernels,tuning},kv_cache/test_{sparse_cache,ranks}}.py \
   tests/python/graphs/test_{executor,executor_property,model_state,presets}.py \
   tests/python/test_manual.py

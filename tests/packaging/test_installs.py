@@ -20,6 +20,7 @@ NO_GPU = "no GPU, so nothing was launched"
 # What each example prints on any machine, and its last line on a GPU.
 RESULTS = {
     "store_keys": (r'"status": ?"(compiled|cached)"', "448 and -1 are stored as 0x7E and 0xB8"),
+    "request_life": (r"pins \d+ KiB", "the fork's last token starts with 0x4040"),
     "own_kernel": (r'"symbol": ?"_Z6powersILi3E', "cubes: 8 27 64 125"),
     "decode_steps": ("5 tokens run in the bucket of 8", "rows stored: 5"),
 }

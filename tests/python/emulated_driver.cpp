@@ -5,6 +5,7 @@
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/resources.hpp"
 #include "tests/emulator/emulated_gpu.hpp"
+#include "tests/support/fake_driver.hpp"
 
 #define EXPORTED extern "C" __attribute__((visibility("default")))
 
@@ -41,4 +42,9 @@ EXPORTED void* allocate_pinned(std::size_t bytes) {
   emulator();
   const cuda::ContextScope context(cuda::device(0));
   return cuda::allocate_pinned(bytes).release();
+}
+
+/// For the tests of tuning, whose candidates take the time that the test says.
+EXPORTED void pass_time(double microseconds) {
+  jitney::testing::fake::pass_time(microseconds);
 }

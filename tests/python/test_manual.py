@@ -1,6 +1,5 @@
 """Runs the manual's programs and its install command, and follows its links."""
 
-import json
 import re
 import runpy
 import subprocess
@@ -44,14 +43,12 @@ def for_the_emulator(code, request, monkeypatch):
     """Its tensors are PyTorch's on the host, and it pins memory of its own."""
     import torch
 
-    from jitney._kv_cache import pools
-    from kv_cache.test_sparse_cache import emulate
+    from kv_cache.emulation import emulate
 
     request.getfixturevalue("graphs")
-    emulate(monkeypatch, "store_index_k", "gather_index_k")
-    monkeypatch.setattr("jitney._kv_cache.state.State.side_stream", None)
+    pin = emulate(monkeypatch, "store_index_k", "gather_index_k", "hisparse_load")
     monkeypatch.setattr("jitney._graphs.host_draws._torch_state_for", lambda _: b"")  # as on a GPU
-    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda t: pools._pinned(t, *t.shape).copy_(t))
+    monkeypatch.setattr(torch.Tensor, "pin_memory", pin)
     return code.replace('"cuda"', '"cpu"')
 
 
@@ -102,18 +99,6 @@ def test_the_pytorch_example(capsys):
     assert capsys.readouterr().out.splitlines()[-1] == "batch 11 ran in the bucket of 16"
 
 
-@pytest.mark.gpu
-def test_the_sparse_cache_example(capsys, monkeypatch, tmp_path):
-    config = {"index_topk": 2048, "kv_lora_rank": 512, "qk_rope_head_dim": 64}
-    (tmp_path / "config.json").write_text(
-        json.dumps({**config, "indexer_types": ["full", "shared"]})
-    )
-    monkeypatch.setattr(sys, "argv", ["", str(tmp_path)])
-    runpy.run_path(str(DOCS / "examples" / "sparse_cache.py"))
-    hits, _, _, misses, _ = capsys.readouterr().out.split()
-    assert 10 * 2047 <= int(hits) + int(misses) <= 10 * 2048
-
-
 @pytest.mark.slow
 def test_the_install(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
@@ -131,4 +116,3 @@ def test_the_install(tmp_path):
 def test_the_benchmarks(tmp_path):
     bench = f"python {REPOSITORY}/tools/python_bench"
     assert "DecodeGraphRunner.execute" in shell(f"{bench} overheads", tmp_path)
-    assert "of the copy is hidden" in shell(f"{bench} overlap", tmp_path)

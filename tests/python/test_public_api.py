@@ -21,7 +21,8 @@ def instances():
         jitney.Executor(None, {}, max_batch=1),
         jitney.SparsityScheduler(64),
         jitney.DecodeGraphRunner(None, None, 8),
-        jitney.KernelFamily("//", "f<{T}>", arch="sm_90"),
+        family := jitney.KernelFamily("//", "f<{T}>", arch="sm_90"),
+        jitney.TunedFamily(family, {"T": "int"}, lambda kernel, x: None, outputs="x"),
     ]
 
 

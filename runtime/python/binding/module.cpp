@@ -7,7 +7,8 @@ Methods all_methods() {
   Methods all;
   for (const Methods& part :
        {op_methods(), runtime_methods(), kernel_methods(), launch_methods(), family_methods(),
-        ladder_methods(), executor_methods(), step_methods(), buffer_methods()}) {
+        tuning_methods(), ladder_methods(), executor_methods(), step_methods(), buffer_methods(),
+        kv_cache_methods(), kv_step_methods()}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   all.push_back({});

@@ -41,10 +41,14 @@ class OpCall {
     fields.struct_size = sizeof fields;
     const std::shared_ptr<Runtime> runtime = current_runtime();
     jitney_stream stream = current_stream();
-    jitney_status status = JITNEY_OK;
-    do {
-      status = without_gil([&] { return op(runtime->get(), &fields, stream); });
-    } while (status == JITNEY_ERROR_INVALID_ARGUMENT && copy_refused_input());
+    return run([&] { return without_gil([&] { return op(runtime->get(), &fields, stream); }); });
+  }
+
+  /// For a function of another shape.
+  template <class Call>
+  Object run(Call call) {
+    jitney_status status = call();
+    while (status == JITNEY_ERROR_INVALID_ARGUMENT && copy_refused_input()) status = call();
     check(status);
     return none();
   }

@@ -81,6 +81,13 @@ Object cache_command(Arguments& args) {
   });
 }
 
+Object cache_export_only(Arguments& args) {
+  const std::string path = args.text("path");
+  const std::vector<std::string> manifests = args.texts("manifests");
+  return text_from_runtime(
+      [&](Runtime& runtime) { return runtime.cache_export_only(path, manifests); });
+}
+
 Object list_ops(Arguments&) {
   return to_text(jitney::list_ops());
 }
@@ -117,6 +124,7 @@ Methods runtime_methods() {
           method<report<&Runtime::diagnose>>("diagnose"),
           method<prewarm>("prewarm"),
           method<cache_command>("cache_command"),
+          method<cache_export_only>("cache_export_only"),
           method<list_ops>("list_ops"),
           method<read_model>("read_model"),
           method<check_faults>("check_faults"),

@@ -24,6 +24,7 @@ from jitney._compiler.runtime import (
     statistics,
 )
 from jitney._compiler.tensor_map import TensorMap
+from jitney._compiler.tuning import TunedFamily
 from jitney._errors import CompileError, Error, NotCachedError, UnavailableError
 from jitney._graphs.buffers import (
     ForwardInputBuffers,
@@ -80,6 +81,7 @@ __all__ = [
     "SparsityScheduler",
     "StaticAttentionMetadata",
     "TensorMap",
+    "TunedFamily",
     "UnavailableError",
     "admit_requests",
     "back_up_new_tokens",

@@ -17,6 +17,24 @@ _EXCEPTIONS_BY_STATUS: dict[int, type[Exception]] = {
     9: MemoryError,
 }
 
+_TYPE_NAMES = {
+    "bool": "bool",
+    "int8": "signed char",
+    "uint8": "unsigned char",
+    "int16": "short",
+    "uint16": "unsigned short",
+    "int32": "int",
+    "uint32": "unsigned int",
+    "int64": "long long",
+    "uint64": "unsigned long long",
+    "float8_e4m3fn": "__nv_fp8_e4m3",
+    "float8_e5m2": "__nv_fp8_e5m2",
+    "bfloat16": "__nv_bfloat16",
+    "float16": "__half",
+    "float32": "float",
+    "float64": "double",
+}
+
 
 def exception_type(status: int) -> type[Exception]:
     return _EXCEPTIONS_BY_STATUS.get(status, _errors.Error)
@@ -49,6 +67,18 @@ def _is_torch(tensor: object) -> bool:
 
 def _is_cupy(tensor: object) -> bool:
     return _is_instance(tensor, "cupy", "ndarray")
+
+
+def type_name(dtype: Any) -> str | None:
+    """What CUDA C++ calls a dtype of PyTorch's or NumPy's. None for anything that is no dtype."""
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(dtype, type) and issubclass(dtype, numpy.generic):
+        dtype = numpy.dtype(dtype)
+    if not _is_instance(dtype, "torch", "dtype") and not _is_instance(dtype, "numpy", "dtype"):
+        return None
+    if (name := _TYPE_NAMES.get(str(dtype).removeprefix("torch."))) is None:
+        raise ValueError(f"no type in C++ is known for the dtype {dtype}, so give the type's name")
+    return name
 
 
 def export(tensor: Any) -> object:

@@ -40,3 +40,22 @@ def family_create(
 def family_find(
     family: _Handle, key: str, values: tuple[object, ...], named: dict[str, Any], /
 ) -> Any: ...
+def tuned_create(
+    family: _Handle,
+    wrap: Callable[[int, tuple[int | str, ...]], object],
+    parameters: list[str],
+    values: list[object],
+    sizes: Sequence[str],
+    tolerance: float,
+    /,
+) -> tuple[_Handle, tuple[str, ...]]: ...
+def tuned_find(tuned: _Handle, key: str, problem: dict[str, Any], /) -> Any: ...
+def tuned_launch(
+    tuned: _Handle,
+    problem: dict[str, Any],
+    attempt: Callable[[_Handle, int, int], int],
+    outputs: list[tuple[str, object]],
+    scratch: list[tuple[str, object]],
+    /,
+) -> None: ...
+def tuned_report(tuned: _Handle, problem: dict[str, Any], /) -> str: ...

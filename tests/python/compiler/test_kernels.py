@@ -45,7 +45,7 @@ def test_a_family_finds_a_kernel_by_position_or_by_name(fills):
         (("int", 1), {}, TypeError, r"one value for each of \('T', 'N', 'B'\)"),
         (("int", 1), {"N": 1}, TypeError, "one value for each"),
         (("int", 1), {"b": True}, TypeError, "one value for each"),
-        (("int", 1.0, True), {}, TypeError, "N: expected an integer, a bool or a name, got float"),
+        (("int", 1.0, True), {}, TypeError, "N: expected an integer, a bool, a name or a dtype"),
         (("int", 2**63, True), {}, ValueError, "N: expected at most"),
         (("int\0>", 1, True), {}, ValueError, "T: .* null"),
         (("int", "f()", True), {}, ValueError, "N: expected an integer, or a name"),
@@ -192,3 +192,18 @@ def test_a_wait_does_not_queue_behind_other_compiles(empty_cache):
     earlier = [jitney.Kernel(f"{slow} // {i}", "f", arch="sm_90") for i in range(8)]
     jitney.Kernel(TYPES, "plain", arch="sm_90").wait()
     assert not earlier[-1].done()
+
+
+def test_a_family_takes_dtypes_and_its_kernels_say_what_they_are():
+    torch = pytest.importorskip("torch")
+    code = "struct __half; template <class T> __global__ void f() {} __global__ void g() {}"
+    family = jitney.KernelFamily(code, "f<{ T }>", defines={"A": "{A}"}, siblings="g", arch="sm_90")
+    for dtype in torch.float16, numpy.float16, numpy.dtype("float16"):
+        assert family(dtype, 1) is family("__half", 1)
+    kernel = family(torch.int64, A=True).wait()
+    assert repr(kernel) == "<jitney.Kernel f<long long>, A=true>"
+    assert repr(kernel.sibling("g")) == "<jitney.Kernel g, T=long long, A=true>"
+    assert repr(jitney.Kernel(code, "g", arch="sm_90").wait()) == "<jitney.Kernel g>"
+    for dtype in torch.complex64, numpy.dtype(">f4"):
+        with pytest.raises(ValueError, match="give the type's name"):
+            family(dtype, 1)

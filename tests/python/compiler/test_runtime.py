@@ -145,7 +145,7 @@ def test_a_models_config_is_read_and_planned_for(tmp_path):
     params = [kernel["params"] for kernel in plan["kernels"]]
     assert {p["hot_buffer_size"] for p in params if "hot_buffer_size" in p} == {192}
     assert {p["queries"] for p in params if "queries" in p} == {1, 3}
-    assert {p["page_size"] for p in params if "page_size" in p} == {16}
+    assert {p["page_size"] for p in params if "page_size" in p} == {16, 64}  # the KV cache's
 
 
 def test_a_recording_replays(tmp_path):

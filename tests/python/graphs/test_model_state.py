@@ -111,11 +111,14 @@ def test_a_compiled_step_is_compiled_once_restored_and_watched(backend):
 
 
 @pytest.mark.gpu
-def test_what_a_kernel_of_your_own_writes_is_restored():
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_what_a_kernel_of_your_own_writes_is_restored_on_a_lone_rank(ranks, monkeypatch):
+    monkeypatch.setattr("torch.distributed.is_initialized", lambda: True)
+    monkeypatch.setattr("torch.distributed.get_world_size", lambda: ranks)
     kernel = jitney.Kernel("__global__ void advance(int* length) { ++*length; }", "advance")
     length = torch.tensor([16], dtype=torch.int32)
     executor = warm(lambda ids: kernel.launch(length, grid=1, block=1) or ids + length)
-    assert executor.step([0]).item() == 17
+    assert (executor.step([0]).item() == 17) == (ranks == 1)
 
 
 REPLACEMENTS = {

@@ -1,222 +1,280 @@
-"""SparseKVCache, on a GPU or, with PyTorch's CPU tensors, on the emulator."""
+"""SparseKVCache, on a GPU or, with PyTorch's CPU tensors, on the emulator.
+
+tests/kv_cache has the random lives of the cache that it wraps.
+"""
 
 import json
-import random
 
 import pytest
 
-import devices
 import jitney
-from jitney import _native
-from jitney._kv_cache.extents import Extents
 
 torch = pytest.importorskip("torch")
 
-TOP_K = 8
-LINEAR = {
-    "index_topk": TOP_K,
-    "kv_lora_rank": 512,
-    "qk_rope_head_dim": 64,
-    "indexer_types": ["full", "full", "shared", "shared", "full", "shared"],
-}
-DSV4 = {
-    "index_topk": TOP_K,
-    "head_dim": 512,
-    "num_hidden_layers": 3,
-    "compress_ratios": [4, 128, 4],
-}
+from kv_cache.engine import DSV4, LINEAR, TOP_K, Engine, integers  # noqa: E402
+
+ONE_LAYER = {**LINEAR, "indexer_types": ["full"]}
+NO_ROPE = {**ONE_LAYER, "qk_rope_head_dim": 0}
 
 
-def emulate(monkeypatch, *other_ops):
-    """Shows the library PyTorch's CPU tensors as the emulator's."""
-    emulator = devices.Emulator()
-    pinned = set()
-
-    def pin(owner, *shape):
-        memory = torch.from_numpy(emulator.pin(torch.zeros(shape, dtype=torch.uint8).numpy()))
-        pinned.add(memory.data_ptr())
-        return memory
-
-    def convert(value):
-        if not torch.is_tensor(value) or value.untyped_storage().data_ptr() in pinned:
-            return value
-        return devices.EmulatedTensor(
-            (value.view(torch.uint16) if value.dtype == torch.bfloat16 else value).numpy()
-        )
-
-    monkeypatch.setattr("jitney._kv_cache.pools._pinned", pin)
-    for name in (
-        "store_mla_fp8",
-        *(f"hisparse_{op}" for op in ("load", "transfer", "reset", "backup")),
-        *other_ops,
-    ):
-        op = getattr(_native, name)
-        monkeypatch.setattr(_native, name, lambda *args, op=op: op(*map(convert, args)))
+def normal(cache, *shape):
+    return torch.randn(shape, device=cache.device).bfloat16()
 
 
-@pytest.fixture
-def make_cache(device, tmp_path, monkeypatch):
-    emulated = isinstance(device, devices.Emulator)
-    if emulated:
-        emulate(monkeypatch)
-
-    def make(config=LINEAR, **options):
-        if emulated and options.get("queries") == 3:
-            pytest.skip("needs a GPU")
-        (tmp_path / "config.json").write_text(json.dumps(config))
-        options = {"max_requests": 9, "max_length": 60, **options}
-        return jitney.SparseKVCache(tmp_path, device="cpu" if emulated else "cuda", **options)
-
-    return make
-
-
-class Engine:
-    """Serves random latents, and keeps the RoPE values that each row should hold."""
-
-    def __init__(self, cache, config):
-        self.cache, self.random = cache, random.Random(0)
-        self.is_dsv4 = config is DSV4
-        self.reuses = [kind == "shared" for kind in config.get("indexer_types", "123")]
-        self.ropes = {}  # by request: [layers, length, 64]
-
-    def latents(self, *shape):
-        values = torch.randn(
-            *shape, 512 if self.is_dsv4 else 576, device=self.cache.device
-        ).bfloat16()
-        return values[..., :-64], values[..., -64:]
-
-    def admit(self, length):
-        request = self.cache.admit(length)
-        nope, rope = self.latents(len(self.reuses), length)
-        cut = self.random.randint(0, length)
-        for layer in self.cache.layers:
-            self.cache.store_prompt(request, layer, nope[layer, :cut], rope[layer, :cut])
-            self.cache.store_prompt(request, layer, nope[layer, cut:], rope[layer, cut:], start=cut)
-        self.ropes[request] = rope
-
-    def release(self, request):
-        self.cache.release(request)
-        del self.ropes[request]
-
-    def next_inputs(self):
-        """Requests, lengths, latents and selections, which hold each request's newest token."""
-        cache, requests = self.cache, list(self.ropes)
-        nope, rope = self.latents(len(self.reuses), len(requests), cache.queries)
-        for row, request in enumerate(requests):
-            self.ropes[request] = torch.cat([self.ropes[request], rope[:, row]], 1)
-        lengths = [self.ropes[request].shape[1] for request in requests]
-
-        def select(length):
-            older = self.random.sample(range(length - 1), min(length, TOP_K) - 1)
-            return [length - 1, *older, *[-1] * (TOP_K - length)]
-
-        tokens = [[[select(n) for _ in range(cache.queries)] for n in lengths] for _ in self.reuses]
-        requests, lengths, tokens = (
-            torch.tensor(v, dtype=torch.int32, device=cache.device)
-            for v in (requests, lengths, tokens)
-        )
-        return requests, lengths, nope.flatten(1, 2), rope.flatten(1, 2), tokens
-
-    def forward(self, requests, lengths, nope, rope, tokens, **options):
-        """Returns the RoPE values that attention would read, [B, layers, Q, K, 64]."""
-        read = []
-        with self.cache.step(requests, lengths, **options) as step:
-            for layer in self.cache.layers:
-                step.store(layer, nope[layer], rope[layer])
-                rows = (
-                    step.load(layer, None if self.reuses[layer] else tokens[layer])
-                    .long()
-                    .clamp(min=0)
-                )
-                pool = self.cache.pool(layer)
-                values = (
-                    pool[:, : 64 * 576].view(-1, 64, 576)[rows // 64, rows % 64]
-                    if self.is_dsv4
-                    else pool[rows]
-                )
-                read.append(values[..., -128:].contiguous().view(torch.bfloat16))
-        return torch.stack(read, 1)
-
-    def check(self, tokens, read):
-        for row, ropes in enumerate(self.ropes.values()):
-            for position, layer in enumerate(self.cache.layers):
-                if not self.reuses[layer]:
-                    selected = tokens[layer, row].long()
-                assert torch.equal(
-                    read[row, position][selected >= 0], ropes[layer][selected[selected >= 0]]
-                )
-
-    def churn(self):
-        """Rejects drafts, and lets requests come and go."""
-        for request, ropes in list(self.ropes.items()):
-            self.ropes[request] = ropes[
-                :, : ropes.shape[1] - self.random.randrange(self.cache.queries)
-            ]
-            if ropes.shape[1] > 50 or self.random.random() < 0.05:
-                self.release(request)
-        for _ in range(
-            self.random.randint(not self.ropes, self.cache.max_requests - len(self.ropes))
-        ):
-            self.admit(self.random.choice([0, 3, self.cache.hot_buffer_size - 2, 17, 45]))
+def expect_fault(cache, cause):
+    cache.counters.cpu()  # waits for the GPU
+    with pytest.raises(jitney.Error, match=cause):
+        jitney.check_faults()
 
 
 @pytest.mark.parametrize(
     ("config", "options"),
-    [
-        (LINEAR, {}),
-        (LINEAR, {"policy": "frequency"}),
-        (LINEAR, {"queries": 3}),
-        (DSV4, {}),
-    ],
+    [(LINEAR, {}), (LINEAR, {"queries": 3, "dtype": "bf16"}), (DSV4, {})],
 )
 def test_every_selected_row_holds_its_token(make_cache, config, options):
-    engine = Engine(make_cache(config, **options), config)
-    for step in range(14):
+    engine = Engine(make_cache(config, **options))
+    engine.admit(135)
+    for step in range(12):
+        engine.step(["load", "halves", "attend"][step % 3], side_stream=step % 2)
         engine.churn()
-        inputs = engine.next_inputs()
-        engine.check(
-            inputs[-1], engine.forward(*inputs, side_stream=inputs[0].is_cuda and step % 2)
-        )
     assert min(engine.cache.counters.tolist()[:2]) > 0
     assert engine.cache.layers == ([0, 2] if config is DSV4 else list(range(6)))
 
 
-def test_every_draft_of_a_padded_row_has_the_location_of_padding(make_cache):
-    cache = make_cache(queries=2)
-    requests, lengths = torch.tensor([[-1], [5]], dtype=torch.int32, device=cache.device)
-    with cache.step(requests, lengths, side_stream=False) as step:
-        assert step.locations.tolist() == [-1, -1]
+@pytest.mark.gpu
+def test_a_large_batch_of_long_requests_copies_layers_in_pairs(make_cache):
+    config = {**LINEAR, "index_topk": 2048, "indexer_types": ["full", *["shared"] * 4]}
+    engine = Engine(make_cache(config, max_requests=20, max_length=66_000, hot_buffer_size=2048))
+    for _ in range(20):
+        engine.admit(3000)
+    for way in "load", "halves", "attend":
+        engine.step(way)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("queries", [2, 4, 6])
+def test_drafts_at_a_real_top_k(make_cache, queries):
+    config = {**ONE_LAYER, "index_topk": 2048}
+    engine = Engine(make_cache(config, max_requests=2, max_length=40_000, queries=queries))
+    engine.admit(39_000)
+    for _ in range(3):
+        engine.step()
+    engine.admit(3000)
+    for _ in range(3):
+        engine.step()
+
+
+def test_a_stage_is_given_the_selection_of_an_earlier_one(make_cache, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(LINEAR))
+    engine = Engine(cache := make_cache(tmp_path, layers=range(2, 5), max_requests=1))
+    assert {n: cache.selects(n) for n in cache.layers} == {2: True, 3: False, 4: True}
+    engine.admit(100)
+    engine.step()
+    cache.counters.cpu()
+    status = cache.status()
+    assert (status.free_requests, status.slots) == (0, [64])
+    assert {n: status.hits[n] + status.misses[n] for n in status.hits} == {2: 7, 4: 7}
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "rope", "error"),
+    [
+        (ONE_LAYER, {}, 64, 1 / 16),
+        (ONE_LAYER, {"scale_format": "ue8m0"}, 64, 1 / 16),
+        (ONE_LAYER, {"queries": 3, "dtype": "bf16"}, 64, 0),
+        (NO_ROPE, {"policy": "frequency"}, 0, 1 / 16),
+        (DSV4, {}, 64, 1 / 16),
+    ],
+)
+def test_a_read_gives_what_was_stored(make_cache, config, options, rope, error):
+    cache = make_cache(config, extent_tokens=64, **options)
+    values = normal(cache, 140, 512 + rope * (config is not DSV4))
+    request = cache.admit(90)
+    for layer in cache.layers:
+        cache.store_prompt(request, layer, *values[:90].tensor_split([len(values[0]) - rope], 1))
+    cache.extend(request, 90, 140)
+    cache.store_prompt(request, 0, *values[90:].tensor_split([len(values[0]) - rope], 1))
+
+    read = cache.read(request, 0, range(140))
+    assert torch.allclose(read.float(), values.float(), rtol=1.1 * error, atol=error / 1000)
+    chosen = cache.read(request, 0, integers(cache, [[139, -1], [0, 64]]))
+    assert torch.equal(chosen.flatten(0, 1), torch.stack([read[139], 0 * read[0], *read[[0, 64]]]))
+    assert not cache.pool(0)[-1].any()
+    if config is not DSV4:
+        raw = cache.read(request, 0, slice(3, 50), raw=True)
+        assert torch.equal(raw, cache.pool(0)[3:50].view(torch.uint8))
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "has_mantissas"),
+    [
+        (ONE_LAYER, {"scale_format": "fp32"}, True),
+        (ONE_LAYER, {"scale_format": "ue8m0"}, False),
+        ({**ONE_LAYER, "quantization_config": {"scale_fmt": "ue8m0"}}, {}, False),
+    ],
+)
+def test_scale_formats(make_cache, config, options, has_mantissas):
+    cache = make_cache(config, **options)
+    cache.store_prompt(cache.admit(5), 0, normal(cache, 5, 512), normal(cache, 5, 64))
+    scales = cache.read(0, 0, range(5), raw=True)[:, 512:528].contiguous().view(torch.int32)
+    assert bool((scales & 0x7FFFFF).any()) == has_mantissas
+
+
+def test_index_keys_follow_a_request(make_cache):
+    cache = make_cache(ONE_LAYER, index_keys=True, extent_tokens=64)
+    keys = normal(cache, 101, 128)
+    expected = torch.zeros(2, 64 * 132, dtype=torch.uint8, device=cache.device)
+    scaled = keys.float() / keys.float().abs().amax(1, keepdim=True) * 448
+
+    def expect_keys(request):
+        pages = cache.index_keys(0)[cache.block_table[request, : len(expected)]]
+        values = pages[:, : 64 * 128].reshape(-1, 128)[:101].view(torch.float8_e4m3fn).float()
+        assert torch.allclose(values, scaled, rtol=0.07, atol=0.01)
+
+    cache.admit(0)
+    request = cache.admit(100)
+    latents = normal(cache, 101, 576).split([512, 64], 1)
+    cache.store_prompt(request, 0, *(x[:100] for x in latents), index_key=keys[:100])
+    with cache.step(integers(cache, [request]), integers(cache, [101])) as step:
+        step.store(0, *(x[100:] for x in latents), index_key=keys[100:])
+    child = cache.fork(request, 101)
+    free = cache.status().free_index_tokens
+    cache.park(request, 101)
+    assert cache.status().free_index_tokens > free
+    other = cache.admit(100)
+    cache.store_prompt(other, 0, *(x[:100] for x in latents), index_key=-keys[:100])
+    cache.resume(request)
+    expect_keys(request)
+    expect_keys(child)
+    assert not cache.index_keys(0)[cache.block_table[-1]].any()
+
+
+def test_a_store_of_your_own_gives_the_same_keys(make_cache):
+    cache = make_cache(ONE_LAYER, index_keys="mxfp8")
+    requests, values = integers(cache, [cache.admit(0)]), normal(cache, 1, 704).split(128, 1)
+    with cache.step(requests, requests + 1) as step:
+        step.store(0, torch.cat(values[:4], 1), values[5], index_key=values[4])
+    with cache.step(requests, requests + 2) as step:
+        step.store(0, torch.cat(values[:4], 1), values[5])
+        keys = cache.index_keys(0)
+        jitney.fused_store_index_k_cache(
+            values[4], keys, step.index_locations, scale_format="mxfp8"
+        )
+    page = keys[cache.block_table[0, 0]]
+    assert torch.equal(page[:128], page[128:256])
+    assert page[64 * 128 :][:8].tolist() == [page[64 * 128].item()] * 8 != [0] * 8
+
+
+def test_a_compressed_cache_adds_an_entry_in_some_steps(make_cache):
+    engine = Engine(cache := make_cache(DSV4, max_requests=2))
+    requests = integers(cache, [engine.admit(62), engine.admit(100)])
+    for step_number in range(12):
+        nope, rope = engine.latents(3, 2)
+        adds = [(step_number + request) % 4 == 0 for request in engine.ropes]
+        for request, ropes in engine.ropes.items():
+            engine.ropes[request] = torch.cat([ropes, *[rope[:, [request]]] * adds[request]], 1)
+        lengths = [ropes.shape[1] for ropes in engine.ropes.values()]
+        tokens = integers(cache, [[engine.select(length) for length in lengths]] * 3)
+        read = []
+        with cache.step(requests, integers(cache, lengths)) as step:
+            for layer in cache.layers:
+                step.store(layer, nope[layer], rope[layer], where=integers(cache, adds) > 0)
+                read.append(engine.load(step, layer, tokens[layer])[..., -64:])
+        engine.check(tokens, torch.stack(read, 1))
+
+
+def test_taking_the_locations_counts_as_storing(make_cache):
+    engine = Engine(cache := make_cache(ONE_LAYER, queries=3, dtype="bf16"))
+    requests = integers(cache, [engine.admit(100), -1])
+    rows = normal(cache, 3, 576)
+    with cache.step(requests, integers(cache, [103, 5])) as step:
+        assert step.locations[3:].tolist() == [-1] * 3
+        cache.pool(0)[step.locations[:3]] = rows
+    assert torch.equal(cache.read(0, 0, range(100, 103)), rows)
+
+
+def test_a_step_may_have_a_prefill_beside_it(make_cache):
+    engine = Engine(cache := make_cache(ONE_LAYER))
+    engine.admit(100)
+    other = cache.admit(70)
+    requests, lengths, nope, rope, tokens = engine.next_inputs()
+    prompt = engine.latents(70)
+    with cache.step(requests, lengths) as step:
+        step.store(0, nope[0], rope[0])
+        cache.store_prompt(other, 0, *prompt)
+        assert torch.equal(cache.read(other, 0, range(70))[:, 512:], prompt[1])
+        engine.check(tokens, engine.load(step, 0, tokens[0])[:, None, ..., -64:])
+
+
+def test_an_abandoned_step_that_added_no_entry_can_be_repeated(make_cache):
+    engine = Engine(cache := make_cache(DSV4))
+    engine.admit(100)
+    engine.step()
+    requests, lengths, nothing = (integers(cache, [n]) for n in (0, 101, 0))
+    with pytest.raises(KeyError), cache.step(requests, lengths):
+        raise KeyError
+    with cache.step(requests, lengths) as step:
+        for layer in cache.layers:
+            step.store(layer, *engine.latents(1), where=nothing > 0)
+    engine.step()
+
+
+def test_an_exception_abandons_a_step(make_cache):
+    engine = Engine(cache := make_cache())
+    engine.admit(100)
+    inputs = engine.next_inputs()
+    with pytest.raises(ZeroDivisionError), cache.step(*inputs[:2]) as step:  # noqa: PT012
+        step.store(0, inputs[2][0], inputs[3][0])
+        step.attend(0, lambda part: inputs[4][0, part], lambda *_: 1 / 0)
+    engine.check(inputs[-1], engine.forward(*inputs))
 
 
 def test_an_earlier_fault_costs_no_request_its_place(make_cache):
     cache = make_cache(max_requests=1)
-    stray = torch.tensor([7], device=cache.device)
-    jitney.release_requests(stray, stray.int()[None], stray.short()[None])
-    stray.tolist()
+    with cache.step(integers(cache, [0]), integers(cache, [1])):
+        pass
+    cache.counters.cpu()
     with pytest.raises(jitney.Error, match="an earlier call"):
         cache.admit(3)
     assert cache.admit(3) == 0
+    cache.read(0, 0, range(3)).cpu()  # of a prompt that is not stored
+    with pytest.raises(jitney.Error, match="an earlier call"):
+        cache.release(0)
+    assert cache.admit(3) == 0
+
+
+def test_the_status_names_a_broken_request(make_cache):
+    engine = Engine(cache := make_cache(ONE_LAYER))
+    engine.admit(10)
+    cache.park(engine.admit(10), 11)
+    expect_fault(cache, "which breaks it")
+    assert cache.status().broken == [1]
+    engine.release(1)
+    assert (engine.admit(10), cache.status().broken) == (1, [])
+
+
+def test_a_token_past_its_reservation_is_an_error(make_cache):
+    engine = Engine(cache := make_cache(max_length=20))
+    engine.admit(20)
+    assert not engine.forward(*engine.next_inputs()).any()
+    expect_fault(cache, "reserv")
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("side_stream", [False, True])
-def test_the_decode_runner_replays_its_steps(make_cache, side_stream):
-    engine = Engine(make_cache(), LINEAR)
+@pytest.mark.parametrize("way", ["load", "halves", "attend"])
+def test_the_decode_runner_replays_its_steps(make_cache, way, side_stream):
+    engine = Engine(make_cache())
     nope, rope = engine.latents(6, 16)
     tokens = torch.zeros(6, 16, 1, TOP_K, dtype=torch.int32, device="cuda")
 
     def model(requests, positions, metadata):
         own = [tensor[:, : len(requests)] for tensor in (nope, rope, tokens)]
-        return engine.forward(
-            requests,
-            positions + 1,
-            *own,
-            num_real_reqs=runner.real_sequences,
-            side_stream=side_stream,
-        )
+        options = {"num_real_reqs": runner.real_sequences, "side_stream": side_stream}
+        return engine.forward(requests, positions + 1, *own, way, **options)
 
     with jitney.DecodeGraphRunner(model, "cuda", max_batch=16) as runner:
-        engine.admit(30)  # which the warm-up must leave alone
+        engine.admit(100)  # which the warm-up must leave alone
         runner.warmup()
         for _ in range(30):
             requests, lengths, *new = engine.next_inputs()
@@ -229,13 +287,55 @@ def test_the_decode_runner_replays_its_steps(make_cache, side_stream):
         assert not any(runner.statistics()["fallbacks"].values())
 
 
+@pytest.mark.gpu
+def test_no_call_waits_for_the_gpu(make_cache):
+    engine = Engine(cache := make_cache())
+    nope, rope = engine.latents(100)
+    torch.cuda._sleep(1 << 31)
+    (asleep := torch.cuda.Event()).record()
+    request = cache.admit(100)
+    for layer in cache.layers:
+        cache.store_prompt(request, layer, nope, rope)
+    child = cache.fork(request, 90)
+    cache.truncate(request, 10)
+    cache.park(child, 90)
+    cache.resume(child)
+    cache.release(request)
+    assert not asleep.query()
+
+
+@pytest.mark.gpu
+def test_an_eager_step_may_wait_while_another_stream_takes_its_slots(make_cache):
+    engine = Engine(cache := make_cache(ONE_LAYER, max_requests=2, timeout=3))
+    engine.admit(120)
+    requests, lengths, nope, rope, tokens = engine.next_inputs()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(1 << 28)
+        cache.admit(5)
+    with cache.step(requests, lengths) as step:
+        step.store(0, nope[0], rope[0])
+        torch.cuda.synchronize()
+        engine.check(tokens, engine.load(step, 0, tokens[0])[:, None, ..., -64:])
+
+
+@pytest.mark.gpu
+def test_a_cache_that_is_dropped_outlives_its_kernels(make_cache):
+    engine = Engine(make_cache())
+    nope, rope = engine.latents(100)
+    torch.cuda._sleep(1 << 28)
+    engine.cache.store_prompt(engine.cache.admit(100), 0, nope, rope)
+    read = engine.cache.read(0, 0, range(100))
+    del engine
+    assert torch.equal(read[:, 512:], rope)
+
+
 def test_a_full_cache_changes_nothing(make_cache):
-    cache = make_cache(max_requests=3, max_length=10_000, host_tokens=3 * 4096)
+    cache = make_cache(ONE_LAYER, max_requests=3, max_length=10_000, host_tokens=3 * 4096)
     first = cache.admit(1, max_length=5000)
-    with pytest.raises(
-        MemoryError, match="8192 more tokens are needed, and 4096 of its 12288 are free"
-    ):
+    before = cache.status()
+    with pytest.raises(MemoryError, match="8192 more tokens are needed, and 4096 of its 12288"):
         cache.admit(5000, max_length=5000)
+    assert cache.status() == before
     assert cache.admit(1, max_length=10) == first + 1
     with pytest.raises(MemoryError, match="host pool is full"):
         cache.reserve(first, 9000)
@@ -243,56 +343,48 @@ def test_a_full_cache_changes_nothing(make_cache):
     cache.reserve(first, 9000)
 
 
-def test_extents_go_lowest_first_and_requests_run_out():
-    extents = Extents(rows=35, extent_rows=10, max_requests=2)
-    assert (extents.admit(11), extents.admit(1)) == (0, 1)
-    with pytest.raises(MemoryError, match="all 2 requests"):
-        extents.admit(1)
-    extents.release(0)
-    extents.grow(1, 40)
-    assert extents.first_rows(1) == [20, 0, 10, 30]
-    with pytest.raises(ValueError, match="request: expected one that is admitted, got 0"):
-        extents.release(0)
-
-
-def test_a_token_past_its_reservation_is_an_error(make_cache):
-    cache = make_cache()
-    request = torch.tensor([cache.admit(0)], device=cache.device)
-    with cache.step(request, request + 61, side_stream=False):
-        pass
-    cache.counters.cpu()  # waits for the step
-    with pytest.raises(jitney.Error, match="longer than its reserved length"):
-        cache.admit(1)
-
-
-@pytest.mark.gpu
-def test_a_mask_is_refused_with_drafts(make_cache):
-    cache = make_cache(queries=2)
-    padding = torch.full((1,), -1, device="cuda")
-    with cache.step(padding, padding) as step, pytest.raises(ValueError, match="where: expected"):
-        step.store(0, None, None, where=padding > 0)
+@pytest.mark.parametrize(
+    ("config", "options", "cause"),
+    [
+        (LINEAR, {"hot_buffer_size": 7}, "hot_buffer_size: expected at least 8"),
+        (LINEAR, {"gpu_bytes": 1000}, "gpu_bytes: expected at least"),
+        (LINEAR, {"layers": range(0, 6, 2)}, "layers: expected a range"),
+        (LINEAR, {"layers": range(0)}, "layers: expected"),
+        (LINEAR, {"dtype": "fp16"}, "dtype: expected"),
+        (LINEAR, {"ranks": 2}, "host_memory: expected"),
+        ({**LINEAR, "kv_lora_rank": 256}, {}, "config: expected latents of 512"),
+        ({**LINEAR, "index_topk": 2048}, {"queries": 8}, "top_k: expected at most"),
+        (
+            {**DSV4, "compress_ratios": [2, 2, 1], "index_source_layer_ids": [0, 2]},
+            {},
+            "the compress_ratios 1 and 2",
+        ),
+    ],
+)
+def test_bad_options_are_named(make_cache, config, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        make_cache(config, **options)
 
 
 def test_misuse_is_named(make_cache):
-    with pytest.raises(ValueError, match="hot_buffer_size: expected at least 8"):
-        make_cache(hot_buffer_size=7)
-    with pytest.raises(ValueError, match="config: expected FP8 rows of 656 bytes, got 528"):
-        make_cache({**LINEAR, "qk_rope_head_dim": 0})
-    with pytest.raises(ValueError, match=r"the compress_ratios \[1, 2\]"):
-        make_cache({**DSV4, "compress_ratios": [2, 2, 1], "index_source_layer_ids": [0, 2]})
-    with pytest.raises(ValueError, match="top_k: expected at most"):
-        make_cache({**LINEAR, "index_topk": 2048}, queries=8)
-    cache = make_cache()
-    request = cache.admit(2)
+    engine = Engine(cache := make_cache())
     with pytest.raises(ValueError, match=r"len\(k_nope\): expected at most 1, got 2"):
-        cache.store_prompt(request, 0, *Engine(cache, LINEAR).latents(2), start=1)
-    one = torch.ones(1, dtype=torch.int32, device=cache.device)
-    with cache.step(one * request, one * 3, side_stream=False) as step:
+        cache.store_prompt(cache.admit(2), 0, *engine.latents(2), start=1)
+    with pytest.raises(ValueError, match="layer: expected one with index keys"):
+        cache.index_keys(0)
+    padding = integers(cache, [-1])
+    with cache.step(padding, padding) as step:
         with pytest.raises(jitney.Error, match="selection of layer 1: load that first"):
             step.load(2)
+        with pytest.raises(jitney.Error, match="layer 0 has not stored"):
+            step.load(0, padding.repeat(1, TOP_K))
         with pytest.raises(ValueError, match="for layer 2, expected none"):
-            step.load(2, one)
+            step.load(2, padding)
         with pytest.raises(ValueError, match=r"tokens: expected the shape \[1, 8\]"):
-            step.load(0, one)
+            step.load(0, padding)
         with pytest.raises(ValueError, match="layer: expected one with a selection"):
-            step.load(6, one)
+            step.load(6, padding)
+        with pytest.raises(ValueError, match="part: expected a slice with a step of 1"):
+            step.wait(0, part=slice(None, None, 2))
+        with pytest.raises(jitney.Error, match="a step is open"):
+            cache.admit(1)

@@ -40,19 +40,22 @@ class KernelFamily:
         siblings = several(siblings)
         fields = native_options(*given, compiler, siblings)
         key = self._key = new_key(entry, ("family", (*fields, True)))  # as saved graphs have it
+        entries = self._entries = [entry, *siblings]
 
         def wrap(handle: object, values: tuple[int | str, ...]) -> Kernel:
-            return kernel_of(handle, key_within(key, values), [entry, *siblings])
+            by_name = dict(zip(parameters, values, strict=True))
+            return kernel_of(handle, key_within(key, values), entries, by_name)
 
-        self._handle, self.parameters = _native.family_create(wrap, *fields)
+        self._handle, parameters = _native.family_create(wrap, *fields)
+        self.parameters = parameters
         BY_KEY[key] = self
 
-    def __call__(self, /, *values: int | str, **named: int | str) -> Kernel:
-        """The kernel for these values: integers, bools, or names such as "cutlass::half_t".
+    def __call__(self, /, *values: object, **named: object) -> Kernel:
+        """The kernel for these values: integers, bools, dtypes, or names such as "cutlass::half_t".
 
         They go by name, or by position in the order of `parameters`. The first call for them starts
         the compile and returns, so kernels that are found before any is waited for compile side by
-        side.
+        side. The source must include the header of a dtype such as bfloat16.
         """
         kernel: Kernel = _native.family_find(self._handle, self._key, values, named)
         return kernel

@@ -1,6 +1,7 @@
 """Your own CUDA kernels, compiled and cached like the built-in ones."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -67,16 +68,23 @@ class Kernel:
         siblings = several(siblings)
         fields = native_options(*given, compiler, siblings)
         handle = _native.kernel_create(cubin, *fields)
-        self._adopt(handle, new_key(entry, (*fields, convert), cubin), [entry, *siblings])
+        self._adopt(handle, new_key(entry, (*fields, convert), cubin), [entry, *siblings], None)
 
-    def _adopt(self, handle: object, key: str, entries: Sequence[Any] = ()) -> "Kernel":
+    def _adopt(
+        self, handle: object, key: str, entries: Sequence[Any], values: Mapping[str, Any] | None
+    ) -> "Kernel":
         self._handle, self._key = handle, key
+        self._entry, self._values = entries[0], values  # with values, the entry is a pattern
         self._siblings: dict[str, Kernel] = {}
         BY_KEY[key] = self
         if len(entries) > 1:  # now, since torch.compile cannot trace their making
             for entry in entries:
                 self.sibling(entry)._siblings = self._siblings
         return self
+
+    def __repr__(self) -> str:
+        name = self._entry if self._values is None else _filled(self._entry, self._values)
+        return f"<jitney.Kernel {name}{'' if self.done() else ', compiling'}>"
 
     def done(self) -> bool:
         """Whether the compile has ended, well or badly. Does not block."""
@@ -143,7 +151,9 @@ class Kernel:
         """One of the `siblings`, named as it was there."""
         if entry not in self._siblings:
             handle = _native.kernel_sibling(self._handle, entry)
-            self._siblings[entry] = kernel_of(handle, key_within(self._key, entry))
+            self._siblings[entry] = kernel_of(
+                handle, key_within(self._key, entry), [entry], self._values
+            )
         return self._siblings[entry]
 
     def read(self, name: str, *, stream: object = None) -> bytes:
@@ -165,5 +175,14 @@ class Kernel:
         return _native.kernel_handle(self._handle)
 
 
-def kernel_of(handle: object, key: str, entries: Sequence[Any] = ()) -> Kernel:
-    return Kernel.__new__(Kernel)._adopt(handle, key, entries)
+def kernel_of(
+    handle: object, key: str, entries: Sequence[Any], values: Mapping[str, Any] | None
+) -> Kernel:
+    return Kernel.__new__(Kernel)._adopt(handle, key, entries, values)
+
+
+def _filled(pattern: str, values: Mapping[str, Any]) -> str:
+    """The entry, and then the values that only its siblings and defines have."""
+    compact = re.sub(r"\{\s*(\w+)\s*\}", r"{\1}", pattern)
+    others = [f", {name}={value}" for name, value in values.items() if f"{{{name}}}" not in compact]
+    return compact.format_map(values) + "".join(others)

@@ -153,9 +153,12 @@ def cache_prune(max_size: int | str | None = None) -> Json:
     return _cache_command("prune", None if max_size is None else str(max_size))
 
 
-def cache_export(path: Path) -> Json:
-    """Writes the disk cache to one bundle file."""
-    return _cache_command("export", os.fsdecode(path))
+def cache_export(path: Path, *, manifests: Path | Iterable[Path] | None = None) -> Json:
+    """Writes the disk cache to one bundle file, or only the manifests' kernels and choices."""
+    if manifests is None:
+        return _cache_command("export", os.fsdecode(path))
+    paths = [os.fsdecode(manifest) for manifest in several(manifests)]
+    return from_json(_native.cache_export_only(os.fsdecode(path), paths))
 
 
 def cache_import(path: Path) -> Json:

@@ -14,6 +14,7 @@ from jitney import _native
 from jitney._compiler.kernel import Kernel
 from jitney._compiler.keys import owner_of
 from jitney._compiler.tensor_map import TensorMap
+from jitney._errors import NotCachedError
 
 # A kernel may also write its variables, or memory of which it has only an address. So each launch
 # claims to write its device's tensor here, and the compiler neither drops nor reorders launches.
@@ -144,6 +145,22 @@ def _name_in_found(key: str, values: tuple[Any, ...], named: tuple[Any, ...]) ->
     return name
 
 
+def _name_of_choice(key: str, problem: tuple[Any, ...]) -> str:
+    choice = owner_of(key).find(**dict(problem))
+    if choice is None:
+        raise NotCachedError(
+            f"the problem {dict(problem)} has no choice in the cache, and torch.compile cannot"
+            " tune. Make this call once outside the compiled function, on real data"
+        )
+    name = "choice_" + hashlib.sha256(ascii((key, problem)).encode()).hexdigest()
+    setattr(_FOUND, name, choice)
+    return name
+
+
+def _constant(value: Any) -> Any:
+    return value if isinstance(value, str | torch.dtype | type) else guard_scalar(value)
+
+
 def _define(library: torch.library.Library, name: str, *tags: torch.Tag) -> Any:
     tags = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_fixed_stride_order, *tags)
     library.define(name + _SCHEMA, tags=tags)
@@ -156,7 +173,7 @@ def register(library: torch.library.Library) -> None:
     plain = _define(library, "launch_kernel")
     # The host reads a scalar's tensor, so a CUDA graph would keep its first value for good.
     with_scalars = _define(library, "launch_kernel_with_scalars", torch.Tag.cudagraph_unsafe)
-    for function in (_device_and_const_pointers, _name_in_found):
+    for function in (_device_and_const_pointers, _name_in_found, _name_of_choice):
         torch.compiler.assume_constant_result(function)
 
     @torch.compiler.substitute_in_graph(_native.kernel_launch, skip_signature_check=True)
@@ -174,10 +191,12 @@ def register(library: torch.library.Library) -> None:
 
     @torch.compiler.substitute_in_graph(_native.family_find, skip_signature_check=True)
     def find(_handle: object, key: str, values: tuple[Any, ...], named: dict[str, Any]) -> Kernel:
-        def constant(value: Any) -> Any:
-            return value if isinstance(value, str) else guard_scalar(value)
-
-        in_order = tuple([constant(value) for value in values])
-        by_name = tuple([(name, constant(value)) for name, value in named.items()])
+        in_order = tuple([_constant(value) for value in values])
+        by_name = tuple([(name, _constant(value)) for name, value in named.items()])
         kernel: Kernel = getattr(_FOUND, _name_in_found(key, in_order, by_name))
         return kernel
+
+    @torch.compiler.substitute_in_graph(_native.tuned_find, skip_signature_check=True)
+    def find_choice(_handle: object, key: str, problem: dict[str, Any]) -> Any:
+        by_name = tuple([(name, _constant(value)) for name, value in problem.items()])
+        return getattr(_FOUND, _name_of_choice(key, by_name))

@@ -90,7 +90,7 @@ class Capturer:
         generators: Sequence[torch.Generator],
     ) -> Captured:
         """`keep` turns the step's output into what outlives the capture."""
-        with self._turn():
+        with self._turn(), torch.cuda.nvtx.range("jitney capture"):
             graph = _new_graph()
             draws = Draws(graph, generators)
             with self._recording(graph, self.memory.pool), draws:

@@ -58,6 +58,9 @@ class UndoLog(Observer):
             yield
 
     def before(self, call: Call) -> None:
+        # It may count its meetings with other ranks, whose side of them cannot be taken back.
+        if call.is_kernel and _has_other_ranks():
+            return
         for tensor in filter(self._is_restorable, call.written):
             storage, place = storage_of(tensor), _Place.of(tensor)
             write = _Write(self._runs, place, place.bytes_in(storage).clone())
@@ -80,6 +83,11 @@ class UndoLog(Observer):
             and tensor.device == self._device
             and 0 < tensor.nbytes <= MOST_BYTES
         )
+
+
+def _has_other_ranks() -> bool:
+    ranks = torch.distributed
+    return ranks.is_available() and ranks.is_initialized() and ranks.get_world_size() > 1
 
 
 def _restore(memory: torch.Tensor, contents: torch.Tensor) -> None:

@@ -22,6 +22,7 @@ class Call(NamedTuple):
     op: Any  # None unless it is one of PyTorch's
     arguments: list[Any]
     written: list[Any]  # for a kernel, all that it could write
+    is_kernel: bool = False
 
 
 class Observer:
@@ -134,7 +135,7 @@ def _run_triton(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _note_launch(*arguments: Any) -> None:
-    call = Call(None, _flat(arguments), _flat(arguments))
+    call = Call(None, _flat(arguments), _flat(arguments), is_kernel=True)
     _report(call)
     _report(call, [])
 

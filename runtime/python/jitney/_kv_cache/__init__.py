@@ -1,1 +1,1 @@
-"""SparseKVCache, a whole HiSparse KV cache made of the ops."""
+"""SparseKVCache, which is the library's KV cache for PyTorch."""
