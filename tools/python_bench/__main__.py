@@ -13,11 +13,13 @@ MEASUREMENTS = {
     "stores": ("stores.measure", "the same for the stores, with a warm and a cold L2"),
     "blocks": ("blocks.compare", "the same for selection by blocks"),
     "vllm": ("vllm_comparison.compare", "check the paged load against vLLM, then time both"),
-    "traces": ("traces.measure", "the policies and SparseKVCache on recorded selections"),
+    "traces": ("traces.measure", "what each policy misses of recorded selections"),
+    "layers": ("layers.measure", "what SparseKVCache adds to a layer whose cache is resident"),
+    "throughput": ("throughput.measure", "such layers' tokens a second at equal GPU memory"),
     "overheads": ("overheads.measure", "time calls from Python on the host"),
     "model": ("model.measure", "a compiled decoder's steps, beside PyTorch's reduce-overhead"),
     "launches": ("launches.measure", "time the launches of your own kernels, beside cuda.core"),
-    "overlap": ("overlap.measure_overlap", "time a planned copy beside matrix multiplies"),
+    "tuning": ("tuning.measure", "tune a kernel from an empty cache, beside Triton's autotuner"),
 }
 
 

@@ -12,11 +12,10 @@ import jitney
 import peer
 from grid import LAYERS, POOL_BYTES
 from timer import as_graph, best_medians, other_work
-from workload import HOT_BUFFER_SIZE, PAGE_TOKENS, TOP_K, Random, pinned_pools
+from workload import HOT_BUFFER_SIZE, PAGE_TOKENS, ROW_BYTES, TOP_K, Random, pinned_pools
 
 QUERIES = 4
 CONTEXT = 65_536
-ROW_BYTES = 656
 NEW_IN_A_QUERY = 95
 CHECKED_STEPS = 12  # enough to fill the slots, and then to replace them all
 COLUMNS = QUERIES * TOP_K

@@ -43,6 +43,7 @@ _FUNCTIONS = {
     "kvcache.mla_buffer": ["set_mla_kv_buffer_triton"],
     "attention.dsa.indexer_k": ["fused_k_indexer_norm_rope_store"],
     "attention.dsv4.norm_rope": ["fused_k_norm_rope_flashmla"],
+    "attention.dsv4.topk": ["plan_topk_v2", "topk_transform_paged_v2"],
     "attention.dsv4.attn": ["fused_store_cache"],
 }
 

@@ -15,9 +15,8 @@ from jitney.engines._plugin import installed_version
 from jitney.engines.vllm import PLUGIN
 from jitney.engines.vllm.layer_ops import LayerOps
 from timer import as_graph, best_medians, other_work
-from workload import PAGE_TOKENS, TOP_K, Random, pinned_pools
+from workload import PAGE_TOKENS, ROW_BYTES, TOP_K, Random, pinned_pools
 
-ROW_BYTES = 656
 PAGES = CONTEXT // PAGE_TOKENS
 RESIDENT_PAGES = 2  # the last ones, which vLLM never moves to the host
 OWN_TOKENS = 205  # of a query, which its request's other queries do not select
