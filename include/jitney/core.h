@@ -19,7 +19,7 @@
 #include <stdint.h>
 
 #define JITNEY_VERSION_MAJOR 0
-#define JITNEY_VERSION_MINOR 2
+#define JITNEY_VERSION_MINOR 3
 #define JITNEY_VERSION_PATCH 0
 
 #ifdef __cplusplus

@@ -1,13 +1,18 @@
 // What a user stored with each release still opens, whole.
 #include <filesystem>
 
+#include <jitney/tuning.hpp>
+
 #include "tests/support/cache_fixture.hpp"
+#include "tests/support/fake_driver.hpp"
 
 namespace jitney::testing {
 namespace {
 
 class StoredFiles : public CacheTest, public ::testing::WithParamInterface<const char*> {
  protected:
+  static void SetUpTestSuite() { fake::install({{.sm_count = 16}}); }
+
   /// A copy, since files move with their users, and a test must not touch the originals.
   StoredFiles() {
     std::filesystem::copy(std::string(JITNEY_COMPAT_FOLDER "/") + GetParam() + "/stored", folder_,
@@ -46,7 +51,7 @@ class StoredFiles : public CacheTest, public ::testing::WithParamInterface<const
 
   /// Later releases may add keys, at any depth.
   static bool includes(const JsonNode& now, const JsonNode& then) {
-    if (!then.is_object()) return now.dump() == then.dump();
+    if (!then.is_object() || !now.is_object()) return now.dump() == then.dump();
     return std::ranges::all_of(then.keys(), [&](const std::string& key) {
       return now.find(key) && includes(now[key], then[key]);
     });
@@ -66,7 +71,7 @@ class StoredFiles : public CacheTest, public ::testing::WithParamInterface<const
   std::string folder_ = scratch.path("stored");
 };
 
-INSTANTIATE_TEST_SUITE_P(Release, StoredFiles, ::testing::Values("0.1", "0.2"));
+INSTANTIATE_TEST_SUITE_P(Release, StoredFiles, ::testing::Values("0.1", "0.2", "0.3"));
 
 TEST_P(StoredFiles, ACacheServes) {
   Runtime runtime = without_a_compiler(path("cache"));
@@ -89,6 +94,25 @@ TEST_P(StoredFiles, ABundleImports) {
   const JsonNode report = parsed(runtime.cache_command("import", path("kernels.bundle")));
   EXPECT_EQ(report["damaged"].integer(), 0);
   expect_every_entry(runtime);
+}
+
+// The choice was made on such a fake GPU.
+using StoredTuning = StoredFiles;
+INSTANTIATE_TEST_SUITE_P(Release, StoredTuning, ::testing::Values("0.3"));
+
+TEST_P(StoredTuning, AChoiceAndTheTypesOfAnExternCKernelServe) {
+  const Runtime runtime = without_a_compiler(path("cache"));
+  const KernelFamily family(runtime,
+                            {.source = path("fill.cu"), .entry = "fill<{N}>", .device = gpu(0)});
+  const TunedFamily tuned(family, {.parameters = {"N"}, .candidates = {{1}, {2}}, .sizes = {"n"}});
+  EXPECT_EQ(tuned.find({4}).value().index, 1);
+  EXPECT_EQ(parsed(tuned.report({4}))["candidates"].items()[0]["microseconds"].number(), 20);
+
+  const Kernel kernel(runtime, {.source = path("fill.cu"), .entry = "set", .device = gpu(0)});
+  const jitney_type* types = nullptr;
+  std::size_t count = 0;
+  check(jitney_kernel_parameters(kernel.get(), &types, &count));
+  EXPECT_EQ(types[1].dtype.code, JITNEY_DTYPE_FLOAT);
 }
 
 TEST_P(StoredFiles, AManifestAndARecordingNameTheSameKernels) {

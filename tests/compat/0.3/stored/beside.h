@@ -1,0 +1,1 @@
+constexpr int kBias = 5;
