@@ -286,7 +286,8 @@ JITNEY_API jitney_status jitney_kv_step_attend(jitney_kv_cache* cache,
                                                const jitney_kv_attend_args* args,
                                                jitney_stream stream);
 
-/* Backs the new tokens up. If a layer stored none, the step counts as abandoned, and is a fault. */
+/* Backs the new tokens up. The step is abandoned instead if a layer stored none, which is a fault,
+ * or has not waited for the rows of its group's load, which is JITNEY_ERROR_STATE. */
 JITNEY_API jitney_status jitney_kv_step_end(jitney_kv_cache* cache, jitney_stream stream);
 
 /* Closes a step, if one is open, without its tokens. The next must repeat its lengths. */

@@ -27,6 +27,15 @@ class Coverage {
     spans_.push_back(added);
   }
 
+  void remove(Span removed) {
+    if (removed.size() == 0) return;
+    add(removed);
+    const Span around = spans_.back();
+    spans_.pop_back();
+    for (const Span rest : {Span{around.first, removed.first}, Span{removed.end, around.end}})
+      if (rest.size() > 0) spans_.push_back(rest);
+  }
+
   /// The first position from `first` on that is not covered.
   [[nodiscard]] int64_t gap_from(int64_t first) const {
     const auto found = std::ranges::find_if(
@@ -35,6 +44,7 @@ class Coverage {
   }
 
   [[nodiscard]] bool covers(Span span) const { return gap_from(span.first) >= span.end; }
+  [[nodiscard]] bool empty() const { return spans_.empty(); }
   void clear() { spans_.clear(); }
 
  private:

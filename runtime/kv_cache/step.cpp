@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "kernels/hisparse_load/load_batch.hpp"
 #include "runtime/base/arithmetic.hpp"
@@ -65,7 +66,8 @@ void Step::begin(const jitney_kv_step_args& args, CUstream stream) {
   captured_ = cuda::is_capturing(stream);
   batch_ = params.batch;
   for (Progress& layer : progress_) {
-    for (Coverage* coverage : {&layer.rows, &layer.keys, &layer.loaded}) coverage->clear();
+    for (Coverage* coverage : {&layer.rows, &layer.keys, &layer.loaded, &layer.unawaited})
+      coverage->clear();
     layer.masked = true;
   }
   swap_in_.begin(memory, batch_, args.no_side_stream == 0);
@@ -176,7 +178,17 @@ void Step::end(CUstream stream) {
   const Span all = part_of(nullptr);
   bool complete = true;
   for (int layer = 0; layer < geometry_.layer_count(); ++layer) complete &= is_stored(layer, all);
-  close(complete ? Ending::complete : Ending::incomplete, stream);
+  if (!complete) return close(Ending::incomplete, stream);
+
+  for (int layer = 0; layer < geometry_.layer_count(); ++layer) {
+    if (progress_[layer].unawaited.empty()) continue;
+    close(Ending::abandoned, stream);  // the later layers' tokens may be wrong too
+    fail(JITNEY_ERROR_STATE,
+         "layer {} has not waited for all its rows, so the step is abandoned: call load or wait "
+         "before each layer's attention",
+         geometry_.layers[layer].number);
+  }
+  close(Ending::complete, stream);
 }
 
 // A step whose capture has failed or ended has nothing on the GPU to close.
@@ -270,8 +282,11 @@ void Step::start_given(Span part, const jitney_kv_load_args& args, bool deferred
 void Step::start(int layer, Load load, CUstream stream) {
   load.group = geometry_.layers[layer].group;
   load.masked = progress_[layer].masked;
-  if (load.part.size() > 0) swap_in_.start(load, stream);
+  if (load.part.size() == 0) return;
+  swap_in_.start(load, stream);
   progress_[layer].loaded.add(load.part);
+  for (Progress& member : std::span(progress_).subspan(layer, geometry_.groups[load.group].layers))
+    member.unawaited.add(load.part);
 }
 
 void Step::wait_for(int layer, Span part, CUstream stream) {
@@ -285,6 +300,7 @@ void Step::wait_for(int layer, Span part, CUstream stream) {
   }
   expect_stored(layer, part);
   swap_in_.wait(layer, part, stream);
+  progress_[layer].unawaited.remove(part);
 }
 
 void Step::close(Ending ending, CUstream stream) {

@@ -1,5 +1,5 @@
-// A decode step. The host checks that each layer is stored before it is read, and the GPU checks
-// the requests. include/jitney/kv_cache.h says what the calls do.
+// A decode step. The host checks that each layer is stored and waited for before it is read, and
+// the GPU checks the requests. include/jitney/kv_cache.h says what the calls do.
 #pragma once
 
 #include <forward_list>
@@ -32,7 +32,8 @@ class Step {
     Coverage rows;
     Coverage keys;
     Coverage loaded;
-    bool masked;  // no store has ignored that a row may add nothing
+    Coverage unawaited;  // since its group's load began
+    bool masked;         // no store has ignored that a row may add nothing
   };
 
   [[nodiscard]] Span part_of(const jitney_kv_part* given) const;

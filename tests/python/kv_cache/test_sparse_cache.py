@@ -229,6 +229,32 @@ def test_an_exception_abandons_a_step(make_cache):
     engine.check(inputs[-1], engine.forward(*inputs))
 
 
+@pytest.mark.parametrize("layer", [0, 3], ids=["selecting", "shared"])
+@pytest.mark.parametrize(
+    "awaited", [[], [(0, 2)], [(1, 3)], [(2, 3), (0, 1)], [(1, 2), (1, 1)]], ids=str
+)
+def test_a_layer_that_does_not_wait_for_its_rows_abandons_the_step(make_cache, layer, awaited):
+    engine = Engine(cache := make_cache(max_requests=3))
+    for _ in range(3):
+        engine.admit(100)
+    inputs = engine.next_inputs()
+
+    def forgetful(step, number, tokens):
+        if number != layer:
+            return engine.load(step, number, tokens)
+        if cache.selects(layer):
+            step.start_load(layer, tokens)
+        for part in awaited:
+            step.wait(layer, part=slice(*part))
+        return tokens
+
+    engine.forgetful = forgetful
+    with pytest.raises(jitney.Error, match=f"layer {layer} has not waited for all its rows"):
+        engine.forward(*inputs, "forgetful")
+    engine.check(inputs[-1], engine.forward(*inputs))
+    engine.step()
+
+
 def test_an_earlier_fault_costs_no_request_its_place(make_cache):
     cache = make_cache(max_requests=1)
     with cache.step(integers(cache, [0]), integers(cache, [1])):
