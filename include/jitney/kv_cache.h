@@ -19,11 +19,13 @@ typedef struct jitney_kv_cache jitney_kv_cache;
 
 enum { JITNEY_KV_FP8 = 0, JITNEY_KV_BF16 = 1 };
 
+/* Here and for the keys, ue8m0 and mxfp8 have the values of the ops' JITNEY_SCALE_*, so that taking
+ * one for the other does no harm. */
 enum {
   /* ue8m0 from sm_100 on, whose attention drops a scale's mantissa, and else the model's own */
   JITNEY_KV_SCALE_DEFAULT = 0,
-  JITNEY_KV_SCALE_FP32 = 1,
-  JITNEY_KV_SCALE_UE8M0 = 2
+  JITNEY_KV_SCALE_UE8M0 = 1,
+  JITNEY_KV_SCALE_FP32 = 2
 };
 
 /* Whether the cache keeps index keys, and how it stores a key's scale. */
@@ -31,8 +33,8 @@ enum {
   JITNEY_KV_KEYS_NONE = 0,
   /* As fp32. On sm_10x it is refused, since DeepGEMM's releases read either form there. */
   JITNEY_KV_KEYS = 1,
-  JITNEY_KV_KEYS_FP32 = 2,
-  JITNEY_KV_KEYS_MXFP8 = 3 /* as its ue8m0 exponent, four times */
+  JITNEY_KV_KEYS_MXFP8 = 2, /* as its ue8m0 exponent, four times */
+  JITNEY_KV_KEYS_FP32 = 3
 };
 
 typedef struct jitney_kv_cache_options {

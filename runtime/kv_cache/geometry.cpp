@@ -70,7 +70,7 @@ void Geometry::read_rows(const Model& model, const jitney_kv_cache_options& opti
   const bool dsv4 = model.rows.layout == "dsv4";
   bf16 = checked_choice("dtype", options.dtype, {"fp8", "bf16"}) == JITNEY_KV_BF16;
   if (dsv4 && bf16) refuse_argument("dtype", "expected fp8 for DeepSeek-V4's layout, got bf16");
-  checked_choice("index_keys", options.index_keys, {"none", "the default", "fp32", "mxfp8"});
+  checked_choice("index_keys", options.index_keys, {"none", "the default", "mxfp8", "fp32"});
   if (options.index_keys != 0 && model.top_k.key_pool.value_or(1) != 1)
     refuse_argument("index_keys", "expected none for a model whose tokens share index keys");
 

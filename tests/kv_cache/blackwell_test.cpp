@@ -1,5 +1,6 @@
 // The defaults that depend on the GPU, on a fake one whose kernels do nothing.
 #include <jitney/kv_cache.hpp>
+#include <jitney/ops.h>
 
 #include "tests/support/cache_fixture.hpp"
 #include "tests/support/fake_driver.hpp"
@@ -21,8 +22,11 @@ TEST(Blackwell, ScalesArePowersOfTwoAndThoseOfKeysMustBeNamed) {
   EXPECT_REFUSED("index_keys: on sm_100, expected mxfp8", KvCache(runtime, options, nullptr));
 
   options.index_keys = JITNEY_KV_KEYS_FP32;
-  const KvCache cache(runtime, options, nullptr);
-  EXPECT_THAT(runtime.recording(), AllOf(HasSubstr("ue8m0"), Not(HasSubstr("fp32"))));
+  for (const int32_t format : {int32_t{JITNEY_KV_SCALE_DEFAULT}, int32_t{JITNEY_SCALE_UE8M0}}) {
+    options.scale_format = format;  // an op's constant is an easy slip
+    const KvCache cache(runtime, options, nullptr);
+    EXPECT_THAT(runtime.recording(), AllOf(HasSubstr("ue8m0"), Not(HasSubstr("fp32"))));
+  }
 }
 
 }  // namespace

@@ -19,10 +19,10 @@ struct Options {
               .hot_buffer_size = args.positive_or_none("hot_buffer_size"),
               .gpu_bytes = args.positive_or_none("gpu_bytes"),
               .index_tokens = args.positive_or_none("index_tokens"),
-              .index_keys = args.choice("index_keys", {"False", "True", "fp32", "mxfp8"}),
+              .index_keys = args.choice("index_keys", {"False", "True", "mxfp8", "fp32"}),
               .dtype = args.choice("dtype", {"fp8", "bf16"}),
               .scale_format = args.skip_none() ? JITNEY_KV_SCALE_DEFAULT
-                                               : 1 + args.choice("scale_format", {"fp32", "ue8m0"}),
+                                               : 1 + args.choice("scale_format", {"ue8m0", "fp32"}),
               .policy = args.choice("policy", {"lru", "frequency"}),
               .rank = args.integer<int32_t>("rank"),
               .ranks = args.integer<int32_t>("ranks", 1),
