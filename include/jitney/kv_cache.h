@@ -6,10 +6,10 @@
  * - Under graphs only the GPU knows a request's length. So calls take it from you, and the GPU
  *   checks it. A wrong one breaks the request, which can then only be released.
  * - What the GPU refuses gives rows of -1, and JITNEY_ERROR_BAD_DATA from a later call.
- * - A graph can capture a step's calls, and a read by rows. The others are refused during a
- * capture, and but for store_prompt and read also while a step is open. Among themselves they run
- * in the order in which you make them, on whatever streams. A step of other requests may overlap
- * them, but you must order a request's own steps against them. */
+ * - A graph can capture a step's calls, and a read by rows. The other calls are refused during a
+ *   capture. While a step is open, only store_prompt and read are allowed among them.
+ * - Those other calls run in the order in which you make them, on whatever streams. A step of other
+ *   requests may overlap them, but you must order a request's own steps against them. */
 #ifndef JITNEY_KV_CACHE_H
 #define JITNEY_KV_CACHE_H
 
@@ -63,7 +63,8 @@ typedef struct jitney_kv_cache_options {
   jitney_device device; /* by default that of gpu_memory, or of the current context */
 
   /* Memory of your own, which must outlive the cache: uint8 vectors of at least the sizes that
-   * jitney_kv_cache_sizes() gives. The host's starts a page, and the cache pins it if need be. */
+   * jitney_kv_cache_sizes() gives. The host's starts a page, and the cache pins it if need be.
+   * Its untouched pages must fit in free memory, so write to reserved huge pages first. */
   const jitney_tensor* host_memory;
   const jitney_tensor* gpu_memory;
 
@@ -92,8 +93,7 @@ typedef struct jitney_kv_layer {
   int64_t group;  /* the layers of a group attend to one selection */
   /* Its rows on the GPU, in pages of 64: uint8 [rows, 656 or 528], bf16 [rows, 576 or 512], or for
    * DeepSeek-V4 uint8 [pages, 37440]. The last page is zeros, for an index of -1 that wraps. A row
-   * of 528 bytes has four fp32 scales, and so is not the format that FlashMLA knows by that size.
-   */
+   * of 528 bytes has four fp32 scales, unlike FlashMLA's format of that size. */
   const jitney_tensor* pool;
   /* uint8 [pages, 64 x 132], as DeepGEMM's paged logits read them, or NULL if it has none */
   const jitney_tensor* index_keys;
@@ -123,8 +123,8 @@ typedef struct jitney_kv_cache_state {
   const int64_t* slots; /* of each request number */
   const int64_t* hits;  /* of each group, up to the last step that has ended on the GPU */
   const int64_t* misses;
-  const int64_t*
-      broken; /* the requests that a wrong length has broken, as far as the GPU has come */
+  /* The requests that a wrong length has broken, as far as the GPU has come. */
+  const int64_t* broken;
   int64_t broken_count;
 } jitney_kv_cache_state;
 
