@@ -233,7 +233,8 @@ typedef struct jitney_kv_part {
   int64_t count;
 } jitney_kv_part;
 
-/* Abandons a step that is still open. */
+/* Abandons a step that is still open. Steps run one at a time: an eager one follows the last, on
+ * whatever stream, and one that overlaps a graph's is a fault. */
 JITNEY_API jitney_status jitney_kv_step_begin(jitney_kv_cache* cache,
                                               const jitney_kv_step_args* args,
                                               jitney_stream stream);

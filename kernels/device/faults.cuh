@@ -39,6 +39,7 @@ enum class Fault : u8 {
   busy_request,
   unstored_token,
   open_step,
+  overlapping_steps,
   late_rank,
   ranks_disagree,
   ranks_parted,

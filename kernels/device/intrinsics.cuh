@@ -115,8 +115,8 @@ JITNEY_DEVICE u32 atomic_compare_swap(u32* address, u32 expected, u32 desired) {
 JITNEY_DEVICE void atomic_min(u32* address, u32 value) {
   atomicMin(address, value);
 }
-JITNEY_DEVICE void atomic_or(u32* address, u32 bits) {
-  atomicOr(address, bits);
+JITNEY_DEVICE u32 atomic_or(u32* address, u32 bits) {
+  return atomicOr(address, bits);
 }
 JITNEY_DEVICE u32 atomic_add(u32* address, u32 value) {
   return atomicAdd(address, value);

@@ -79,6 +79,8 @@ std::string_view words_for(Fault fault) {
       return "a token that is not stored";
     case Fault::open_step:
       return "a step that had begun, and did not end within the timeout";
+    case Fault::overlapping_steps:
+      return "a step that began before the last one had ended";
     case Fault::late_rank:
       return "a rank that did not make the same call within the timeout";
     case Fault::ranks_disagree:

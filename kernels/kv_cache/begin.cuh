@@ -45,6 +45,7 @@ JITNEY_DEVICE StepRow continue_request(const BeginParams& p, i32 request, i32 le
 }
 
 JITNEY_DEVICE StepRow open_row(const BeginParams& p, int row, Spills& spills) {
+  if (spills.step == 0) return {};  // that also stops the open step, which reads the same rows
   const i64 request = p.requests[row];
   const i64 length = p.lengths[row];
   const bool padded =
@@ -100,7 +101,9 @@ kv_begin(const __grid_constant__ kv::BeginParams p) {
   auto& spills = shared_memory<kv::Spills>();
   wait_for_previous_kernel();
   if (thread_index() == 0) {
-    spills.step = p.ledger.counts->steps = (p.ledger.counts->steps + 1) | 1;
+    const u32 before = atomic_or(&p.ledger.counts->steps, 1);
+    spills.step = before % 2 == 0 ? before + 1 : 0;
+    if (spills.step == 0) p.faults.record(Fault::overlapping_steps);
     fence_in_gpu();  // a resize on another stream sees this step, or this step sees its slots
   }
   for (int first = 0; first < p.batch; first += kv::kThreads) {

@@ -35,7 +35,7 @@ struct Spills {
     i32 kept;  // the leading slots, which hold the tokens of their numbers
   };
 
-  u32 step;
+  u32 step;  // or 0 if another is open
   u32 count;
   Spill of[kThreads];
 };

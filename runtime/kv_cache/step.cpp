@@ -60,10 +60,11 @@ void Step::begin(const jitney_kv_step_args& args, CUstream stream) {
   const StepMemory& memory = memory_for(params.batch);
   params.rows = memory.rows;
   params.locations = memory.locations;
+  captured_ = cuda::is_capturing(stream);
+  if (!captured_) cuda::driver().StreamWaitEvent(stream, closed_.get(), 0);
   backend_.launch(backend_.kernels.begin, {.block = {kThreads}, .shared_bytes = sizeof(Spills)},
                   params, stream);
   open_ = true;
-  captured_ = cuda::is_capturing(stream);
   batch_ = params.batch;
   for (Progress& layer : progress_) {
     for (Coverage* coverage : {&layer.rows, &layer.keys, &layer.loaded, &layer.unawaited})
@@ -325,6 +326,7 @@ void Step::close(Ending ending, CUstream stream) {
   backend_.launch(backend_.kernels.end,
                   {.grid = {blocks}, .block = {kFewThreads}, .shared_bytes = sizeof(uint32_t)},
                   params, stream);
+  if (!captured_) cuda::driver().EventRecord(closed_.get(), stream);
 }
 
 }  // namespace jitney::core::kv

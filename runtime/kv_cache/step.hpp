@@ -56,6 +56,7 @@ class Step {
   /// The largest comes first. Graphs may still use the others.
   std::forward_list<StepMemory> memories_;
   SwapIn swap_in_;
+  cuda::Event closed_ = cuda::make_event();  // the last eager step, whose memory the next reuses
 
   bool open_ = false;
   bool captured_ = false;

@@ -155,6 +155,24 @@ TEST_F(Driver, CallsOnTwoStreamsRunInTheirOrder) {
   EXPECT_TRUE(rig.holds(request, run_of(3, 70), 0, false));
 }
 
+TEST_F(Driver, StepsOnTwoStreamsRunInTheirOrder) {
+  const KvCache cache = make_cache(stream());
+  const reference::GpuArray<int64_t> numbers({cache.admit(0, 0, stream()), 1, 2}, {stream()});
+  const reference::GpuArray<int64_t> location(1, {stream()});
+  const cuda::Stream other = cuda::make_stream();
+  fake::stall(other.get());
+  int64_t length = 0;
+  for (CUstream on : {other.get(), stream()}) {
+    KvStep step(
+        cache, {.requests = numbers.tensor({1}), .lengths = numbers.tensor({1}, {}, ++length)}, on);
+    step.locations(location.tensor());
+    step.end();
+  }
+  fake::resume(other.get());
+  EXPECT_EQ(take_faults(), "");
+  EXPECT_EQ(location.read()[0], 1);
+}
+
 // The emulator runs a graph's branches in the order of their capture, so only eager steps show
 // this.
 TEST_F(Driver, EveryLayerWaitsForTheSecondStream) {

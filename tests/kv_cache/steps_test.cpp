@@ -1,5 +1,6 @@
 // What random lives rarely meet, or cannot tell apart.
 #include <numeric>
+#include <optional>
 
 #include <gmock/gmock.h>
 
@@ -54,6 +55,27 @@ TEST_F(Steps, ARequestThatIsTwiceInABatchIsServedOnce) {
   rig.step({row, row}, 500);
   EXPECT_THAT(take_faults(), HasSubstr("twice in one step"));
   EXPECT_NE(bool{rig.attended(0, row, {})}, bool{rig.attended(1, row, {})});
+}
+
+TEST_F(Steps, OneThatOverlapsAGraphsIsRefused) {
+  Rig rig({.options = {.max_requests = 1, .max_length = 100}}, stream());
+  const Row row = row_of(rig, rig.admit(0, 80), 81, {0, 79, 80});
+  const reference::GpuArray<int64_t> padding(std::vector<int64_t>{-1}, {stream()});
+  std::optional<KvStep> unfinished;
+  const core::cuda::Graph beginning = core::cuda::capture(stream(), [&] {
+    const Tensor nobody = padding.tensor();
+    unfinished.emplace(rig.cache, jitney_kv_step_args{.requests = nobody, .lengths = nobody},
+                       stream());
+  });
+  unfinished.reset();
+  const core::cuda::GraphExec graph = core::cuda::instantiate(beginning.get());
+  core::cuda::driver().GraphLaunch(graph.get(), stream());
+
+  rig.step({row}, 500);
+  EXPECT_THAT(take_faults(), HasSubstr("began before the last one had ended"));
+  EXPECT_TRUE(rig.attended(0, row, {}));
+  rig.step({row}, 500);
+  EXPECT_TRUE(rig.attended(0, row, joined(run_of(0, 80), 500)));
 }
 
 TEST_F(Steps, ATokenOutsideItsRequestIsAFaultThatCostsNoOther) {

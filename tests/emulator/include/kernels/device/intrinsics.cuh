@@ -81,8 +81,8 @@ inline u32 atomic_compare_swap(u32* address, u32 expected, u32 desired) {
 inline void atomic_min(u32* address, u32 value) {
   atomically(address, [=](u32 old) { return smaller(old, value); });
 }
-inline void atomic_or(u32* address, u32 bits) {
-  atomically(address, [=](u32 old) { return old | bits; });
+inline u32 atomic_or(u32* address, u32 bits) {
+  return atomically(address, [=](u32 old) { return old | bits; });
 }
 inline u32 atomic_add(u32* address, u32 value) {
   return atomically(address, [=](u32 old) { return old + value; });
