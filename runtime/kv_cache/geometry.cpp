@@ -145,6 +145,7 @@ void Geometry::lay_out_host() {
   const int64_t pages = host_rows() / kPageRows;
   Carver host{kHostAlignment};
   host.take(2 * sizeof(uint64_t) * MeetParams::kWords);
+  host_claims_offset = host.take(sizeof(uint64_t) * MeetParams::kMostRanks);
   for (Group& group : groups) group.host_offset = host.take(group.layers * pages * page_bytes);
   host_keys_offset = host.take(key_pools * pages * kKeyPageBytes);
   host_bytes = host.used;

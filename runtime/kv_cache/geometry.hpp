@@ -91,6 +91,7 @@ struct Geometry {
   int64_t slot_pages = 0;  // for all
 
   // The memory. The host's starts with the words by which ranks meet.
+  int64_t host_claims_offset = 0;
   int64_t host_keys_offset = 0;
   int64_t host_bytes = 0;
   DeviceOffsets offsets{};

@@ -63,6 +63,8 @@ Memory::Memory(const Geometry& geometry, const jitney_kv_cache_options& options,
           .queries = static_cast<int32_t>(geometry.queries),
           .extent_bits = geometry.extent_bits,
           .first_newest_row = static_cast<int32_t>(geometry.slot_pages * kPageRows)} {
+  if (std::byte* const given = given_host_memory(options.host_memory, geometry.host_bytes))
+    claim_.emplace(reinterpret_cast<uint64_t*>(given + geometry.host_claims_offset), options.rank);
   list_pools();
   clear(stream);
 }

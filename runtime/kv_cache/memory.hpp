@@ -1,6 +1,7 @@
 // A KV cache's memory on the host and on the GPU, as its kernels and its caller see it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "runtime/cuda/host_pool.hpp"
 #include "runtime/cuda/resources.hpp"
 #include "runtime/kv_cache/geometry.hpp"
+#include "runtime/kv_cache/rank_claim.hpp"
 
 namespace jitney::core::kv {
 
@@ -66,6 +68,7 @@ class Memory {
   cuda::DeviceMemory own_gpu_memory_;
   std::byte* gpu_;
   cuda::HostPool host_;
+  std::optional<RankClaim> claim_;
   cuda::PinnedMemory reports_;
   Ledger ledger_;
   std::vector<Pool> pools_;

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <fstream>
 #include <thread>
 
@@ -93,9 +94,12 @@ TEST_F(Driver, SharedMemoryStaysPinnedForItsLastCache) {
   jitney_kv_cache_options options{.config_json = kConfig, .max_requests = 1, .max_length = 64};
   const int64_t bytes = KvCache::sizes(options).host_bytes;
   const std::unique_ptr<void, void (*)(void*)> memory(std::aligned_alloc(4096, bytes), std::free);
+  std::memset(memory.get(), 0, bytes);
   const Tensor shared(memory.get(), kHost, kUInt8, {bytes});
   options.host_memory = shared;
+  options.ranks = 2;
   std::optional<KvCache> first(std::in_place, shared_runtime(), options, stream());
+  options.rank = 1;
   std::optional<KvCache> second(std::in_place, shared_runtime(), options, stream());
   fake::take_calls();
   first.reset();

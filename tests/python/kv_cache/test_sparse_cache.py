@@ -392,6 +392,22 @@ def test_bad_options_are_named(make_cache, config, options, cause):
         make_cache(config, **options)
 
 
+def test_host_memory_serves_one_cache_at_a_time(make_cache):
+    memory = torch.zeros(8 << 20, dtype=torch.uint8).share_memory_()
+
+    def make():
+        return make_cache(ONE_LAYER, host_memory=lambda size: memory[:size])
+
+    for _ in range(2):
+        engine = Engine(make())
+        engine.admit(100)
+        for _ in range(2):
+            with pytest.raises(ValueError, match="no other cache of rank 0 uses"):
+                make()
+        engine.step("attend")
+        del engine
+
+
 def test_misuse_is_named(make_cache):
     engine = Engine(cache := make_cache())
     with pytest.raises(ValueError, match=r"len\(k_nope\): expected at most 1, got 2"):
