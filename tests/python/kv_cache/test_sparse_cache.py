@@ -414,6 +414,8 @@ def test_misuse_is_named(make_cache):
         cache.store_prompt(cache.admit(2), 0, *engine.latents(2), start=1)
     with pytest.raises(ValueError, match="layer: expected one with index keys"):
         cache.index_keys(0)
+    with pytest.raises(ValueError, match="tokens: expected an end of 0 or more"):
+        cache.read(0, 0, slice(0, -1))
     padding = integers(cache, [-1])
     with cache.step(padding, padding) as step:
         with pytest.raises(jitney.Error, match="selection of layer 1: load that first"):

@@ -31,6 +31,8 @@ class Status(NamedTuple):
 def _bounds(name: str, span: range | slice) -> tuple[int, int]:
     if not isinstance(span, range | slice) or span.step not in (None, 1) or span.stop is None:
         raise refusal(name, f"expected a range with an end and a step of 1, got {span!r}")
+    if span.stop < 0:  # which Python would count from the end
+        raise refusal(name, f"expected an end of 0 or more, got {span!r}")
     return span.start or 0, span.stop
 
 
