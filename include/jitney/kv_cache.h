@@ -19,13 +19,13 @@ typedef struct jitney_kv_cache jitney_kv_cache;
 
 enum { JITNEY_KV_FP8 = 0, JITNEY_KV_BF16 = 1 };
 
-/* Here and for the keys, ue8m0 and mxfp8 have the values of the ops' JITNEY_SCALE_*, so that taking
- * one for the other does no harm. */
+/* A format has one value here and for the keys, and ue8m0 and mxfp8 have those of the ops'
+ * JITNEY_SCALE_*, so that a constant from the wrong list is not taken for another format. */
 enum {
   /* ue8m0 from sm_100 on, whose attention drops a scale's mantissa, and else the model's own */
   JITNEY_KV_SCALE_DEFAULT = 0,
   JITNEY_KV_SCALE_UE8M0 = 1,
-  JITNEY_KV_SCALE_FP32 = 2
+  JITNEY_KV_SCALE_FP32 = 3
 };
 
 /* Whether the cache keeps index keys, and how it stores a key's scale. */

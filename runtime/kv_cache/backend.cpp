@@ -32,8 +32,10 @@ uint64_t patience_of(const jitney_kv_cache_options& options) {
 
 KernelChoices choices_of(const Geometry& geometry, const jitney_kv_cache_options& options,
                          const cuda::Device& device) {
-  const int32_t scales =
-      checked_choice("scale_format", options.scale_format, {"the default", "ue8m0", "fp32"});
+  const int32_t scales = checked_choice("scale_format", options.scale_format,
+                                        {"the default", "ue8m0", "mxfp8", "fp32"});
+  if (scales == JITNEY_KV_KEYS_MXFP8)
+    refuse_argument("scale_format", "expected ue8m0 or fp32, as mxfp8 is only for index keys");
   const bool usually_ue8m0 = geometry.model_has_ue8m0 || device.capability >= kFirstToDropMantissas;
   if (options.index_keys == JITNEY_KV_KEYS && device.capability / 10 == 10) {
     refuse_argument(

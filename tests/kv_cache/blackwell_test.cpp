@@ -27,6 +27,8 @@ TEST(Blackwell, ScalesArePowersOfTwoAndThoseOfKeysMustBeNamed) {
     const KvCache cache(runtime, options, nullptr);
     EXPECT_THAT(runtime.recording(), AllOf(HasSubstr("ue8m0"), Not(HasSubstr("fp32"))));
   }
+  options.scale_format = JITNEY_SCALE_MXFP8;
+  EXPECT_REFUSED("scale_format: expected ue8m0 or fp32", KvCache(runtime, options, nullptr));
 }
 
 }  // namespace

@@ -4,6 +4,12 @@
 namespace jitney::python {
 namespace {
 
+int32_t scale_format_of(Arguments& args) {
+  if (args.skip_none()) return JITNEY_KV_SCALE_DEFAULT;
+  return args.choice("scale_format", {"fp32", "ue8m0"}) == 0 ? JITNEY_KV_SCALE_FP32
+                                                             : JITNEY_KV_SCALE_UE8M0;
+}
+
 struct Options {
   explicit Options(Arguments& args)
       : config(args.text("config")), config_json(args.text("config")) {
@@ -21,8 +27,7 @@ struct Options {
               .index_tokens = args.positive_or_none("index_tokens"),
               .index_keys = args.choice("index_keys", {"False", "True", "mxfp8", "fp32"}),
               .dtype = args.choice("dtype", {"fp8", "bf16"}),
-              .scale_format = args.skip_none() ? JITNEY_KV_SCALE_DEFAULT
-                                               : 1 + args.choice("scale_format", {"ue8m0", "fp32"}),
+              .scale_format = scale_format_of(args),
               .policy = args.choice("policy", {"lru", "frequency"}),
               .rank = args.integer<int32_t>("rank"),
               .ranks = args.integer<int32_t>("ranks", 1),
