@@ -75,8 +75,8 @@ JITNEY_API jitney_status jitney_tuned_family_problem(jitney_tuned_family* tuned,
 /* Calls `launch` with the problem's choice. If the cache has none, it first tunes, and so waits for
  * the stream. The trials leave no trace, even in a kernel's variables, of which they get
  * copies. Candidates that disagree are JITNEY_ERROR_INVALID_ARGUMENT. In strict mode and in a
- * capture, a missing choice is JITNEY_ERROR_NOT_CACHED. A call that changes no output gets the
- * first candidate, and decides nothing. */
+ * capture, a missing choice is JITNEY_ERROR_NOT_CACHED. A call in which no candidate changes an
+ * output gets the first, and decides nothing. */
 JITNEY_API jitney_status jitney_tuned_family_launch(jitney_tuned_family* tuned,
                                                     const jitney_tuned_launch_args* args,
                                                     jitney_stream stream);

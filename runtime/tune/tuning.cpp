@@ -68,8 +68,7 @@ class Tuning {
   }
 
  private:
-  /// Runs each candidate once. Returns those that ran, all of which agree, or only the first if
-  /// that changes no output, as on padding.
+  /// Runs each candidate once. Returns those that ran, all of which agree.
   std::vector<std::size_t> admit() {
     read_outputs();
     std::vector<Reference::Bytes> before = latest_;
@@ -80,7 +79,6 @@ class Tuning {
         take_references(before);
         if (blank_the_unchanged(before) && fits(index)) take_references(before);
         shows_work_ = unchanged_outputs(before).size() < before.size();
-        if (!shows_work_) return {index};
       } else {
         expect_agreement(admitted.front(), index);
       }
@@ -258,7 +256,7 @@ class Tuning {
   std::map<std::size_t, uint8_t> blanks_;  // the byte that fills an output before a comparison
   std::map<std::size_t, std::string> skipped_;
   bool any_compiles_ = false;
-  bool shows_work_ = false;
+  bool shows_work_ = false;  // unlike a call on padding
 };
 
 }  // namespace

@@ -240,10 +240,18 @@ TEST_F(Tuning, AFailedDriverCallLeavesNoTraceAndNoChoice) {
 
 TEST_F(Tuning, ACallThatChangesNoOutputDecidesNothing) {
   const TunedFamily tuned = tuned_of(family_of(open()));
-  const auto idle = [&](const Candidate& candidate) { EXPECT_EQ(candidate.index, 0); };
+  std::size_t last = 1;
+  const auto idle = [&](const Candidate& candidate) { last = candidate.index; };
   tuned.launch({"float", 1}, {.outputs = {sum_tensor}}, nullptr, idle);
+  EXPECT_EQ(last, 0);
   EXPECT_EQ(*sum, 10);
   EXPECT_FALSE(tuned.find({"float", 1}));
+
+  const auto first_is_idle = [&](const Candidate& candidate) {
+    if (candidate.index != 0) *sum = 11;
+  };
+  EXPECT_REFUSED("disagree",
+                 tuned.launch({"float", 1}, {.outputs = {sum_tensor}}, nullptr, first_is_idle));
 
   int calls = 0;
   tuned_of(family_of(open({.strict = JITNEY_SWITCH_ON})))
