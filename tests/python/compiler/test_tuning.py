@@ -131,3 +131,12 @@ def test_bad_options(candidates, outputs, words):
     family = jitney.KernelFamily(CODE, "f<{T}, {N}>", arch="sm_90")
     with pytest.raises(ValueError, match=words):
         jitney.TunedFamily(family, candidates, add, outputs=outputs)
+
+
+@pytest.mark.parametrize(
+    "launch", [lambda kernel, out, causal=0, *, N: None, lambda kernel, out, *, N, T=int: None]
+)
+def test_a_default_cannot_stand_in_for_a_problems_value(launch):
+    family = jitney.KernelFamily(CODE, "f<{T}, {N}>", arch="sm_90")
+    with pytest.raises(ValueError, match=r"launch: expected no default for (causal|T),"):
+        jitney.TunedFamily(family, {"N": 1}, launch, outputs="out", sizes="causal")

@@ -63,13 +63,20 @@ class TunedFamily:
         sizes: str | Iterable[str] = (),
         tolerance: float | None = None,
     ) -> None:
+        import inspect  # too slow for `import jitney`
+
         rows = self._rows = _combinations(candidates)
         self._family, self._launch = family, launch
-        self._outputs = _positions("outputs", outputs, launch)
-        self._scratch = _positions("scratch", scratch, launch)
+        _, *parameters = inspect.signature(launch).parameters.values()
+        self._outputs = _positions("outputs", outputs, parameters)
+        self._scratch = _positions("scratch", scratch, parameters)
         names = list(rows[0])
         sizes = several(sizes)
         own = [name for name in family.parameters if name not in names]
+        for p in parameters:
+            if p.name in (*own, *sizes) and p.default is not p.empty:
+                problem = f"expected no default for {p.name}, as a problem's values do not reach it"
+                raise refusal("launch", f"{problem}: pass it among the call's arguments too")
 
         def wrap(index: int, problem: tuple[int | str, ...]) -> Choice:
             values = dict(zip(own, problem, strict=False)) | rows[index]
@@ -152,11 +159,8 @@ def _combinations(candidates: Any) -> list[dict[str, Any]]:
     return rows
 
 
-def _positions(argument: str, names: str | Iterable[str], launch: Any) -> dict[str, int]:
+def _positions(argument: str, names: str | Iterable[str], parameters: list[Any]) -> dict[str, int]:
     """Where each of those parameters is among a call's arguments."""
-    import inspect  # too slow for `import jitney`
-
-    _, *parameters = inspect.signature(launch).parameters.values()
     known = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     names = several(names)
     for name in names:
