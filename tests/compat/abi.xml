@@ -5,12 +5,16 @@
     <elf-symbol name='jitney_buffer_set_sharing' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_buffer_view' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_cache_command' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_cache_export_only' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_check_faults' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_adopt' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_capture' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_choose' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_copy_result' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_create' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_destroy' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_executor_fence' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_executor_inputs' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_launch' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_stage' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_executor_statistics' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -23,11 +27,13 @@
     <elf-symbol name='jitney_gather_index_k' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_hisparse_backup' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_hisparse_copy' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_hisparse_invalidate' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_hisparse_load' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_hisparse_load_drafts' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_hisparse_load_paged' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_hisparse_reset' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_hisparse_transfer' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_ignore_faults' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_kernel_converts' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_kernel_create' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_kernel_cubin' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -45,6 +51,30 @@
     <elf-symbol name='jitney_kernel_variable' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_kernel_wait' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_kernel_write' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_admit' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_create' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_describe' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_destroy' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_extend' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_fork' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_park' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_read' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_release' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_reserve' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_resume' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_sizes' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_status' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_store_prompt' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_cache_truncate' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_abandon' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_attend' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_begin' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_end' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_load' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_locations' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_start_load' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_store' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_kv_step_wait' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_ladder' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_last_error' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_last_error_argument' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -63,6 +93,12 @@
     <elf-symbol name='jitney_store_mla_fp8' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_string_free' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_tensor_map_encode' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_tuned_family_create' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_tuned_family_destroy' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_tuned_family_find' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_tuned_family_launch' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_tuned_family_problem' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='jitney_tuned_family_report' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='jitney_version' version='JITNEY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <abi-instr address-size='64' path='boundary.cpp' language='LANG_C_plus_plus_14'>
@@ -417,7 +453,7 @@
         <var-decl name='bucket' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='jitney_tensor_spec' size-in-bits='448' is-struct='yes' visibility='default' id='4708652e'>
+    <class-decl name='jitney_tensor_spec' size-in-bits='512' is-struct='yes' visibility='default' id='4708652e'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -447,6 +483,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
         <var-decl name='pad_value' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='pad_page_size' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='jitney_vote' size-in-bits='192' is-struct='yes' visibility='default' id='0bcac8f9'>
@@ -516,6 +555,11 @@
       <parameter type-id='a115e64e' name='executor'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='jitney_executor_inputs' mangled-name='jitney_executor_inputs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_executor_inputs@@JITNEY_0'>
+      <parameter type-id='1ed657b3' name='executor'/>
+      <parameter type-id='9b23c9ad' name='json'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
     <function-decl name='jitney_executor_capture' mangled-name='jitney_executor_capture' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_executor_capture@@JITNEY_0'>
       <parameter type-id='a115e64e' name='executor'/>
       <parameter type-id='505bed1a' name='variants'/>
@@ -555,6 +599,11 @@
       <return type-id='0ceb7ca4'/>
     </function-decl>
     <function-decl name='jitney_executor_launch' mangled-name='jitney_executor_launch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_executor_launch@@JITNEY_0'>
+      <parameter type-id='a115e64e' name='executor'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_executor_fence' mangled-name='jitney_executor_fence' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_executor_fence@@JITNEY_0'>
       <parameter type-id='a115e64e' name='executor'/>
       <parameter type-id='fd3608a2' name='stream'/>
       <return type-id='0ceb7ca4'/>
@@ -688,7 +737,6 @@
     <pointer-type-def type-id='e4c9a383' size-in-bits='64' id='2600c3da'/>
     <pointer-type-def type-id='2600c3da' size-in-bits='64' id='c33472d0'/>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
-    <class-decl name='jitney_family' is-struct='yes' visibility='default' is-declaration-only='yes' id='768b1f25'/>
     <function-decl name='jitney_family_create' mangled-name='jitney_family_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_family_create@@JITNEY_0'>
       <parameter type-id='a6b2f167' name='runtime'/>
       <parameter type-id='ea779970' name='options'/>
@@ -712,6 +760,7 @@
       <parameter type-id='c33472d0' name='kernel'/>
       <return type-id='0ceb7ca4'/>
     </function-decl>
+    <class-decl name='jitney_family' is-struct='yes' visibility='default' is-declaration-only='yes' id='768b1f25'/>
     <class-decl name='jitney_kernel' is-struct='yes' visibility='default' is-declaration-only='yes' id='a2f7a5cc'/>
   </abi-instr>
   <abi-instr address-size='64' path='kernel.cpp' language='LANG_C_plus_plus_14'>
@@ -887,6 +936,467 @@
       <return type-id='0ceb7ca4'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='kv_cache.cpp' language='LANG_C_plus_plus_14'>
+    <class-decl name='jitney_kv_attend_args' size-in-bits='448' is-struct='yes' visibility='default' id='c0e1a89b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='layer' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='rows' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='select' type-id='0d638d02' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='attend' type-id='a03a7294' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='user_data' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='parts' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_cache_info' size-in-bits='640' is-struct='yes' visibility='default' id='b843e626'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='top_k' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='queries' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='hot_buffer_size' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='row_bytes' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='row_values' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='group_count' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='layer_count' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='layers' type-id='d35a4468' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='block_table' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='counters' type-id='455b056b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_cache_options' size-in-bits='1280' is-struct='yes' visibility='default' id='dbacd6d8'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='config' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='config_json' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='max_requests' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='max_length' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='queries' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='first_layer' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='end_layer' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='host_tokens' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='extent_tokens' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='hot_buffer_size' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='gpu_bytes' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='index_tokens' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='index_keys' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='864'>
+        <var-decl name='dtype' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='scale_format' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='928'>
+        <var-decl name='policy' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='device' type-id='04b7094c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='host_memory' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1088'>
+        <var-decl name='gpu_memory' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1152'>
+        <var-decl name='rank' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1184'>
+        <var-decl name='ranks' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1216'>
+        <var-decl name='timeout_ms' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_cache_state' size-in-bits='512' is-struct='yes' visibility='default' id='2f2d220b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='free_requests' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='free_host_tokens' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='free_index_tokens' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='slots' type-id='505bed1a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='hits' type-id='505bed1a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='misses' type-id='505bed1a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='broken' type-id='505bed1a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='broken_count' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_layer' size-in-bits='320' is-struct='yes' visibility='default' id='8ef91f2e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='number' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='group' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='pool' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='index_keys' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='selects' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_load_args' size-in-bits='256' is-struct='yes' visibility='default' id='43e20d8b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='layer' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='tokens' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='rows' type-id='455b056b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_part' size-in-bits='128' is-struct='yes' visibility='default' id='43f8a59c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='first' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='count' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_read_args' size-in-bits='448' is-struct='yes' visibility='default' id='4ebc96ef'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='layer' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='out' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='request' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='start' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='tokens' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='rows' type-id='455b056b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_step_args' size-in-bits='320' is-struct='yes' visibility='default' id='4c04e515'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='requests' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='lengths' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='num_real_reqs' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='no_side_stream' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_kv_tokens' size-in-bits='384' is-struct='yes' visibility='default' id='f6f02d8b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='layer' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='k_nope' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='k_rope' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='index_key' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='where' type-id='455b056b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='jitney_kv_attend_args' type-id='c0e1a89b' id='598c9104'/>
+    <typedef-decl name='jitney_kv_cache' type-id='5f62cf2d' id='7dcf3faa'/>
+    <typedef-decl name='jitney_kv_cache_info' type-id='b843e626' id='a2ecb49b'/>
+    <typedef-decl name='jitney_kv_cache_options' type-id='dbacd6d8' id='965f640b'/>
+    <typedef-decl name='jitney_kv_cache_state' type-id='2f2d220b' id='1c423240'/>
+    <typedef-decl name='jitney_kv_layer' type-id='8ef91f2e' id='2f1cf1f5'/>
+    <typedef-decl name='jitney_kv_load_args' type-id='43e20d8b' id='833ba9d8'/>
+    <typedef-decl name='jitney_kv_part' type-id='43f8a59c' id='15017005'/>
+    <typedef-decl name='jitney_kv_read_args' type-id='4ebc96ef' id='f50d2810'/>
+    <typedef-decl name='jitney_kv_step_args' type-id='4c04e515' id='bfb67e52'/>
+    <typedef-decl name='jitney_kv_tokens' type-id='f6f02d8b' id='cc310462'/>
+    <qualified-type-def type-id='598c9104' const='yes' id='6dee6df4'/>
+    <pointer-type-def type-id='6dee6df4' size-in-bits='64' id='ec56f47a'/>
+    <qualified-type-def type-id='7dcf3faa' const='yes' id='0cc1757a'/>
+    <pointer-type-def type-id='0cc1757a' size-in-bits='64' id='648bacf0'/>
+    <qualified-type-def type-id='a2ecb49b' const='yes' id='9083486b'/>
+    <pointer-type-def type-id='9083486b' size-in-bits='64' id='bfaabe53'/>
+    <qualified-type-def type-id='965f640b' const='yes' id='6acfc2db'/>
+    <pointer-type-def type-id='6acfc2db' size-in-bits='64' id='160fe163'/>
+    <qualified-type-def type-id='1c423240' const='yes' id='fada6950'/>
+    <pointer-type-def type-id='fada6950' size-in-bits='64' id='5fd40b0e'/>
+    <qualified-type-def type-id='2f1cf1f5' const='yes' id='22904105'/>
+    <pointer-type-def type-id='22904105' size-in-bits='64' id='98169cfd'/>
+    <qualified-type-def type-id='98169cfd' const='yes' id='29330ad2'/>
+    <pointer-type-def type-id='29330ad2' size-in-bits='64' id='d35a4468'/>
+    <qualified-type-def type-id='833ba9d8' const='yes' id='09472f08'/>
+    <pointer-type-def type-id='09472f08' size-in-bits='64' id='bd0f3286'/>
+    <qualified-type-def type-id='15017005' const='yes' id='32d67895'/>
+    <pointer-type-def type-id='32d67895' size-in-bits='64' id='c6a014ad'/>
+    <qualified-type-def type-id='f50d2810' const='yes' id='bcceafe0'/>
+    <pointer-type-def type-id='bcceafe0' size-in-bits='64' id='035ebafe'/>
+    <qualified-type-def type-id='bfb67e52' const='yes' id='dfb536e2'/>
+    <pointer-type-def type-id='dfb536e2' size-in-bits='64' id='f2453cd8'/>
+    <qualified-type-def type-id='cc310462' const='yes' id='827e0712'/>
+    <pointer-type-def type-id='827e0712' size-in-bits='64' id='a4655d28'/>
+    <pointer-type-def type-id='455b056b' size-in-bits='64' id='6f494553'/>
+    <pointer-type-def type-id='9da381c4' size-in-bits='64' id='cb785ebf'/>
+    <pointer-type-def type-id='7dcf3faa' size-in-bits='64' id='79788ded'/>
+    <pointer-type-def type-id='79788ded' size-in-bits='64' id='ffc73045'/>
+    <pointer-type-def type-id='112f2762' size-in-bits='64' id='a03a7294'/>
+    <pointer-type-def type-id='56a4fbc0' size-in-bits='64' id='0d638d02'/>
+    <class-decl name='CUstream_st' is-struct='yes' visibility='default' is-declaration-only='yes' id='20f43443'/>
+    <class-decl name='jitney_kv_cache' is-struct='yes' visibility='default' is-declaration-only='yes' id='5f62cf2d'/>
+    <function-decl name='jitney_kv_cache_sizes' mangled-name='jitney_kv_cache_sizes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_sizes@@JITNEY_0'>
+      <parameter type-id='160fe163' name='options'/>
+      <parameter type-id='cb785ebf' name='host_bytes'/>
+      <parameter type-id='cb785ebf' name='gpu_bytes'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_create' mangled-name='jitney_kv_cache_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_create@@JITNEY_0'>
+      <parameter type-id='a6b2f167' name='runtime'/>
+      <parameter type-id='160fe163' name='options'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <parameter type-id='ffc73045' name='cache'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_destroy' mangled-name='jitney_kv_cache_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_destroy@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_describe' mangled-name='jitney_kv_cache_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_describe@@JITNEY_0'>
+      <parameter type-id='648bacf0' name='cache'/>
+      <return type-id='bfaabe53'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_status' mangled-name='jitney_kv_cache_status' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_status@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <return type-id='5fd40b0e'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_admit' mangled-name='jitney_kv_cache_admit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_admit@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='prompt_length'/>
+      <parameter type-id='9da381c4' name='max_length'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <parameter type-id='cb785ebf' name='request'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_reserve' mangled-name='jitney_kv_cache_reserve' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_reserve@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='9da381c4' name='max_length'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_extend' mangled-name='jitney_kv_cache_extend' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_extend@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='9da381c4' name='length'/>
+      <parameter type-id='9da381c4' name='new_length'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_truncate' mangled-name='jitney_kv_cache_truncate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_truncate@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='9da381c4' name='length'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_fork' mangled-name='jitney_kv_cache_fork' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_fork@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='9da381c4' name='length'/>
+      <parameter type-id='9da381c4' name='max_length'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <parameter type-id='cb785ebf' name='child'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_park' mangled-name='jitney_kv_cache_park' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_park@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='9da381c4' name='length'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_resume' mangled-name='jitney_kv_cache_resume' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_resume@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_release' mangled-name='jitney_kv_cache_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_release@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_store_prompt' mangled-name='jitney_kv_cache_store_prompt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_store_prompt@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='9da381c4' name='request'/>
+      <parameter type-id='9da381c4' name='start'/>
+      <parameter type-id='a4655d28' name='tokens'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_cache_read' mangled-name='jitney_kv_cache_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_cache_read@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='035ebafe' name='args'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_begin' mangled-name='jitney_kv_step_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_begin@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='f2453cd8' name='args'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_store' mangled-name='jitney_kv_step_store' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_store@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='c6a014ad' name='part'/>
+      <parameter type-id='a4655d28' name='tokens'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_locations' mangled-name='jitney_kv_step_locations' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_locations@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='455b056b' name='rows'/>
+      <parameter type-id='455b056b' name='index_keys'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_load' mangled-name='jitney_kv_step_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_load@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='c6a014ad' name='part'/>
+      <parameter type-id='bd0f3286' name='args'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_start_load' mangled-name='jitney_kv_step_start_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_start_load@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='c6a014ad' name='part'/>
+      <parameter type-id='bd0f3286' name='args'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_wait' mangled-name='jitney_kv_step_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_wait@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='c6a014ad' name='part'/>
+      <parameter type-id='9da381c4' name='layer'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_attend' mangled-name='jitney_kv_step_attend' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_attend@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='ec56f47a' name='args'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_end' mangled-name='jitney_kv_step_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_end@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_kv_step_abandon' mangled-name='jitney_kv_step_abandon' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_kv_step_abandon@@JITNEY_0'>
+      <parameter type-id='79788ded' name='cache'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='112f2762'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='15017005'/>
+      <return type-id='3ff5601b'/>
+    </function-type>
+    <function-type size-in-bits='64' id='56a4fbc0'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='15017005'/>
+      <parameter type-id='6f494553'/>
+      <return type-id='3ff5601b'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='ladder.cpp' language='LANG_C_plus_plus_14'>
     <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
     <class-decl name='jitney_ladder_args' size-in-bits='704' is-struct='yes' visibility='default' id='c1b1db7f'>
@@ -929,7 +1439,6 @@
     <pointer-type-def type-id='c80c3491' size-in-bits='64' id='a6370261'/>
     <qualified-type-def type-id='f22745f2' const='yes' id='34df6622'/>
     <pointer-type-def type-id='34df6622' size-in-bits='64' id='43ad9e98'/>
-    <pointer-type-def type-id='9da381c4' size-in-bits='64' id='cb785ebf'/>
     <function-decl name='jitney_ladder' mangled-name='jitney_ladder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_ladder@@JITNEY_0'>
       <parameter type-id='43ad9e98' name='args'/>
       <parameter type-id='cb785ebf' name='rungs'/>
@@ -1068,7 +1577,30 @@
         <var-decl name='num_layers' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='jitney_hisparse_load_args' size-in-bits='1728' is-struct='yes' visibility='default' id='1828c5c5'>
+    <class-decl name='jitney_hisparse_invalidate_args' size-in-bits='448' is-struct='yes' visibility='default' id='e0430d92'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='tag_ptrs' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='req_pool_indices' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='stale_blocks' type-id='455b056b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='state_rows' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='hot_buffer_size' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='page_size' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_hisparse_load_args' size-in-bits='1792' is-struct='yes' visibility='default' id='1828c5c5'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1152,6 +1684,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='1664'>
         <var-decl name='sparse_block_size' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1728'>
+        <var-decl name='always_report' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='jitney_hisparse_load_drafts_args' size-in-bits='1216' is-struct='yes' visibility='default' id='975e207c'>
@@ -1529,6 +2064,7 @@
     <typedef-decl name='jitney_gather_index_k_args' type-id='21e77ee9' id='eb9a39f4'/>
     <typedef-decl name='jitney_hisparse_backup_args' type-id='8a01af17' id='fce0f484'/>
     <typedef-decl name='jitney_hisparse_copy_args' type-id='c54d9ec6' id='1eab85d1'/>
+    <typedef-decl name='jitney_hisparse_invalidate_args' type-id='e0430d92' id='01c6cde5'/>
     <typedef-decl name='jitney_hisparse_load_args' type-id='1828c5c5' id='e2e33c5e'/>
     <typedef-decl name='jitney_hisparse_load_drafts_args' type-id='975e207c' id='6693204d'/>
     <typedef-decl name='jitney_hisparse_load_paged_args' type-id='d6d94e97' id='69a215b8'/>
@@ -1545,6 +2081,8 @@
     <pointer-type-def type-id='da3367d4' size-in-bits='64' id='7cecb4da'/>
     <qualified-type-def type-id='1eab85d1' const='yes' id='33f7b561'/>
     <pointer-type-def type-id='33f7b561' size-in-bits='64' id='19f26511'/>
+    <qualified-type-def type-id='01c6cde5' const='yes' id='0b9d0875'/>
+    <pointer-type-def type-id='0b9d0875' size-in-bits='64' id='a7342d8d'/>
     <qualified-type-def type-id='e2e33c5e' const='yes' id='4a7f83ae'/>
     <pointer-type-def type-id='4a7f83ae' size-in-bits='64' id='cabc08cc'/>
     <qualified-type-def type-id='6693204d' const='yes' id='5833187d'/>
@@ -1565,7 +2103,7 @@
     <pointer-type-def type-id='7279bafe' size-in-bits='64' id='09a11bbc'/>
     <qualified-type-def type-id='34639657' const='yes' id='32926e67'/>
     <pointer-type-def type-id='32926e67' size-in-bits='64' id='e983a337'/>
-    <class-decl name='CUstream_st' is-struct='yes' visibility='default' is-declaration-only='yes' id='20f43443'/>
+    <class-decl name='CUstream_st' is-struct='yes' visibility='default' is-declaration-only='yes' id='20f43444'/>
     <function-decl name='jitney_store_index_k' mangled-name='jitney_store_index_k' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_store_index_k@@JITNEY_0'>
       <parameter type-id='a6b2f167' name='runtime'/>
       <parameter type-id='2cd00480' name='args'/>
@@ -1620,6 +2158,12 @@
       <parameter type-id='fd3608a2' name='stream'/>
       <return type-id='0ceb7ca4'/>
     </function-decl>
+    <function-decl name='jitney_hisparse_invalidate' mangled-name='jitney_hisparse_invalidate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_hisparse_invalidate@@JITNEY_0'>
+      <parameter type-id='a6b2f167' name='runtime'/>
+      <parameter type-id='a7342d8d' name='args'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
     <function-decl name='jitney_hisparse_load_drafts' mangled-name='jitney_hisparse_load_drafts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_hisparse_load_drafts@@JITNEY_0'>
       <parameter type-id='a6b2f167' name='runtime'/>
       <parameter type-id='2f6f50f5' name='args'/>
@@ -1653,6 +2197,14 @@
       <parameter type-id='80f4b756' name='request_json'/>
       <parameter type-id='d1493d22' name='progress'/>
       <parameter type-id='eaa32e2f' name='user_data'/>
+      <parameter type-id='9b23c9ad' name='report_json'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_cache_export_only' mangled-name='jitney_cache_export_only' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_cache_export_only@@JITNEY_0'>
+      <parameter type-id='a6b2f167' name='runtime'/>
+      <parameter type-id='80f4b756' name='path'/>
+      <parameter type-id='13956559' name='manifests'/>
+      <parameter type-id='b59d7dce' name='count'/>
       <parameter type-id='9b23c9ad' name='report_json'/>
       <return type-id='0ceb7ca4'/>
     </function-decl>
@@ -1718,6 +2270,7 @@
     <pointer-type-def type-id='a83a98b3' size-in-bits='64' id='6d3e38db'/>
     <pointer-type-def type-id='a6b2f167' size-in-bits='64' id='b8b1dc37'/>
     <pointer-type-def type-id='60d93f92' size-in-bits='64' id='03e976a4'/>
+    <class-decl name='CUstream_st' is-struct='yes' visibility='default' is-declaration-only='yes' id='20f43445'/>
     <function-decl name='jitney_runtime_create' mangled-name='jitney_runtime_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_runtime_create@@JITNEY_0'>
       <parameter type-id='6d3e38db' name='options'/>
       <parameter type-id='b8b1dc37' name='runtime'/>
@@ -1726,6 +2279,14 @@
     <function-decl name='jitney_runtime_destroy' mangled-name='jitney_runtime_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_runtime_destroy@@JITNEY_0'>
       <parameter type-id='a6b2f167' name='runtime'/>
       <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='jitney_check_faults' mangled-name='jitney_check_faults' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_check_faults@@JITNEY_0'>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_ignore_faults' mangled-name='jitney_ignore_faults' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_ignore_faults@@JITNEY_0'>
+      <parameter type-id='3ff5601b' name='ignore'/>
+      <return type-id='3ff5601b'/>
     </function-decl>
     <function-decl name='jitney_runtime_statistics' mangled-name='jitney_runtime_statistics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_runtime_statistics@@JITNEY_0'>
       <parameter type-id='a6b2f167' name='runtime'/>
@@ -1795,5 +2356,132 @@
       <parameter type-id='3721c729' name='map'/>
       <return type-id='0ceb7ca4'/>
     </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='tuning.cpp' language='LANG_C_plus_plus_14'>
+    <class-decl name='jitney_candidate' size-in-bits='192' is-struct='yes' visibility='default' id='87e13c1e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='kernel' type-id='2600c3da' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='values' type-id='aa6bbe5b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='index' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_tuned_launch_args' size-in-bits='576' is-struct='yes' visibility='default' id='5ed028c7'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='problem' type-id='aa6bbe5b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='problem_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='launch' type-id='33b1b82a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='user_data' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='outputs' type-id='8d38bebe' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='output_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='scratch' type-id='8d38bebe' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='scratch_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='jitney_tuning_options' size-in-bits='512' is-struct='yes' visibility='default' id='1d4f324d'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='parameters' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='parameter_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='candidates' type-id='aa6bbe5b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='candidate_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='sizes' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='size_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='tolerance' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='jitney_candidate' type-id='87e13c1e' id='474079db'/>
+    <typedef-decl name='jitney_launch_fn' type-id='27a1fb4d' id='33b1b82a'/>
+    <typedef-decl name='jitney_tuned_family' type-id='4839ab46' id='5cf38e21'/>
+    <typedef-decl name='jitney_tuned_launch_args' type-id='5ed028c7' id='1bb4fdd6'/>
+    <typedef-decl name='jitney_tuning_options' type-id='1d4f324d' id='f0dc61f6'/>
+    <qualified-type-def type-id='474079db' const='yes' id='7fb0022b'/>
+    <pointer-type-def type-id='7fb0022b' size-in-bits='64' id='03132793'/>
+    <pointer-type-def type-id='03132793' size-in-bits='64' id='9027883b'/>
+    <qualified-type-def type-id='1bb4fdd6' const='yes' id='039405a6'/>
+    <pointer-type-def type-id='039405a6' size-in-bits='64' id='2e04bb64'/>
+    <qualified-type-def type-id='f0dc61f6' const='yes' id='9d4a96c6'/>
+    <pointer-type-def type-id='9d4a96c6' size-in-bits='64' id='886b9584'/>
+    <pointer-type-def type-id='5cf38e21' size-in-bits='64' id='3e7d8b3c'/>
+    <pointer-type-def type-id='3e7d8b3c' size-in-bits='64' id='75a1f3a2'/>
+    <pointer-type-def type-id='344fa071' size-in-bits='64' id='27a1fb4d'/>
+    <class-decl name='CUstream_st' is-struct='yes' visibility='default' is-declaration-only='yes' id='20f43446'/>
+    <class-decl name='jitney_tuned_family' is-struct='yes' visibility='default' is-declaration-only='yes' id='4839ab46'/>
+    <function-decl name='jitney_tuned_family_create' mangled-name='jitney_tuned_family_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_tuned_family_create@@JITNEY_0'>
+      <parameter type-id='4ae98af5' name='family'/>
+      <parameter type-id='886b9584' name='options'/>
+      <parameter type-id='75a1f3a2' name='tuned'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_tuned_family_destroy' mangled-name='jitney_tuned_family_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_tuned_family_destroy@@JITNEY_0'>
+      <parameter type-id='3e7d8b3c' name='tuned'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='jitney_tuned_family_problem' mangled-name='jitney_tuned_family_problem' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_tuned_family_problem@@JITNEY_0'>
+      <parameter type-id='3e7d8b3c' name='tuned'/>
+      <parameter type-id='472eb409' name='names'/>
+      <parameter type-id='78c01427' name='count'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_tuned_family_launch' mangled-name='jitney_tuned_family_launch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_tuned_family_launch@@JITNEY_0'>
+      <parameter type-id='3e7d8b3c' name='tuned'/>
+      <parameter type-id='2e04bb64' name='args'/>
+      <parameter type-id='fd3608a2' name='stream'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_tuned_family_find' mangled-name='jitney_tuned_family_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_tuned_family_find@@JITNEY_0'>
+      <parameter type-id='3e7d8b3c' name='tuned'/>
+      <parameter type-id='aa6bbe5b' name='problem'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='9027883b' name='choice'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-decl name='jitney_tuned_family_report' mangled-name='jitney_tuned_family_report' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='jitney_tuned_family_report@@JITNEY_0'>
+      <parameter type-id='3e7d8b3c' name='tuned'/>
+      <parameter type-id='aa6bbe5b' name='problem'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <parameter type-id='9b23c9ad' name='json'/>
+      <return type-id='0ceb7ca4'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='344fa071'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='03132793'/>
+      <parameter type-id='fd3608a2'/>
+      <return type-id='0ceb7ca4'/>
+    </function-type>
   </abi-instr>
 </abi-corpus>

@@ -57,6 +57,7 @@ VALUE(JITNEY_PAD_KEEP, 4);
 VALUE(JITNEY_INPUT_PERSISTENT, 8);
 VALUE(JITNEY_INPUT_OPTIONAL, 1);
 VALUE(JITNEY_INPUT_ON_HOST, 2);
+VALUE(JITNEY_INPUT_TAKES_INT64, 4);
 VALUE(JITNEY_DECODE_INPUT_IDS, 0);
 VALUE(JITNEY_DECODE_POSITIONS, 1);
 VALUE(JITNEY_DECODE_SLOT_MAPPING, 2);
@@ -98,6 +99,15 @@ VALUE(JITNEY_TYPE_UNKNOWN, 0);
 VALUE(JITNEY_TYPE_NUMBER, 1);
 VALUE(JITNEY_TYPE_POINTER, 2);
 VALUE(JITNEY_TYPE_CONST_POINTER, 3);
+VALUE(JITNEY_KV_FP8, 0);
+VALUE(JITNEY_KV_BF16, 1);
+VALUE(JITNEY_KV_SCALE_DEFAULT, 0);
+VALUE(JITNEY_KV_SCALE_UE8M0, 1);
+VALUE(JITNEY_KV_SCALE_FP32, 3);
+VALUE(JITNEY_KV_KEYS_NONE, 0);
+VALUE(JITNEY_KV_KEYS, 1);
+VALUE(JITNEY_KV_KEYS_MXFP8, 2);
+VALUE(JITNEY_KV_KEYS_FP32, 3);
 
 SIZE(jitney_device, 8);
 FIELD(jitney_device, type, 0, 4);
@@ -233,6 +243,7 @@ FIELD(jitney_hisparse_load_args, num_layers, 184, 8);
 FIELD(jitney_hisparse_load_args, workspace, 192, 8);
 FIELD(jitney_hisparse_load_args, policy, 200, 8);
 FIELD(jitney_hisparse_load_args, sparse_block_size, 208, 8);
+FIELD(jitney_hisparse_load_args, always_report, 216, 8);
 
 FIELD(jitney_hisparse_copy_args, struct_size, 0, 8);
 FIELD(jitney_hisparse_copy_args, miss_src, 8, 8);
@@ -280,6 +291,7 @@ FIELD(jitney_tensor_spec, axis, 36, 4);
 FIELD(jitney_tensor_spec, flags, 40, 4);
 FIELD(jitney_tensor_spec, pad, 44, 4);
 FIELD(jitney_tensor_spec, pad_value, 48, 8);
+FIELD(jitney_tensor_spec, pad_page_size, 56, 8);
 
 FIELD(jitney_decode_preset, struct_size, 0, 8);
 FIELD(jitney_decode_preset, page_size, 8, 8);
@@ -496,4 +508,124 @@ FIELD(jitney_tensor_map_args, box, 16, 8);
 FIELD(jitney_tensor_map_args, box_count, 24, 8);
 FIELD(jitney_tensor_map_args, swizzle_bytes, 32, 4);
 FIELD(jitney_tensor_map_args, l2_promotion_bytes, 36, 4);
+
+FIELD(jitney_kv_cache_options, struct_size, 0, 8);
+FIELD(jitney_kv_cache_options, config, 8, 8);
+FIELD(jitney_kv_cache_options, config_json, 16, 8);
+FIELD(jitney_kv_cache_options, max_requests, 24, 8);
+FIELD(jitney_kv_cache_options, max_length, 32, 8);
+FIELD(jitney_kv_cache_options, queries, 40, 8);
+FIELD(jitney_kv_cache_options, first_layer, 48, 8);
+FIELD(jitney_kv_cache_options, end_layer, 56, 8);
+FIELD(jitney_kv_cache_options, host_tokens, 64, 8);
+FIELD(jitney_kv_cache_options, extent_tokens, 72, 8);
+FIELD(jitney_kv_cache_options, hot_buffer_size, 80, 8);
+FIELD(jitney_kv_cache_options, gpu_bytes, 88, 8);
+FIELD(jitney_kv_cache_options, index_tokens, 96, 8);
+FIELD(jitney_kv_cache_options, index_keys, 104, 4);
+FIELD(jitney_kv_cache_options, dtype, 108, 4);
+FIELD(jitney_kv_cache_options, scale_format, 112, 4);
+FIELD(jitney_kv_cache_options, policy, 116, 4);
+FIELD(jitney_kv_cache_options, device, 120, 8);
+FIELD(jitney_kv_cache_options, host_memory, 128, 8);
+FIELD(jitney_kv_cache_options, gpu_memory, 136, 8);
+FIELD(jitney_kv_cache_options, rank, 144, 4);
+FIELD(jitney_kv_cache_options, ranks, 148, 4);
+FIELD(jitney_kv_cache_options, timeout_ms, 152, 8);
+
+FIELD(jitney_kv_layer, number, 0, 8);
+FIELD(jitney_kv_layer, group, 8, 8);
+FIELD(jitney_kv_layer, pool, 16, 8);
+FIELD(jitney_kv_layer, index_keys, 24, 8);
+FIELD(jitney_kv_layer, selects, 32, 4);
+
+FIELD(jitney_kv_cache_info, top_k, 0, 8);
+FIELD(jitney_kv_cache_info, queries, 8, 8);
+FIELD(jitney_kv_cache_info, hot_buffer_size, 16, 8);
+FIELD(jitney_kv_cache_info, row_bytes, 24, 8);
+FIELD(jitney_kv_cache_info, row_values, 32, 8);
+FIELD(jitney_kv_cache_info, group_count, 40, 8);
+FIELD(jitney_kv_cache_info, layer_count, 48, 8);
+FIELD(jitney_kv_cache_info, layers, 56, 8);
+FIELD(jitney_kv_cache_info, block_table, 64, 8);
+FIELD(jitney_kv_cache_info, counters, 72, 8);
+
+FIELD(jitney_kv_cache_state, free_requests, 0, 8);
+FIELD(jitney_kv_cache_state, free_host_tokens, 8, 8);
+FIELD(jitney_kv_cache_state, free_index_tokens, 16, 8);
+FIELD(jitney_kv_cache_state, slots, 24, 8);
+FIELD(jitney_kv_cache_state, hits, 32, 8);
+FIELD(jitney_kv_cache_state, misses, 40, 8);
+FIELD(jitney_kv_cache_state, broken, 48, 8);
+FIELD(jitney_kv_cache_state, broken_count, 56, 8);
+
+FIELD(jitney_kv_tokens, struct_size, 0, 8);
+FIELD(jitney_kv_tokens, layer, 8, 8);
+FIELD(jitney_kv_tokens, k_nope, 16, 8);
+FIELD(jitney_kv_tokens, k_rope, 24, 8);
+FIELD(jitney_kv_tokens, index_key, 32, 8);
+FIELD(jitney_kv_tokens, where, 40, 8);
+
+FIELD(jitney_kv_read_args, struct_size, 0, 8);
+FIELD(jitney_kv_read_args, layer, 8, 8);
+FIELD(jitney_kv_read_args, out, 16, 8);
+FIELD(jitney_kv_read_args, request, 24, 8);
+FIELD(jitney_kv_read_args, start, 32, 8);
+FIELD(jitney_kv_read_args, tokens, 40, 8);
+FIELD(jitney_kv_read_args, rows, 48, 8);
+
+FIELD(jitney_kv_step_args, struct_size, 0, 8);
+FIELD(jitney_kv_step_args, requests, 8, 8);
+FIELD(jitney_kv_step_args, lengths, 16, 8);
+FIELD(jitney_kv_step_args, num_real_reqs, 24, 8);
+FIELD(jitney_kv_step_args, no_side_stream, 32, 8);
+
+SIZE(jitney_kv_part, 16);
+FIELD(jitney_kv_part, first, 0, 8);
+FIELD(jitney_kv_part, count, 8, 8);
+
+FIELD(jitney_kv_load_args, struct_size, 0, 8);
+FIELD(jitney_kv_load_args, layer, 8, 8);
+FIELD(jitney_kv_load_args, tokens, 16, 8);
+FIELD(jitney_kv_load_args, rows, 24, 8);
+
+FIELD(jitney_kv_attend_args, struct_size, 0, 8);
+FIELD(jitney_kv_attend_args, layer, 8, 8);
+FIELD(jitney_kv_attend_args, rows, 16, 8);
+FIELD(jitney_kv_attend_args, select, 24, 8);
+FIELD(jitney_kv_attend_args, attend, 32, 8);
+FIELD(jitney_kv_attend_args, user_data, 40, 8);
+FIELD(jitney_kv_attend_args, parts, 48, 8);
+
+FIELD(jitney_hisparse_invalidate_args, struct_size, 0, 8);
+FIELD(jitney_hisparse_invalidate_args, tag_ptrs, 8, 8);
+FIELD(jitney_hisparse_invalidate_args, req_pool_indices, 16, 8);
+FIELD(jitney_hisparse_invalidate_args, stale_blocks, 24, 8);
+FIELD(jitney_hisparse_invalidate_args, state_rows, 32, 8);
+FIELD(jitney_hisparse_invalidate_args, hot_buffer_size, 40, 8);
+FIELD(jitney_hisparse_invalidate_args, page_size, 48, 8);
+
+FIELD(jitney_tuning_options, struct_size, 0, 8);
+FIELD(jitney_tuning_options, parameters, 8, 8);
+FIELD(jitney_tuning_options, parameter_count, 16, 8);
+FIELD(jitney_tuning_options, candidates, 24, 8);
+FIELD(jitney_tuning_options, candidate_count, 32, 8);
+FIELD(jitney_tuning_options, sizes, 40, 8);
+FIELD(jitney_tuning_options, size_count, 48, 8);
+FIELD(jitney_tuning_options, tolerance, 56, 8);
+
+SIZE(jitney_candidate, 24);
+FIELD(jitney_candidate, kernel, 0, 8);
+FIELD(jitney_candidate, values, 8, 8);
+FIELD(jitney_candidate, index, 16, 8);
+
+FIELD(jitney_tuned_launch_args, struct_size, 0, 8);
+FIELD(jitney_tuned_launch_args, problem, 8, 8);
+FIELD(jitney_tuned_launch_args, problem_count, 16, 8);
+FIELD(jitney_tuned_launch_args, launch, 24, 8);
+FIELD(jitney_tuned_launch_args, user_data, 32, 8);
+FIELD(jitney_tuned_launch_args, outputs, 40, 8);
+FIELD(jitney_tuned_launch_args, output_count, 48, 8);
+FIELD(jitney_tuned_launch_args, scratch, 56, 8);
+FIELD(jitney_tuned_launch_args, scratch_count, 64, 8);
 /* NOLINTEND(bugprone-sizeof-expression) */
