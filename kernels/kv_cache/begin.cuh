@@ -104,6 +104,7 @@ kv_begin(const __grid_constant__ kv::BeginParams p) {
     const u32 before = atomic_or(&p.ledger.counts->steps, 1);
     spills.step = before % 2 == 0 ? before + 1 : 0;
     if (spills.step == 0) p.faults.record(Fault::overlapping_steps);
+    p.ledger.counts->ended_blocks = 0;  // two steps that ended at once leave it anywhere
     fence_in_gpu();  // a resize on another stream sees this step, or this step sees its slots
   }
   for (int first = 0; first < p.batch; first += kv::kThreads) {
