@@ -2,7 +2,7 @@
 add_library(jitney_kv_cache_cases OBJECT lives_test.cpp steps_test.cpp rig.cpp)
 target_link_libraries(jitney_kv_cache_cases PUBLIC jitney_reference jitney_test_support)
 
-jitney_add_test(kv_cache_gpu overlap_test.cpp)
+jitney_add_test(kv_cache_gpu)
 target_link_libraries(kv_cache_gpu_test PRIVATE jitney_kv_cache_cases)
 
 jitney_add_test(kv_cache_emulated fake_driver_test.cpp ../emulator/main.cpp)

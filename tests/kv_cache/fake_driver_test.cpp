@@ -10,6 +10,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/kv_cache/params.cuh"
 #include "tests/kv_cache/rig.hpp"
 
 namespace jitney::testing {
@@ -175,6 +176,22 @@ TEST_F(Driver, StepsOnTwoStreamsRunInTheirOrder) {
   fake::resume(other.get());
   EXPECT_EQ(take_faults(), "");
   EXPECT_EQ(location.read()[0], 1);
+}
+
+// The emulator overlaps no kernels, so the count that two ends at once can leave is planted.
+TEST_F(Driver, AStepEndsWhateverCountOfBlocksWasLeft) {
+  Rig rig({.options = {.max_requests = 1, .max_length = 100}}, stream());
+  const Row row{rig.admit(0, 80), 81, reference::counting<int32_t>(16, 0)};
+  const fake::KernelHook emulate = fake::on_kernel([&](const fake::KernelLaunch& launch) {
+    if (launch.symbol.find("kv_begin") != std::string_view::npos)
+      static_cast<kernels::kv::BeginParams*>(launch.arguments[0])->ledger.counts->ended_blocks = 99;
+    emulate(launch);
+  });
+  rig.step({row}, 500);
+  fake::on_kernel(emulate);
+  Tokens tokens = run_of(0, 80);
+  tokens.push_back(500);
+  EXPECT_TRUE(rig.holds(row.request, tokens, 0, false));
 }
 
 // The emulator runs a graph's branches in the order of their capture, so only eager steps show

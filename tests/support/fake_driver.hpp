@@ -34,8 +34,10 @@ struct KernelLaunch {
   void** arguments;  // one pointer for each parameter
 };
 
-/// `hook` is called for every kernel as it executes, directly or in a replay.
-void on_kernel(std::function<void(const KernelLaunch&)> hook);
+using KernelHook = std::function<void(const KernelLaunch&)>;
+
+/// `hook` is called for every kernel as it executes, directly or in a replay. Returns the last one.
+KernelHook on_kernel(KernelHook hook);
 
 /// What this driver keeps in a CUtensorMap: the call's own arguments, innermost axis first.
 struct TensorMap {

@@ -36,7 +36,7 @@ constexpr int kDefaultSharedBytes = 48 * 1024;
 constexpr unsigned kMaxBlockThreads = 1024;
 constexpr unsigned kMaxGridHeight = 65535;
 
-std::function<void(const KernelLaunch&)> kernel_hook;
+KernelHook kernel_hook;
 
 template <class T>
 T read(const char* bytes) {
@@ -224,9 +224,9 @@ CUresult launch_with_attributes(const CUlaunchConfig* config, CUfunction functio
 
 }  // namespace
 
-void on_kernel(std::function<void(const KernelLaunch&)> hook) {
+KernelHook on_kernel(KernelHook hook) {
   const auto lock = lock_driver();
-  kernel_hook = std::move(hook);
+  return std::exchange(kernel_hook, std::move(hook));
 }
 
 CUresult bind_launch(CUfunction function, const LaunchShape& shape, void** arguments, Work& work) {
