@@ -170,6 +170,18 @@ TEST_F(Devices, TheLoadsClustersFitTheStreamsShareOfTheGpu) {
               ::testing::Not(::testing::Contains("cuOccupancyMaxPotentialClusterSize")));
 }
 
+// With more, a prompt's back-up would slow the model that runs beside it.
+TEST_F(Devices, ALongTransferTakesFourSmsByDefault) {
+  unsigned blocks = 0;
+  fake::on_kernel([&](const fake::KernelLaunch& launch) { blocks = launch.shape.grid.x; });
+  const cuda::ContextScope context(cuda::device(kSm90));
+  const auto memory = cuda::allocate_device(4096 * sizeof(int64_t));
+  const Tensor pools(memory.get(), gpu(kSm90), kInt64, {61});
+  const Tensor rows(memory.get(), gpu(kSm90), kInt64, {4096});
+  hisparse_transfer(open(), {0, pools, pools, rows, rows, 656}, nullptr);
+  EXPECT_EQ(blocks, 4);
+}
+
 TEST_F(Devices, CodeIsLoadedOnceForAllRuntimes) {
   served(kSm90);
   fake::take_calls();
