@@ -189,9 +189,7 @@ TEST_F(Driver, AStepEndsWhateverCountOfBlocksWasLeft) {
   });
   rig.step({row}, 500);
   fake::on_kernel(emulate);
-  Tokens tokens = run_of(0, 80);
-  tokens.push_back(500);
-  EXPECT_TRUE(rig.holds(row.request, tokens, 0, false));
+  EXPECT_TRUE(rig.holds(row.request, joined(run_of(0, 80), 500), 0, false));
 }
 
 // The emulator runs a graph's branches in the order of their capture, so only eager steps show

@@ -98,4 +98,9 @@ inline Tokens run_of(int64_t first, int64_t count) {
   return reference::counting<int64_t>(count, first);
 }
 
+inline Tokens joined(Tokens tokens, int64_t next) {
+  tokens.push_back(next);
+  return tokens;
+}
+
 }  // namespace jitney::testing

@@ -21,11 +21,6 @@ Row row_of(const Rig& rig, int64_t request, int64_t length, std::vector<int32_t>
   return row;
 }
 
-Tokens joined(Tokens tokens, int64_t next) {
-  tokens.push_back(next);
-  return tokens;
-}
-
 TEST_F(Steps, EachWrongLengthIsNamed) {
   Rig rig({.options = {.max_requests = 3, .max_length = 100}}, stream());
   const int64_t request = rig.admit(0, 80, 90);
