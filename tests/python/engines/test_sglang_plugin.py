@@ -138,7 +138,7 @@ torch.compile(lambda: load(*[None] * 13), backend="eager")()
     result = sglang_rig.python("-c", START + calls, folders=[tmp_path], JITNEY_ENGINES="sglang")
     assert result.stdout.split() == ["False", "SGLang", "SGLang"], result.stderr
     # With all its dependencies, SGLang puts the time before each line.
-    start, declined = re.findall(r"jitney (?:in|leaves) .*", result.stderr)
+    start, declined = re.findall(r"^(?:\[.*?\] )?(jitney.*)", result.stderr, re.MULTILINE)
     assert re.match(r"jitney in sglang 1.0.1, process \d+, took over: load_cache_to_device_", start)
     assert start.endswith(
         "topk_transform. Left alone: copy_cache_planned_mla (its signature has changed); "
