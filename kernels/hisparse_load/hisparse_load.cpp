@@ -11,6 +11,8 @@ namespace {
 using Params = kernels::HisparseLoadParams;
 
 constexpr int64_t kWorkspaceBytesPerColumn = 16;
+// So many neighbouring rows share their address translations without any ordering.
+constexpr int64_t kSelfOrderingBlockSize = 4;
 
 constexpr OpParam kBlockSizeParam{.name = "sparse_block_size",
                                   .summary = "tokens in a selected block; 0 for single tokens",
@@ -125,6 +127,7 @@ void enqueue(Runtime& runtime, const HisparseLoadArgs& args, jitney_stream strea
   kernels::MissPlan<int64_t> room{};
   if (args.workspace) room = plan_in(*args.workspace, batch);
   if (args.workspace && args.miss_count) room = params.plan;
+  if (args.sparse_block_size >= kSelfOrderingBlockSize) room = {};
 
   if (blocks_for(batch.requests, 1, args.top_k_tokens.name()) == 0) return;
   launch_load(launcher, launcher.kernel(kHisparseLoad, values), geometry, params, batch,

@@ -55,6 +55,31 @@ class Devices : public CacheTest {
     }
   }
 
+  /// A load with a workspace, in which each request selects four tokens.
+  static void load(const Runtime& runtime, Gpu ordinal, int requests, int block_size = 0) {
+    const cuda::ContextScope context(cuda::device(ordinal));
+    const auto memory = cuda::allocate_device(1024);
+    const auto pinned = cuda::allocate_pinned(128);
+    const auto tensor = [&](jitney_dtype dtype, auto... shape) {
+      return Tensor(memory.get(), gpu(ordinal), dtype, {shape...});
+    };
+    hisparse_load(runtime,
+                  {.top_k_tokens = tensor(kInt32, requests, 4 / std::max(block_size, 1)),
+                   .top_k_device_locs = tensor(kInt32, requests, 4),
+                   .req_pool_indices = tensor(kInt32, requests),
+                   .seq_lens = tensor(kInt32, requests),
+                   .device_buffer_tokens = tensor(kInt32, requests, 4),
+                   .device_buffer_locs = tensor(kInt32, requests, 5),
+                   .lru_slots = tensor(kInt16, requests, 4),
+                   .host_cache_locs = tensor(kInt64, requests, 8),
+                   .host_cache = Tensor(pinned.get(), kHost, kUInt8, {128}),
+                   .device_buffer = tensor(kUInt8, 128),
+                   .item_size_bytes = 16,
+                   .workspace = tensor(kUInt8, 1024),
+                   .sparse_block_size = block_size},
+                  nullptr);
+  }
+
   static constexpr jitney_runtime_options kStrict{.strict = JITNEY_SWITCH_ON};
   static constexpr jitney_launch_options kOneBlock{.grid = {1}, .block = {32}};
   float* data = nullptr;
@@ -137,25 +162,7 @@ TEST_F(Devices, TheLoadsClustersFitTheStreamsShareOfTheGpu) {
   unsigned cluster = 0;
   fake::on_kernel([&](const fake::KernelLaunch& launch) { cluster = launch.shape.cluster.x; });
   const auto cluster_on = [&](Gpu ordinal) {
-    const cuda::ContextScope context(cuda::device(ordinal));
-    const auto memory = cuda::allocate_device(1024);
-    const auto pinned = cuda::allocate_pinned(128);
-    const auto tensor = [&](jitney_dtype dtype, auto... shape) {
-      return Tensor(memory.get(), gpu(ordinal), dtype, {shape...});
-    };
-    hisparse_load(runtime,
-                  {.top_k_tokens = tensor(kInt32, 1, 4),
-                   .top_k_device_locs = tensor(kInt32, 1, 4),
-                   .req_pool_indices = tensor(kInt32, 1),
-                   .seq_lens = tensor(kInt32, 1),
-                   .device_buffer_tokens = tensor(kInt32, 1, 4),
-                   .device_buffer_locs = tensor(kInt32, 1, 5),
-                   .lru_slots = tensor(kInt16, 1, 4),
-                   .host_cache_locs = tensor(kInt64, 1, 8),
-                   .host_cache = Tensor(pinned.get(), kHost, kUInt8, {128}),
-                   .device_buffer = tensor(kUInt8, 128),
-                   .item_size_bytes = 16},
-                  nullptr);
+    load(runtime, ordinal, 1);
     return cluster;
   };
   EXPECT_EQ(cluster_on(kSm90), 8);
@@ -168,6 +175,21 @@ TEST_F(Devices, TheLoadsClustersFitTheStreamsShareOfTheGpu) {
   EXPECT_EQ(cluster_on(kSm90), 8);
   EXPECT_THAT(fake::take_calls(),
               ::testing::Not(::testing::Contains("cuOccupancyMaxPotentialClusterSize")));
+}
+
+TEST_F(Devices, OnlyALargeBatchOfScatteredRowsIsCopiedInASecondLaunch) {
+  const Runtime runtime = open();
+  int launches = 0;
+  fake::on_kernel([&](const fake::KernelLaunch&) { ++launches; });
+  const auto launches_for = [&](int requests, int block_size) {
+    launches = 0;
+    load(runtime, kSm90, requests, block_size);
+    return launches;
+  };
+  EXPECT_EQ(launches_for(11, 0), 1);
+  EXPECT_EQ(launches_for(12, 0), 2);
+  EXPECT_EQ(launches_for(12, 2), 2);
+  EXPECT_EQ(launches_for(12, 4), 1);
 }
 
 // With more, a prompt's back-up would slow the model that runs beside it.

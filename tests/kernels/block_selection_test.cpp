@@ -11,7 +11,7 @@ using BlockSelection = OpTest;
 constexpr LoadSizes kLargeBlocks{
     .top_k = 384, .slots = 512, .row_bytes = 256, .pairs = 2, .block_size = 128};
 constexpr LoadSizes kOddBlocks{
-    .top_k = 105, .slots = 300, .row_bytes = 256, .pairs = 2, .state_rows = 9, .block_size = 3};
+    .top_k = 105, .slots = 300, .row_bytes = 256, .pairs = 2, .state_rows = 12, .block_size = 3};
 
 TEST_F(BlockSelection, AShortRowKeepsFullBlocksAfterAPartialOne) {
   LoadScene scene(runtime(), placement(), kLargeBlocks);
@@ -36,7 +36,9 @@ TEST_F(BlockSelection, MatchesTheReferenceOverManySteps) {
     LoadScene scene(runtime(), placement(), sizes);
     Random random(sizes.block_size);
     for (int step = 0; step < 12; ++step) {
-      std::vector<BatchRow> batch(random.between(1, sizes.state_rows));
+      // A full batch of the odd blocks is large enough to use the workspace.
+      std::vector<BatchRow> batch(step % 4 == 0 ? sizes.state_rows
+                                                : random.between(1, sizes.state_rows));
       for (int64_t row = 0; row < std::ssize(batch); ++row) {
         batch[row] = {row, random.between(1, sizes.context), std::vector<int32_t>(sizes.entries())};
         for (int32_t& block : batch[row].tokens)

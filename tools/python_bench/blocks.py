@@ -49,7 +49,6 @@ class BlockSwapIn:
             "device_buffer_k": random.bytes(LAYERS, batch * (slots + 1), ROW_BYTES),
             "device_buffer_v": random.bytes(LAYERS, batch * (slots + 1), ROW_BYTES),
         }
-        self.workspace = random.bytes(16 * batch * SELECTED_BLOCKS * BLOCK_TOKENS)
 
     def advance(self, blocks: int) -> None:
         """Replaces the oldest selected blocks by ones that left long ago."""
@@ -77,7 +76,7 @@ class BlockSwapIn:
         theirs = {name: tensor.clone() for name, tensor in self.state.items()}
         for step, blocks in enumerate((0, SELECTED_BLOCKS, 1, 2, 4, 8)):
             self.advance(blocks)
-            self.run(jitney, workspace=self.workspace if step % 2 else None)
+            self.run(jitney)
             self.run(sglang, theirs, block_size=PEER_BLOCK_SIZES[step % 2])
             if not all(torch.equal(theirs[name], self.state[name]) for name in theirs):
                 return False
@@ -105,11 +104,10 @@ def compare() -> dict[str, Any]:
     report["link"] = copy_rate(pools[0, : 128 << 20])
     print(f"The link is {report['link']:.1f} GB/s.")
     print(f"{report['gpu']}: results, state and bytes equal SGLang's. In us for each layer:")
-    print(*(f"{name:>12}" for name in ("batch", "misses", "SGLang", "plain", "workspace")))
+    print(*(f"{name:>12}" for name in ("batch", "misses", "SGLang", "jitney")))
     for (batch, rig), blocks in itertools.product(rigs.items(), MISSING_BLOCKS):
         rivals = {
-            "plain": functools.partial(rig.run, jitney),
-            "workspace": functools.partial(rig.run, jitney, workspace=rig.workspace),
+            "jitney": functools.partial(rig.run, jitney),
             **{str(n): functools.partial(rig.run, sglang, block_size=n) for n in PEER_BLOCK_SIZES},
         }
         times = best_medians(
@@ -120,8 +118,7 @@ def compare() -> dict[str, Any]:
             "batch": batch,
             "misses": rig.count_misses(blocks),
             "sglang_us": min(times[str(size)] for size in PEER_BLOCK_SIZES) / LAYERS,
-            "plain_us": times["plain"] / LAYERS,
-            "workspace_us": times["workspace"] / LAYERS,
+            "jitney_us": times["jitney"] / LAYERS,
         }
         print(*(f"{value:12.1f}" for value in cell.values()), flush=True)
         report["cells"].append(cell)
